@@ -105,6 +105,8 @@ class Report:
         #: How many errors were added, repeats included: compare it before and after a step to see if that failed.
         self.failures = 0
         self.distinct_errors = 0
+        #: See `add_unless_released`.
+        self.provisional: dict[Diagnostic, None] = {}
         self.extend(diagnostics)
 
     def add(self, diagnostic: Diagnostic) -> None:
@@ -112,6 +114,13 @@ class Report:
             self.failures += 1
             self.distinct_errors += diagnostic not in self._items
         self._items[diagnostic] = None
+
+    def add_unless_released(self, error: Diagnostic) -> None:
+        """Add an error about a line that an earlier traingen accepted, and that belongs to no single run.
+
+        The caller goes on as that release did. The compiler makes it a warning if the released branch has the line.
+        """
+        self.provisional[error] = None
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
         for diagnostic in diagnostics:

@@ -78,6 +78,8 @@ def compile_project(
                 else retire_cluster(name, context)
                 for name in names
             )
+            for error in report.provisional:
+                report.add(_as_released_line(error) if baseline.has_line(error.mark) else error)
             if base and _undoes_runs(results, report) and baseline.is_ahead():
                 message = f"`{base}` has commits that this branch lacks, so what was released there looks undone here"
                 report.add(BASE_AHEAD.at(revision, message, hint=f"run `git merge {base}` first"))
@@ -114,3 +116,8 @@ def _as_warning(diagnostic: Diagnostic) -> Diagnostic:
         return diagnostic
     why = "this is only a warning because the run is released, and may have finished"
     return diagnostic._replace(severity=WARNING, details=(*diagnostic.details, why))
+
+
+def _as_released_line(error: Diagnostic) -> Diagnostic:
+    why = "this is only a warning because the released branch has this line already"
+    return error._replace(severity=WARNING, details=(*error.details, why))

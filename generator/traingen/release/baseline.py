@@ -15,6 +15,7 @@ from traingen.base.yaml_in import parse
 from traingen.release.base import NOTHING_RELEASED, Base, find_base, former_folder, is_ahead
 from traingen.release.git import Git, GitError
 from traingen.release.layout import RENDERED, unix_lines
+from traingen.spec.documents import read_project_text
 
 T = TypeVar("T")
 
@@ -56,9 +57,10 @@ class Baseline:
         self.root = root
         self.base = base
         self._git = git
+        self._former: str | None = None
         self._ids = git.files(base.commit, RENDERED) if git and base else {}
         if git and base and not self._ids and (former := former_folder(git, base)) is not None:
-            self._ids = git.files(base.commit, RENDERED, former)
+            self._former, self._ids = former, git.files(base.commit, RENDERED, former)
         self._folders: dict[str, list[str]] = {}
         for path in self._ids:
             folder, _, name = path.rpartition("/")
@@ -85,6 +87,17 @@ class Baseline:
             return False
         digest = hashlib.sha1 if len(blob) == 40 else hashlib.sha256
         return digest(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() == blob
+
+    def has_line(self, mark: Mark) -> bool:
+        """Whether a line of the project was in its file when the base commit was rendered."""
+        if not (self._git and self.base and self._ids):
+            return False
+        folder = "./" if self._former is None else self._former and f"{self._former}/"
+        blob = self._git.ask("rev-parse", "--quiet", "--verify", f"{self.base.commit}:{folder}{mark.file}")
+        with suppress(InputError, IndexError):
+            line = read_project_text(self.root, mark.file).split("\n")[mark.line - 1]
+            return blob is not None and line in decode(self._git.blobs([blob])[0], mark.file).split("\n")
+        return False
 
     def load(
         self, paths: Iterable[str], reader: Callable[[bytes, str], T], report: Report
