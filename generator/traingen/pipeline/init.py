@@ -12,10 +12,10 @@ import jinja2
 
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.files import PROJECT_FILES, shipped_data
+from traingen.base.git import Git, GitError
 from traingen.base.yaml_out import inline
 from traingen.pipeline.provenance import Source, without_credentials
 from traingen.pipeline.schemas import EDITOR_FOLDER
-from traingen.release.git import Git, GitError
 from traingen.release.write import PARTIAL
 from traingen.spec.documents import list_folder, read_documents
 

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 from traingen.base.data import Data
 from traingen.base.diagnostics import UsageError
 from traingen.base.files import shipped_data
-from traingen.release.git import Git, GitError
+from traingen.base.git import Git, GitError
 
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
 _SCP_STYLE = re.compile(r"([\w.-]+@[\w.-]+):/?(.*)")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from traingen.base.diagnostics import UsageError
 from traingen.base.files import PROJECT_FILES
-from traingen.release.git import Git, GitError
+from traingen.base.git import Git, GitError
 
 NOTHING_RELEASED = "none"
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, InputError, Mark, Report, Rule, UsageError
 from traingen.base.files import decode, read_bytes
+from traingen.base.git import Git, GitError
 from traingen.base.go_yaml import to_data
 from traingen.base.yaml_in import parse
 from traingen.release.base import NOTHING_RELEASED, Base, find_base, former_folder, is_ahead
-from traingen.release.git import Git, GitError
 from traingen.release.layout import RENDERED, unix_lines
 from traingen.spec.documents import read_project_text
 

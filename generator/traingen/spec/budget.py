@@ -1,12 +1,10 @@
 """What a cluster's runs add up to. A small spec can multiply itself by its matrix and by its steps."""
 
-from contextlib import suppress
-
 from traingen.base import limits
 from traingen.base.diagnostics import InputError
 from traingen.base.files import LIMIT_EXCEEDED
 from traingen.base.nodes import Mapping, mark_at, size_of
-from traingen.spec.code import CODE_FIELDS, read_entry, shipped_entries
+from traingen.spec.code import CODE_FIELDS, readable_entries
 from traingen.spec.jobs import Job
 from traingen.spec.shelf import Shelf
 
@@ -42,10 +40,8 @@ class Budget:
     def _shipped(self, fields: Mapping) -> int:
         size = 0
         if not CODE_FIELDS.isdisjoint(fields.entries):
-            with suppress(InputError):  # reported when the run is resolved
-                for entry in shipped_entries(fields, self._shelf):
-                    contents = read_entry(entry, self._shelf).values()
-                    size += len(contents) + sum(map(len, contents)) // limits.CHARACTERS_PER_VALUE
+            for _, files in readable_entries(fields, self._shelf):
+                size += len(files) + sum(map(len, files.values())) // limits.CHARACTERS_PER_VALUE
         return size
 
     def _refusal(self, job: Job, problem: str, hint: str) -> InputError:

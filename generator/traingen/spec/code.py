@@ -4,6 +4,7 @@ import codecs
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -117,6 +118,16 @@ def read_entry(entry: Scalar, shelf: Shelf) -> dict[str, bytes]:
     """The files that one path stands for, by their paths from the spec. Raises InputError."""
     found = shelf.read(_project_name(entry), entry.mark)
     return {posixpath.normpath(posixpath.join(entry.text, path)): content for path, content in found.items()}
+
+
+def readable_entries(fields: Mapping, shelf: Shelf) -> list[tuple[Scalar, dict[str, bytes]]]:
+    """Each path that can be shipped, with its files. `read_code` reports the others."""
+    found = []
+    with suppress(InputError):
+        for entry in shipped_entries(fields, shelf):
+            with suppress(InputError):
+                found.append((entry, read_entry(entry, shelf)))
+    return found
 
 
 def read_code(fields: Mapping, shelf: Shelf, report: Report) -> Code:

@@ -10,7 +10,7 @@ from collections.abc import Mapping as Map
 from typing import NamedTuple
 
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
-from traingen.spec.code import CODE_FIELDS, read_entry, shipped_entries
+from traingen.spec.code import CODE_FIELDS, readable_entries
 from traingen.spec.draft import Draft
 from traingen.spec.mounts import parts
 from traingen.spec.values import typed
@@ -35,7 +35,7 @@ class OwnInputs(NamedTuple):
 
 
 def own_inputs(draft: Draft) -> OwnInputs:
-    """Raises InputError for a shipped file that cannot be read."""
+    """A shipped path that cannot be read is left out of `files`; `resolve_run` reports it."""
     layers = [_canonical(layer.without(*_NOT_OWN), ()) for layer in (draft.job.document, *draft.overrides)]
     combination = {key: _canonical(value, ("args", key)) for key, value in sorted(draft.combination.items())}
     document = json.dumps([[layer for layer in layers if layer], combination])
@@ -43,9 +43,8 @@ def own_inputs(draft: Draft) -> OwnInputs:
     files = {}
     for _, fields in parts(draft.fields):
         if not CODE_FIELDS.isdisjoint(fields.entries):
-            for entry in shipped_entries(fields, draft.project.shelf):
-                found = sorted(read_entry(entry, draft.project.shelf).items())
-                listed = json.dumps([[path, hashlib.sha256(content).hexdigest()] for path, content in found])
+            for entry, found in readable_entries(fields, draft.project.shelf):
+                listed = json.dumps([[path, hashlib.sha256(found[path]).hexdigest()] for path in sorted(found)])
                 files[posixpath.normpath(entry.text)] = _digest(listed)
     return OwnInputs(_digest(document), dict(sorted(files.items())))
 

@@ -1,9 +1,10 @@
-"""The few questions that traingen asks git. All are answered from commits: the index and the work tree play no part."""
+"""A client for the few questions that traingen asks git. It never changes a repository."""
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 # Requests that fit any system's pipe buffer, so that writing them cannot block while git waits for its reader.
 _REQUESTS_AT_ONCE = 60
@@ -12,6 +13,14 @@ _REGULAR_FILE = b"100"
 
 class GitError(Exception):
     """git is missing, or failed. The text is its own last word on that."""
+
+
+class IgnoreRule(NamedTuple):
+    """The line that makes git ignore a path. `file` is named from the repository's top, or is absolute."""
+
+    file: str
+    line: int
+    pattern: str
 
 
 class Git:
@@ -64,6 +73,25 @@ class Git:
                 deleted[line] = by
         return deleted
 
+    def ignored(self, paths: Iterable[str]) -> dict[str, IgnoreRule]:
+        """The paths that `git add` would skip, with the rule for each. They need not exist.
+
+        A tracked file is not ignored. No path may lead through a symbolic link.
+        """
+        # With the index, `check-ignore` scans all of it for each path, and reads the paths as globs.
+        request = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
+        command = ("--no-literal-pathspecs", "check-ignore", "--no-index", "--verbose", "--stdin", "-z")
+        fields = os.fsdecode(self._run(command, request) or b"").split("\0") if request else []
+        rows = zip(*(fields[start::4] for start in range(4)), strict=False)
+        found = {path[2:]: IgnoreRule(file, int(line), rule) for file, line, rule, path in rows if rule[0] != "!"}
+        for tracked in self.list_paths("ls-files", "-z") if found else ():
+            found.pop(tracked, None)
+        return found
+
+    def list_paths(self, *args: str) -> list[str]:
+        """The paths that a command with `-z` prints."""
+        return os.fsdecode(self._run(args) or b"").split("\0")[:-1]
+
     def blobs(self, ids: Sequence[str]) -> list[bytes]:
         """Their contents, all through one git process, which stays until `close`."""
         if not ids:
@@ -90,9 +118,9 @@ class Git:
             self._reader.communicate()
             self._reader = None
 
-    def _run(self, args: Sequence[str]) -> bytes | None:
+    def _run(self, args: Sequence[str], stdin: bytes = b"") -> bytes | None:
         process = self._start(args, subprocess.PIPE)
-        output, complaint = process.communicate()
+        output, complaint = process.communicate(stdin)
         if process.returncode not in (0, 1):
             lines = complaint.decode(errors="replace").splitlines() or [f"`git {args[0]}` failed"]
             raise GitError(
