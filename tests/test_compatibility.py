@@ -24,7 +24,13 @@ def test_an_upgrade_changes_no_released_run_and_forgets_no_ended_one(project, tm
     assert [each for each in diagnostics("-C", tmp_path, "render") if each["severity"] == "error"] == []
     assert runs(tmp_path) == runs(project)
 
-    write(tmp_path, {"specs/done.yaml": job("done", "lab"), "specs/train.py": "print('edited')\n"})
+    write(
+        tmp_path,
+        {
+            "specs/done.yaml": job("done", "lab"),
+            "specs/sft.yaml": (project / "specs/sft.yaml").read_text() + "timeout: 9h\n",
+        },
+    )
     refused = {each["file"] for each in diagnostics("-C", tmp_path, "render") if each["severity"] == "error"}
     assert refused == {"specs/done.yaml", "specs/sft.yaml"}
 

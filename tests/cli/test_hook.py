@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.projects import traingen
+from tests.support.projects import make_project, traingen, write
 from tests.support.repositories import Repository, git, job
 from traingen.base import limits
 from traingen.pipeline.staged import Staged
@@ -76,7 +76,7 @@ def test_rendered_files_that_were_not_added_are_missed(project):
 
 def test_a_spec_that_is_removed_only_from_the_index_is_gone(project):
     project.git("rm", "-q", "--cached", "specs/a.yaml")
-    assert "is no longer made by any spec" in hook("render-check")[1]
+    assert "error[released-spec-missing]" in hook("render-check")[1]
 
 
 @pytest.mark.parametrize(
@@ -173,3 +173,42 @@ def test_lint_reads_the_staged_manifests_outside_projects(project):
     assert status == 1
     assert said.startswith("k8s/bad.yaml:3:18: error[")
     assert "there is no file or folder k9s" in hook("lint", "k9s")[1]
+
+
+def with_unstaged_file(project):
+    """Makes the hook work on a copy of the index."""
+    project.write({"notes.txt": ""})
+
+
+def test_line_ends_from_attributes_above_the_project_are_no_edit(project):
+    git(".", "config", "core.eol", "crlf")
+    git(".", "config", "core.safecrlf", "false")
+    Path(".gitattributes").write_text("* text=auto\n")
+    project.write({"specs/b.yaml": job("b", program=None, script="b.py"), "specs/b.py": "print(1)\nprint(2)\n"})
+    project.render()
+    git(".", "add", ".")
+    with_unstaged_file(project)
+    assert hook("render-check", "--strict") == (0, "")
+
+
+def test_a_new_project_does_not_take_its_neighbours_baseline(project):
+    other = Repository(make_project(Path("other").resolve(), {"specs/a.yaml": job("a", gpus=2)}))
+    (other.root / "overlays/prod").rename(other.root / "overlays/east")
+    other.render()
+    git(".", "add", ".")
+    with_unstaged_file(other)
+    assert hook("render-check", "--strict", "other") == (0, "")
+
+
+def test_specs_and_files_in_a_submodule_are_read_at_its_staged_commit(project, tmp_path):
+    team = write(tmp_path / "team", {"b.yaml": job("b", program=None, script="b.py"), "b.py": "print(1)\n"})
+    git(team, "init", "-q")
+    Repository(team).commit()
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", team, "specs/team")
+    project.release()
+    assert hook("render-check", "--strict") == (0, "")
+    project.write({"specs/team/b.yaml": "{"})
+    assert hook("render-check", "--strict") == (0, "")
+    project.git("submodule", "deinit", "-f", "specs/team")
+    with_unstaged_file(project)
+    assert "error[not-checked-out]" in hook("render-check")[1]

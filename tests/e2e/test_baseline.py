@@ -59,7 +59,8 @@ def test_a_base_that_is_ahead_is_warned_of(repo):
     repo.release({"specs/theirs.yaml": job("theirs")})
     repo.git("switch", "-q", "work")
     assert repo.render() == []
-    assert [warning["rule"] for warning in repo.warnings("--base", "main")] == ["base-ahead"]
+    found = {each["rule"] for each in repo.json("render", "--base", "main")["diagnostics"]}
+    assert found == {"base-ahead", "released-spec-missing"}
 
 
 def test_a_shallow_clone_fails_the_check_until_its_hint_is_followed(repo, tmp_path):
@@ -177,7 +178,9 @@ def test_a_revert_that_went_straight_to_main_is_still_remembered(repo):
     repo.git("revert", "--no-edit", "HEAD")
     assert not repo.is_fresh("--base", "HEAD~")
     repo.write({"specs/new.yaml": job("new")})
-    assert [warning["rule"] for warning in repo.warnings()] == ["run-id-in-history"]
+    assert repo.refusal()["rule"] == "run-id-in-history"
+    repo.run("bump", "new")
+    assert repo.render() == [("start", "new-r2")]
 
 
 def test_a_checkout_with_crlf_line_ends_is_fresh_and_left_alone(repo, tmp_path):

@@ -80,8 +80,9 @@ def test_markdown_shows_errors_and_keeps_users_text_inert(repo):
 
 def test_a_deleted_jobs_claim_is_said_to_stay(repo):
     (repo.root / "specs/sft.yaml").unlink()
+    repo.run("archive", "sft")
     text = repo.run("plan").stdout
-    assert "  nlp/sft on prod (its spec is gone)" in text
+    assert "  nlp/sft on prod (archived)" in text
     assert "PersistentVolumeClaim nlp/sft-ckpt on prod from git; it stays on the cluster until" in text
 
 
@@ -140,9 +141,10 @@ def test_a_queue_that_is_handed_over_is_said_to_be_pruned(repo):
 def test_suspensions_and_moves_are_told_as_such(repo):
     repo.append("specs/sft.yaml", "state: suspended\n")
     repo.replace("specs/probe.yaml", "team: lab", "team: nlp")
+    repo.run("archive", "lab/probe")
     text = repo.run("plan", "--format", "markdown").stdout
     assert "**Merging this stops 1 run and suspends 1 run.**" in text
-    assert "| `lab/probe` | prod | team lab no longer has this job |" in text
+    assert "| `lab/probe` | prod | archived |" in text
     repo.append("specs/sft.yaml", "run: 2\n")
     assert "  nlp/sft on prod (by sft-r2, which is suspended)\n" in repo.run("plan").stdout
 

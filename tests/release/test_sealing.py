@@ -75,9 +75,45 @@ def test_an_edit_to_the_job_asks_for_a_new_run(repo):
     )
 
 
-def test_an_edit_to_a_shipped_file_names_the_file(repo):
+def test_an_edit_to_a_shipped_file_reaches_only_new_runs(repo):
+    before = runs(repo)
     repo.append("specs/train.py", "print('more')\n")
-    assert "train.py" in repo.refusal()["message"]
+    assert repo.run("render", "--strict").stdout.splitlines()[:2] == [
+        "1 run is not reached by shared edits:",
+        "  nlp/sft on prod (`train.py` changed; to train with that, run `traingen bump nlp/sft`)",
+    ]
+    assert runs(repo) == before
+    repo.write({"specs/new.yaml": job("new", program=None, script="train.py")})
+    repo.render()
+    assert [path for path, content in runs(repo).items() if b"more" in content] == [
+        "jobs/nlp/new/configmap-new-files.yaml"
+    ]
+
+
+@pytest.mark.parametrize("output", ["trainjob", "jobset"])
+def test_the_edited_files_of_a_shipped_folder_are_named(repo, output):
+    files = {"specs/src/a.py": "", "specs/src/b.py": "", "specs/src/c.py": ""}
+    repo.release({"specs/big.yaml": job("big", files="[src]", output=output), **files})
+    repo.write({"specs/src/b.py": "b = 1\n", "specs/src/d.bin": b"\xff"})
+    (change,) = repo.json("plan")["runs"]
+    assert change["reason"].startswith("`src/b.py` and `src/d.bin` changed;")
+
+
+def test_a_released_run_outlives_the_file_that_it_ships(repo):
+    before = runs(repo)
+    (repo.root / "specs/train.py").unlink()
+    assert [warning["rule"] for warning in repo.warnings()] == ["file-missing"]
+    assert runs(repo) == before
+
+
+def test_a_job_cannot_ignore_a_rule_that_the_project_raises(repo):
+    floating = {"image": "registry.example.com/train:latest", "ignore": "[image-tag-floating]"}
+    repo.release({"specs/old.yaml": job("old", **floating)})
+    repo.append("traingen.yaml", "rules: {image-tag-floating: error}\n")
+    assert [(w["rule"], w["file"]) for w in repo.warnings()] == [("image-tag-floating", "specs/old.yaml")]
+    repo.write({"specs/new.yaml": job("new", **floating)})
+    error = repo.refusal()
+    assert (error["rule"], error["file"]) == ("image-tag-floating", "specs/new.yaml")
 
 
 def test_an_unreleased_run_may_be_edited_freely(repo):
@@ -167,6 +203,7 @@ def test_archiving_stops_the_run_and_keeps_its_volumes(repo):
 def test_the_record_outlives_a_deleted_job(repo):
     spec = repo.read("specs/probe.yaml")
     (repo.root / "specs/probe.yaml").unlink()
+    repo.run("archive", "probe")
     assert repo.render() == [("stop", "probe")]
     assert repo.object("released/lab/probe.yaml")["runs"] == {"probe": {"run": 1, "namespace": "lab", "ended": True}}
     repo.commit()
@@ -202,6 +239,7 @@ def test_an_id_cannot_return_through_another_job_or_team(repo):
     repo.write({"specs/other.yaml": job("vit-s", "lab")})
     assert repo.refusal()["rule"] == "released-run-edited"
     repo.write({"specs/other.yaml": job("vit-s", "guests")})
+    repo.run("archive", "vit")
     assert repo.refusal()["message"] == "`vit-s` is taken: team lab has released `vit-s` in namespace `lab`"
 
 
@@ -252,7 +290,10 @@ def test_a_cluster_edit_that_would_disturb_runs_lists_them(repo, old, new, messa
     assert (error["message"], error["details"]) == (message, [run])
     repo.run("bump", "probe")
     repo.run("archive", "sft")
-    assert repo.render() == [("stop", "sft"), ("replace", "probe")]
+    if "lab2" in new:
+        assert repo.refusal()["rule"] == "runs-left-behind"
+    else:
+        assert repo.render() == [("stop", "sft"), ("replace", "probe")]
 
 
 def test_another_default_cluster_does_not_move_runs_but_the_job_may(repo):
@@ -263,6 +304,32 @@ def test_another_default_cluster_does_not_move_runs_but_the_job_may(repo):
     repo.append("specs/sft.yaml", "cluster: dev\n")
     repo.run("bump", "probe")
     assert repo.render() == [("stop", "probe"), ("stop", "sft"), ("start", "probe-r2"), ("start", "sft")]
+
+
+@pytest.mark.parametrize(("clusters", "options"), [("[prod, dev]", ()), ("dev", ("--cluster", "dev"))])
+def test_another_cluster_in_a_shared_list_does_not_repeat_runs(repo, clusters, options):
+    repo.write({"overlays/dev/cluster.yaml": CLUSTER})
+    repo.append("traingen.yaml", f"defaults: {{cluster: {clusters}}}\n")
+    error = repo.refusal(*options)
+    assert (error["file"], error["details"]) == ("traingen.yaml", ["lab/probe, nlp/sft"])
+    assert error["message"] == "a shared edit adds a cluster, which would repeat 2 released runs on dev"
+    repo.append("specs/sft.yaml", "cluster: prod\n")
+    repo.append("specs/probe.yaml", "cluster: [prod, dev]\n")
+    assert repo.render() == [("start", "probe")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("{lr: [1, 2]}", "{lr: [1, 2], b: [8]}"), (None, "{lr: [1]}"), ("{lr: [1]}", None)]
+)
+def test_a_matrix_key_does_not_restart_runs_under_other_names(repo, old, new):
+    def spec(matrix):
+        return {"specs/vit.yaml": job("vit", matrix=matrix, args='["${{ matrix | tojson }}"]')}
+
+    repo.release(spec(old))
+    repo.write(spec(new))
+    assert repo.refusal()["message"].startswith("`vit` gains or loses a `matrix` key, which would rename and restart")
+    repo.run("bump", "vit")
+    assert {action for action, _ in repo.render()} == {"stop", "start"}
 
 
 def test_another_default_team_does_not_move_runs(repo):
@@ -282,8 +349,11 @@ def test_a_variable_that_names_the_team_does_not_move_runs(repo):
     assert repo.render() == [("stop", "free"), ("start", "free-r2")]
 
 
-def test_a_job_may_move_itself_to_another_team(repo):
+def test_a_job_moves_to_another_team_once_its_run_is_archived(repo):
     repo.replace("specs/probe.yaml", "team: lab", "team: nlp")
+    assert repo.refusal()["rule"] == "released-spec-missing"
+    assert repo.run("archive", "probe").exit_code == 2
+    repo.run("archive", "lab/probe")
     assert repo.render() == [("stop", "probe"), ("start", "probe")]
 
 
@@ -313,28 +383,31 @@ def test_a_renamed_cluster_does_not_restart_its_runs(repo):
 
 
 def test_a_removed_cluster_leaves_only_its_records(repo):
+    repo.run("archive", "*")
+    repo.release()
     shutil.rmtree(repo.root / "overlays/prod")
     shutil.rmtree(repo.root / "specs")
     repo.write({"overlays/dev/cluster.yaml": CLUSTER})
-    assert [warning["rule"] for warning in repo.warnings()] == ["runs-left-behind"] * 2
+    repo.render()
     assert sorted(repo.rendered("prod")) == ["released/lab/probe.yaml", "released/nlp/sft.yaml"]
     repo.commit()
     assert repo.is_fresh("--strict")
 
 
-def test_a_team_removed_with_its_runs_is_warned_of(repo):
+def test_a_team_cannot_be_removed_together_with_its_runs(repo):
     repo.replace(CLUSTER_FILE, "  lab: {}\n", "")
     (repo.root / "specs/probe.yaml").unlink()
-    (warning,) = repo.warnings()
-    assert warning["message"] == "team lab is removed with its Application, so Argo CD will not stop 1 run in `lab`"
+    repo.run("archive", "probe")
+    message = repo.refusal()["message"]
+    assert message == "team lab is removed with its Application, so Argo CD will not stop 1 run in `lab`"
 
 
-def test_a_run_that_ends_as_its_team_changes_namespace_is_warned_of(repo):
+def test_a_run_that_ends_as_its_team_changes_namespace_is_refused(repo):
     repo.replace(CLUSTER_FILE, "lab: {}", "lab: {namespace: lab2}")
     repo.run("bump", "probe")
-    (warning,) = repo.warnings()
-    assert warning["rule"] == "runs-left-behind"
-    assert warning["message"] == "team lab leaves the namespace `lab`, so Argo CD may no longer stop 1 run there"
+    error = repo.refusal()
+    assert error["rule"] == "runs-left-behind"
+    assert error["message"] == "team lab leaves the namespace `lab`, so Argo CD may no longer stop 1 run there"
 
 
 @pytest.mark.parametrize("fault", ["gpus: [\n", "runtime: nonesuch\n", "extends: nonesuch\n", "cluster: nowhere\n"])
@@ -449,6 +522,7 @@ def test_a_kept_claim_keeps_its_class_unless_the_job_asks_for_another(repo):
 def test_a_claim_that_returns_unlike_the_one_left_on_the_cluster_is_warned_of(repo):
     spec = repo.read("specs/sft.yaml")
     (repo.root / "specs/sft.yaml").unlink()
+    repo.run("archive", "sft")
     repo.release()
     repo.write({"specs/sft.yaml": spec.replace("10Gi", "5Gi, accessMode: ReadWriteOnce") + "run: 2\n"})
     (warning,) = repo.warnings()

@@ -2,7 +2,10 @@
 
 import errno
 import os
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -50,12 +53,12 @@ def test_strict_writes_nothing_on_a_warning(repo):
 
 
 def test_only_files_with_the_header_are_deleted(repo):
-    theirs = {"README.md": b"ours\n", "prod/jobs/lab/probe/mine.yaml": b"kind: ConfigMap\n"}
+    theirs = {"README.md": b"ours\n", "prod/notes/mine.yaml": b"kind: ConfigMap\n"}
     ours = {"old/queues/x.yaml": HEADER.encode(), "prod/x.yaml": f"<<<<<<< HEAD\r\n{HEADER}".encode()}
     repo.write({f"rendered/{path}": content for path, content in (theirs | ours).items()})
     repo.append("specs/probe.yaml", "state: archived\n")
     (warning,) = repo.warnings()
-    assert (warning["rule"], warning["file"]) == ("rendered-foreign-file", "rendered/prod/jobs/lab/probe/mine.yaml")
+    assert (warning["rule"], warning["file"]) == ("rendered-foreign-file", "rendered/prod/notes/mine.yaml")
     assert theirs.items() < repo.rendered().items()
     assert not ours.keys() & repo.rendered().keys()
     assert not (repo.root / "rendered/old").exists()
@@ -208,3 +211,39 @@ def test_many_runs_are_summed_up_in_text_and_all_listed_in_json(repo):
     lines = repo.run("render").stdout.splitlines()
     assert (lines[0], lines[11]) == ("12 runs start:", "  and 2 more; `traingen plan` lists them all")
     assert len(repo.render()) == 12
+
+
+BINDING = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\nmetadata: {name: mine}\n"
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["manifests/a.yaml", "argocd/a.yml", "jobs/lab/probe/a.json", "teams/nlp/.a.jsonnet", "queues/deep/er/a.yaml"],
+)
+def test_a_foreign_file_that_argo_cd_would_sync_is_refused(repo, path):
+    repo.write({f"rendered/prod/{path}": BINDING})
+    for options in ((), ("--check",), ("--cluster", "prod")):
+        error = repo.refusal(*options)
+        assert (error["rule"], error["file"]) == ("rendered-foreign-file", f"rendered/prod/{path}")
+
+
+def test_a_link_that_argo_cd_would_follow_is_refused(repo):
+    repo.write({"elsewhere.txt": BINDING})
+    (repo.root / "rendered/prod/manifests/a.yaml").symlink_to("../../../elsewhere.txt")
+    assert repo.refusal("--check")["rule"] == "rendered-foreign-file"
+
+
+def test_a_released_foreign_file_blocks_nobody_until_it_is_edited(repo):
+    repo.write({"rendered/prod/manifests/a.yaml": BINDING})
+    repo.commit()
+    assert [warning["rule"] for warning in repo.warnings()] == ["rendered-foreign-file"]
+    repo.append("rendered/prod/manifests/a.yaml", "subjects: []\n")
+    assert repo.refusal()["rule"] == "rendered-foreign-file"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_that_cannot_be_written_is_one_line_of_error(repo):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "traingen", "-C", repo.root, "plan"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "error: cannot write the output: No space left on device\n")

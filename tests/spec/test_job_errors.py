@@ -221,7 +221,8 @@ def test_warnings_can_be_ignored_raised_and_turned_off(tmp_path):
     assert levels("", "") == ["warning"]
     assert levels("", "image-tag-floating: error") == ["error"]
     assert levels("", "image-tag-floating: off") == []
-    assert levels("ignore: [image-tag-floating]", "image-tag-floating: error") == []
+    assert levels("ignore: [image-tag-floating]", "image-tag-floating: error") == ["error"]
+    assert levels("ignore: [image-tag-floating]", "") == []
 
 
 def test_one_cause_in_a_sweep_is_said_once(tmp_path):

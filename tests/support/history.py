@@ -95,7 +95,9 @@ class History:
 
     def end(self):
         if spec := self.spec():
-            self.random.choice([spec.unlink, lambda: self.repo.run("archive", spec.stem)])()
+            unlink, archive = spec.unlink, lambda: self.repo.run("archive", spec.stem)
+            for step in self.random.choice([[unlink], [archive], [unlink, archive]]):
+                step()
 
     def revert(self):
         merges = self.repo.git("rev-list", "--first-parent", "--merges", "-4", "HEAD").stdout.split()

@@ -7,6 +7,7 @@ import click
 
 from traingen.base.data import Data
 from traingen.base.words import count
+from traingen.cli.output import printable
 from traingen.release.changes import Action, Change
 
 #: What follows "1 run" and "2 runs", and the colour of that heading.
@@ -42,7 +43,7 @@ def change_lines(changes: Iterable[Change], most: int | None = None) -> Iterator
         shown = group if most is None or len(group) <= most + 1 else group[:most]
         for change in shown:
             note = remark(change)
-            yield f"  {change.team}/{change.id} on {change.cluster}" + (f" ({note})" if note else "")
+            yield printable(f"  {change.team}/{change.id} on {change.cluster}" + (f" ({note})" if note else ""))
         if len(shown) < len(group):
             yield f"  and {len(group) - len(shown):,} more; `traingen plan` lists them all"
         if action == "unreached":

@@ -25,14 +25,16 @@ def bump_command(jobs: tuple[str, ...], base: str | None, format_: str) -> None:
 
 @click.command("archive")
 @_jobs_argument
+@base_option
 @format_option()
 @directory_option
-def archive_command(jobs: tuple[str, ...], format_: str) -> None:
+def archive_command(jobs: tuple[str, ...], base: str | None, format_: str) -> None:
     """Set `state: archived`, which ends the run and keeps its `keep` volumes.
 
     JOB is a name, team/name or a glob. The name of one run of a matrix changes that run alone, through `overrides`.
+    A released job whose spec is gone is ended in its record under rendered/.
     """
-    _edit(jobs, "state", None, format_)
+    _edit(jobs, "state", base, format_)
 
 
 def _edit(patterns: tuple[str, ...], field: Field, base: str | None, format_: str) -> None:

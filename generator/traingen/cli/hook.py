@@ -17,7 +17,8 @@ from traingen.cli.project import base_option
 from traingen.kube.manifests import SUFFIXES
 from traingen.pipeline.compile import compile_project
 from traingen.pipeline.render import RENDERED_STALE, render_project
-from traingen.pipeline.staged import PROJECT_FOLDERS, Staged, parts, within
+from traingen.pipeline.staged import Staged, parts, within
+from traingen.release.layout import PROJECT_FOLDERS
 
 _folders_argument = click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(file_okay=False))
 
@@ -101,7 +102,7 @@ def _judge_projects(folders: tuple[str, ...], strict: bool, judge: Callable[[Pat
     start = click.get_current_context().find_root().obj
     projects = _projects(staged, folders or ((start,) if start else ()))
     reports = {}
-    files = (file for file in staged.files if within(file, projects))
+    files = staged.read_by(projects)
     with nullcontext(staged.top) if staged.is_on_disk(projects) else staged.checked_out(files) as copy:
         for project in projects:
             reports[project] = [_for_commit(found, staged.top / project) for found in judge(copy / project)]

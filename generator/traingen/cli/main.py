@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -89,5 +90,8 @@ def run() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         main(prog_name="traingen")
+    except OSError as error:  # most often a full disk under redirected output
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
     finally:
         gc.freeze()  # nor is there any use in one last search on the way out

@@ -14,9 +14,11 @@ from traingen.pipeline.runs import RunResult
 from traingen.release.applications import check_sizes, check_unique
 from traingen.release.baseline import Baseline
 from traingen.release.changes import Change
-from traingen.release.departures import Cause, Departures, left_behind, report_disturbed, upheaval
+from traingen.release.departures import Cause, Departures, find_repeated, left_behind, report_disturbed, upheaval
 from traingen.release.layout import Identity, Tree, identity
 from traingen.release.ledger import Ledger, read_ledger
+from traingen.release.neighbours import check_neighbours
+from traingen.release.orphans import report_missing
 from traingen.release.record import Entry
 from traingen.release.standing import Standing, is_synced, place_standing
 from traingen.release.succession import Candidate, check_history, find_candidates
@@ -42,6 +44,8 @@ class Context(NamedTuple):
     doubts: Report
     progress: Progress
     demands: bool
+    #: The released clusters that `--cluster` leaves out.
+    skipped: set[str]
 
 
 class ClusterResult(NamedTuple):
@@ -59,7 +63,7 @@ class ClusterResult(NamedTuple):
 
 def compile_cluster(cluster: Cluster, context: Context) -> ClusterResult:
     baseline, report = context.baseline, context.report
-    ledger = read_ledger(baseline, cluster.name, report)
+    ledger = read_ledger(baseline, cluster.name, context.drafts(cluster.name), report)
     candidates = find_candidates(context.drafts(cluster.name), ledger, report)
     if report.failures:
         _check_the_rest(cluster, candidates, ledger, context)
@@ -68,6 +72,9 @@ def compile_cluster(cluster: Cluster, context: Context) -> ClusterResult:
     candidates, endings = _settle(cluster.name, candidates, ledger, context)
     if not report.failures:
         report.extend(check_history([c.draft for c in candidates if not c.released], baseline))
+        if candidates and baseline.git and baseline.base and cluster.name not in baseline.clusters():
+            new = [candidate.draft for candidate in candidates]
+            report.extend(check_neighbours(baseline.git, baseline.base.commit, baseline.released_folder, new))
 
     drafts = context.drafts(cluster.name)
     standing, world, offered = lower_lasting(context.project, cluster, drafts, candidates, ledger, baseline, report)
@@ -94,7 +101,7 @@ def compile_cluster(cluster: Cluster, context: Context) -> ClusterResult:
 
 def retire_cluster(name: str, context: Context) -> ClusterResult:
     """Of a removed cluster only the records stay, so that its runs do not start again if it comes back."""
-    ledger = read_ledger(context.baseline, name, context.report)
+    ledger = read_ledger(context.baseline, name, (), context.report)
     _, endings = _settle(name, [], ledger, context)
     pairs = place_standing(name, (), {}, context.baseline).pairs()
     return ClusterResult(name, None, None, ledger.records(name, ()), [], endings, pairs)
@@ -130,22 +137,29 @@ def _settle(
     disturbed: dict[Cause, list[Entry]] = {}
     steady = []
     for candidate in candidates:
-        cause = candidate.released and upheaval(candidate.draft, candidate.released)
-        if cause and candidate.released:
-            disturbed.setdefault(cause, []).append(candidate.released)
+        draft, _, released = candidate
+        others = sorted({*draft.job.clusters, *context.skipped} - {name})
+        if released and (cause := upheaval(draft, released)):
+            disturbed.setdefault(cause, []).append(released)
+        elif not released and others and (repeated := find_repeated(draft, others, context.baseline)):
+            disturbed.setdefault(repeated[0], []).append(repeated[1])
         else:
             steady.append(candidate)
     wanted = {(d.team.name, d.id) for d in context.drafts(name) if d.state != "archived"}
     leaving = [entry for key, entry in ledger.live.items() if key not in wanted] if context.whole else []
     endings: list[tuple[Entry, Change]] = []
     if leaving:
-        departures = Departures(context.project, name, context.drafts)
+        departures = Departures(context.project, name, ledger, context.drafts)
+        orphans = []
         for entry in leaving:
             outcome = departures.explain(entry)
-            if isinstance(outcome, Cause):
+            if outcome is None:
+                orphans.append(entry)
+            elif isinstance(outcome, Cause):
                 disturbed.setdefault(outcome, []).append(entry)
             else:
                 endings.append((entry, outcome))
+        context.report.extend(report_missing(name, orphans))
     report_disturbed(name, disturbed, context.report)
     context.report.extend(left_behind(name, context.project.clusters.get(name), [entry for entry, _ in endings]))
     return steady, [change for _, change in endings]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Report, Rule
 from traingen.base.nodes import mark_at
 from traingen.pipeline.cluster import ClusterResult, Context, Progress, compile_cluster, retire_cluster
-from traingen.pipeline.released import baseline_of
 from traingen.pipeline.select import unknown_cluster
-from traingen.release.baseline import Baseline, report_stand_in
+from traingen.release.baseline import Baseline, open_baseline, report_stand_in
 from traingen.release.changes import Change
+from traingen.release.checkout import check_checkout
 from traingen.release.layout import RENDERED, Tree, cluster_folder
+from traingen.release.orphans import SPEC_MISSING
 from traingen.release.succession import RELEASED_RUN_EDITED, RUN_ID_REUSED
 from traingen.spec.draft import Draft, draft_runs
 from traingen.spec.project import Project, load_project
@@ -33,6 +34,8 @@ class Compilation(NamedTuple):
     base: str = ""
     scope: str = RENDERED
     clusters: tuple[ClusterResult, ...] = ()
+    #: Its git process has ended, so it can only say which files it holds.
+    baseline: Baseline | None = None
 
     @property
     def tree(self) -> Tree:
@@ -60,7 +63,7 @@ def compile_project(
         return Compilation(report)
     revision = mark_at(project.source, ("revision",))
     try:
-        with baseline_of(project, base) as baseline:
+        with open_baseline(project, base) as baseline:
             report_stand_in(baseline, project.revision, revision, report, fatal=need_base)
             names = _cluster_names(project, baseline, cluster)
 
@@ -71,7 +74,9 @@ def compile_project(
 
             for name in names:
                 drafts(name)
-            context = Context(project, baseline, drafts, not report.failures, report, doubts, progress, demands)
+            whole, skipped = not report.failures, baseline.clusters().difference(names)
+            check_checkout(project, baseline, report)
+            context = Context(project, baseline, drafts, whole, report, doubts, progress, demands, skipped)
             results = tuple(
                 compile_cluster(project.clusters[name], context)
                 if name in project.clusters
@@ -88,12 +93,12 @@ def compile_project(
         return Compilation(_graded(report, doubts, project), project)
     report = _graded(report, doubts, project)
     scope = cluster_folder(cluster) if cluster else RENDERED
-    return Compilation(report, project, baseline.name, scope, () if report.failures else results)
+    return Compilation(report, project, baseline.name, scope, () if report.failures else results, baseline)
 
 
 def _undoes_runs(results: tuple[ClusterResult, ...], report: Report) -> bool:
     stops = any(change.action == "stop" for result in results for change in result.changes)
-    return stops or any(diagnostic.rule in (RELEASED_RUN_EDITED.id, RUN_ID_REUSED.id) for diagnostic in report)
+    return stops or any(each.rule in (RELEASED_RUN_EDITED.id, RUN_ID_REUSED.id, SPEC_MISSING.id) for each in report)
 
 
 def _cluster_names(project: Project, baseline: Baseline, only: str | None) -> list[str]:

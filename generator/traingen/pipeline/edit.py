@@ -1,17 +1,21 @@
 """`bump` and `archive`: which lines of which specs to set, so that the runs named are replaced or end."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from traingen.base.diagnostics import InputError, Mark, Report, UsageError
 from traingen.pipeline.released import ledgers_of
-from traingen.pipeline.select import choose_drafts, is_glob, matches
+from traingen.pipeline.select import check_choice, choose_drafts, is_glob, is_named, matches
+from traingen.release.layout import Tree, record_path
+from traingen.release.ledger import Ledger
 from traingen.release.lock import locked
+from traingen.release.orphans import archived_records
 from traingen.release.spec_files import CANNOT_EDIT, Setting, apply_settings
+from traingen.release.write import write_files
 from traingen.spec.draft import Draft, draft_runs
 from traingen.spec.matrix import label
-from traingen.spec.project import Project, load_project
+from traingen.spec.project import load_project
 
 Field = Literal["run", "state"]
 
@@ -41,15 +45,19 @@ def edit_jobs(root: Path, patterns: Sequence[str], field: Field, base: str | Non
         every = [d for each in project.clusters.values() for d in draft_runs(project, each, report)] if project else []
         if project is None or report.failures:
             return []
+        ledgers = ledgers_of(project, every, base, report)
+        settings: list[Setting] = []
+        done: list[Edited] = []
+        records: Tree = {}
+        if field == "state":
+            patterns, done, records = _archive_orphans(patterns, every, ledgers)
         chosen = _choose(every, patterns, field)
-        highest = _highest_released(project, chosen, base, report) if field == "run" else lambda _: 0
-        settings, done = [], []
         for target, drafts in _targets(chosen, every, patterns, field).items():
             old: int | str
             new: int | str
             if field == "run":
                 old = min(draft.number for draft in drafts)
-                new = max(max(draft.number, highest(draft)) for draft in drafts) + 1
+                new = max(max(draft.number, _highest_released(draft, ledgers)) for draft in drafts) + 1
             else:
                 old, new = next((d.state for d in drafts if d.state != "archived"), "archived"), "archived"
             if old != new:
@@ -59,6 +67,7 @@ def edit_jobs(root: Path, patterns: Sequence[str], field: Field, base: str | Non
         if report.failures:
             return []
         apply_settings(root, settings)
+        write_files(root, records)
     return done
 
 
@@ -75,17 +84,35 @@ def _choose(every: list[Draft], patterns: Iterable[str], field: Field) -> list[D
     return [draft for draft in every if (draft.team.name, draft.name) in keys]
 
 
-def _highest_released(
-    project: Project, drafts: list[Draft], base: str | None, report: Report
-) -> Callable[[Draft], int]:
+def _archive_orphans(
+    patterns: Sequence[str], every: list[Draft], ledgers: dict[str, Ledger]
+) -> tuple[list[str], list[Edited], Tree]:
+    """End the released jobs that have no spec. Returns the patterns that are left, the edits and the new records."""
+    specs = {(draft.team.name, draft.job.name) for draft in every}
+    orphans = [(c, e) for c, ledger in ledgers.items() for e in ledger.live.values() if (e.team, e.job) not in specs]
+    rest, done = [], {}
+    for pattern in patterns:
+        named = [(c, e) for c, e in orphans if matches(pattern, e.team, e.job) or matches(pattern, e.team, e.id)]
+        teams = [draft.team.name for draft in every if is_named(pattern, draft)]
+        if teams or not named:
+            rest.append(pattern)
+        if named:
+            check_choice(pattern, teams + [entry.team for _, entry in named], ())
+        for cluster, entry in named:
+            path = record_path(cluster, entry.team, entry.job)
+            done[cluster, entry.team, entry.job] = Edited(
+                f"{entry.team}/{entry.job}", path, "state", "active", "archived", True
+            )
+    records: Tree = {}
+    for cluster, ledger in ledgers.items():
+        records |= archived_records(cluster, ledger, {(team, job) for place, team, job in done if place == cluster})
+    return rest, list(done.values()), records
+
+
+def _highest_released(draft: Draft, ledgers: dict[str, Ledger]) -> int:
     """After a revert, the next number in the spec may be one that has run already."""
-    ledgers = ledgers_of(project, drafts, base, report)
-
-    def highest(draft: Draft) -> int:
-        last = ledgers[draft.cluster.name].blocking(draft.team.name, draft.team.namespace, draft.name, draft.id, 0)
-        return last.number if last else 0
-
-    return highest
+    last = ledgers[draft.cluster.name].blocking(draft.team.name, draft.team.namespace, draft.name, draft.id, 0)
+    return last.number if last else 0
 
 
 def _targets(

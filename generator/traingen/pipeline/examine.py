@@ -11,10 +11,9 @@ from traingen.kube.kueue.workload import Workload
 from traingen.kube.resource import Resource
 from traingen.kube.world import World
 from traingen.pipeline.lasting import lower_lasting
-from traingen.pipeline.released import baseline_of
 from traingen.pipeline.runs import check_settled, settle_run
 from traingen.pipeline.select import select_drafts
-from traingen.release.baseline import Baseline
+from traingen.release.baseline import Baseline, open_baseline
 from traingen.release.ledger import read_ledger
 from traingen.release.succession import find_candidates
 from traingen.spec.draft import Draft
@@ -43,7 +42,7 @@ def examine(root: Path, pattern: str, cluster: str | None, base: str | None, rep
     examined: list[Examined] = []
     if project and drafts:
         try:
-            with baseline_of(project, base) as baseline:
+            with open_baseline(project, base) as baseline:
                 for name in dict.fromkeys(draft.cluster.name for draft in drafts):
                     examined += _on_cluster([d for d in drafts if d.cluster.name == name], baseline, report, elsewhere)
         except InputError as error:
@@ -54,7 +53,7 @@ def examine(root: Path, pattern: str, cluster: str | None, base: str | None, rep
 
 def _on_cluster(drafts: list[Draft], baseline: Baseline, report: Report, elsewhere: Report) -> Iterator[Examined]:
     project, cluster, every = drafts[0].project, drafts[0].cluster, drafts[0].siblings.values()
-    ledger = read_ledger(baseline, cluster.name, elsewhere)
+    ledger = read_ledger(baseline, cluster.name, every, elsewhere)
     # A run that `render` refuses until it is bumped is shown as it would then be.
     candidates = find_candidates(drafts, ledger, Report())
     live = {(c.draft.team.name, c.draft.id) for c in candidates if c.released}

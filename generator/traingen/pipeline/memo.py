@@ -29,13 +29,13 @@ _LIBRARIES = ("jinja2", "jsonschema_rs", "kubernetes_validate", "packaging", "ya
 class Memo:
     """One cluster's entries. `save` keeps only those that this compilation used or made."""
 
-    def __init__(self, path: Path, cluster: Cluster, standing: Standing) -> None:
+    def __init__(self, path: Path, project: Project, cluster: Cluster, standing: Standing) -> None:
         self._path = path
         self._old = _load(path)
         self._new: dict[bytes, Any] = {}
         claims: dict[str, list[object]] = {}
         self._runtimes: dict[str, bytes] = {}
-        shared: list[object] = [*_fingerprints(cluster), cluster.name, _plain(cluster.source)]
+        shared: list[object] = [*_fingerprints(cluster), cluster.name, _plain(cluster.source), project.rules]
         # A job can refer only to the claims of its namespace, so a new claim leaves other teams' entries valid.
         gone = [("dropped", claim) for claim in standing.dropped_claims]
         for state, resource in [*(("", resource) for resource in standing.resources.values()), *gone]:
@@ -53,7 +53,7 @@ class Memo:
             return None
         # Not by the project's folder: a commit hook compiles a copy of it.
         name = _digest([project.repo, project.path, cluster.name]).hex()[:32]
-        return cls(Path(folder, f"runs-{name}"), cluster, standing)
+        return cls(Path(folder, f"runs-{name}"), project, cluster, standing)
 
     def key(self, candidate: Candidate) -> bytes:
         draft, runtime = candidate.draft, candidate.draft.runtime

@@ -8,6 +8,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Ma
 from traingen.base.words import count
 from traingen.pipeline.cluster import Progress
 from traingen.pipeline.compile import Compilation, compile_project
+from traingen.release.checkout import check_ignored
 from traingen.release.lock import locked
 from traingen.release.write import Difference, compare, write
 
@@ -42,11 +43,13 @@ def render_project(
     # The inputs are read under the lock too, so that the later of two renders writes the later state.
     with locked(root, on_wait):
         compilation = compile_project(root, base=base, cluster=cluster, need_base=check, progress=progress)
-        report, project = compilation.report, compilation.project
-        if project is None or report.failures:
+        report, project, baseline = compilation.report, compilation.project, compilation.baseline
+        if project is None or baseline is None or report.failures:
             return Rendering(compilation, None)
         tree, found = compilation.tree, Report()
-        difference = compare(root, compilation.scope, tree, found)
+        difference = compare(root, compilation.scope, tree, baseline, found)
+        if not found.failures:
+            found.extend(check_ignored(root, [path for path in tree if not baseline.blob(path)]))
         report.extend(found.with_levels(project.rules))
         if report.failures or (strict and not check and any(d.severity == WARNING for d in report)):
             return Rendering(compilation, None)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, InputError, Report, Rule
+from traingen.base.words import listing
 from traingen.catalog.profiles import format_version
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.world import World
@@ -17,6 +18,7 @@ from traingen.release.layout import Identity, Tree, run_folder
 from traingen.release.ledger import load_run, run_paths
 from traingen.release.record import Entry
 from traingen.release.seal import RunFiles, claims_named
+from traingen.release.shipped import shipped_files
 from traingen.release.succession import Candidate
 from traingen.spec.draft import Draft
 from traingen.spec.resolve import resolve_run
@@ -119,9 +121,9 @@ def check_settled(draft: Draft, settled: Settled, world: World, found: Report) -
 
 def remember_run(result: RunResult) -> tuple[Any, ...] | None:
     """What `recall_run` needs, as plain values; None if the result depends on a change to the released run."""
-    actions = {change.action for change in result.changes}
-    if actions <= {"start", "unreached"}:
-        return result.files, result.identities, result.priority, "unreached" in actions, result.claims
+    reasons = {change.action: change.reason for change in result.changes}
+    if reasons.keys() <= {"start", "unreached"}:
+        return result.files, result.identities, result.priority, reasons.get("unreached"), result.claims
     return None
 
 
@@ -132,7 +134,7 @@ def recall_run(candidate: Candidate, remembered: tuple[Any, ...], baseline: Base
     if not (released and released.inputs and _is_released(files, draft, baseline)):
         return None
     entry = released._replace(matrix=matrix_digest(draft.job))
-    changes = [_change(draft, "unreached")] if unreached else []
+    changes = [] if unreached is None else [_change(draft, "unreached", unreached)]
     return RunResult(entry, True, files, identities, None, priority, [], changes, claims)
 
 
@@ -190,8 +192,14 @@ def _changes(draft: Draft, before: RunFiles, today: RunFiles, fresh: RunFiles | 
     if today.priority != before.priority:
         changes.append(_change(draft, "prioritize", f"{before.priority or 'none'} -> {today.priority or 'none'}"))
     if fresh is None or _by_name(fresh) != _by_name(today):
-        changes.append(_change(draft, "unreached"))
+        changes.append(_change(draft, "unreached", _describe_file_edits(draft, today, fresh) if fresh else ""))
     return changes
+
+
+def _describe_file_edits(draft: Draft, released: RunFiles, fresh: RunFiles) -> str:
+    old, new = shipped_files(released.objects), shipped_files(fresh.objects)
+    edited = listing(f"`{path}`" for path in sorted(old.keys() | new.keys()) if old.get(path) != new.get(path))
+    return edited and f"{edited} changed; to train with that, run `traingen bump {draft.team.name}/{draft.name}`"
 
 
 def _by_name(files: RunFiles) -> dict[str, Data]:

@@ -19,7 +19,7 @@ def select_drafts(project: Project, pattern: str, cluster: str | None, report: R
         raise unknown_cluster(project, cluster)
     clusters = [project.clusters[name] for name in ([cluster] if cluster else project.clusters)]
     every = [draft for one in clusters for draft in draft_runs(project, one, report)]
-    if not any(_names(pattern, draft) for draft in every):
+    if not any(is_named(pattern, draft) for draft in every):
         if report.failures:
             return []
         if elsewhere := [job for job in project.jobs if matches(pattern, job.team, job.name)]:
@@ -30,9 +30,9 @@ def select_drafts(project: Project, pattern: str, cluster: str | None, report: R
 
 def choose_drafts(drafts: list[Draft], pattern: str) -> list[Draft]:
     """Those that `pattern` names. Raises UsageError rather than return none."""
-    chosen = [draft for draft in drafts if _names(pattern, draft)]
+    chosen = [draft for draft in drafts if is_named(pattern, draft)]
     known = ((draft.team.name, name) for draft in drafts for name in (draft.job.name, draft.name))
-    _check_choice(pattern, [draft.team.name for draft in chosen], known)
+    check_choice(pattern, [draft.team.name for draft in chosen], known)
     # A run of one job's matrix may have the name of another job.
     return [draft for draft in chosen if draft.job.name == pattern.rpartition("/")[2]] or chosen
 
@@ -48,7 +48,7 @@ def unknown_cluster(project: Project, name: str) -> UsageError:
     return UsageError(f"there is no cluster `{name}`; {suggest(name, project.clusters, 'clusters')}")
 
 
-def _names(pattern: str, draft: Draft) -> bool:
+def is_named(pattern: str, draft: Draft) -> bool:
     """A glob passes over ids, or `sft-*` would take in `sft` from its second run on."""
     names = (draft.job.name, draft.name) if is_glob(pattern) else (draft.job.name, draft.name, draft.id)
     return any(matches(pattern, draft.team.name, name) for name in names)
@@ -62,7 +62,7 @@ def matches(pattern: str, team: str, name: str) -> bool:
     return fnmatchcase(f"{team}/{name}" if "/" in pattern else name, pattern)
 
 
-def _check_choice(pattern: str, teams: list[str], known: Iterable[tuple[str, str]]) -> None:
+def check_choice(pattern: str, teams: list[str], known: Iterable[tuple[str, str]]) -> None:
     if not teams:
         names = {f"{team}/{name}" if "/" in pattern else name for team, name in known}
         problem = f"no job matches `{pattern}`" if is_glob(pattern) else f"there is no job `{pattern}`"

@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 from traingen.base import limits
 from traingen.base.diagnostics import UsageError
 from traingen.base.files import PROJECT_FILES
+from traingen.release.layout import PROJECT_FOLDERS
 
-PROJECT_FOLDERS = ("specs", "overlays", "runtimes", "rendered")
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # Untracked folders that no job ships.
 _NEVER_READ = ("/__pycache__/", "/.venv/", "/.traingen/venv/")
 
@@ -30,13 +31,18 @@ class Staged:
             raise UsageError("the merge still has conflicts; resolve them, and `git add` the files")
         # Unlike the index, its tree lacks the files that are only announced with `git add -N`.
         self._tree = _git("write-tree").strip()
-        self.files = _git("ls-tree", "-r", "-z", "--full-tree", "--name-only", self._tree).split("\0")[:-1]
+        self.files, self._submodules = _list_tree(self._tree)
 
     def projects(self) -> list[str]:
         """The folders that hold a `traingen.yaml`, unless it stands alone, as a workflow of that name would."""
         places = map(posixpath.split, self.files)
         folders = sorted({folder or "." for folder, name in places if name in PROJECT_FILES})
         return [folder for folder in folders if any(within(file, parts(folder)) for file in self.files)]
+
+    def read_by(self, projects: list[str]) -> list[str]:
+        """The files that decide how these projects compile: their own, git's settings, and where other projects lie."""
+        names = (".gitattributes", ".gitignore", *PROJECT_FILES)
+        return [file for file in self.files if within(file, projects) or posixpath.basename(file) in names]
 
     def name(self, path: str | Path) -> str:
         """The path from the top of one that the user gave."""
@@ -54,11 +60,14 @@ class Staged:
     def is_on_disk(self, folders: Iterable[str]) -> bool:
         """Whether the work tree holds there exactly what is staged, so that no copy is needed."""
         kinds = ("--cached", "--modified", "--others", "--directory")
-        places = (str(self.top / folder) for folder in folders)
+        places = [str(self.top / folder) for folder in folders]
         rows = _git("--literal-pathspecs", "ls-files", "-z", "-v", *kinds, "--", *places)
         # `H` is a tracked file that git really looks at: none that a sparse checkout or `--assume-unchanged` hides.
         same = (row[0] == "H" or f"/{row[2:]}".endswith(_NEVER_READ) for row in rows.split("\0")[:-1])
-        return ".gitmodules" not in self.files and all(same)
+        dirty = self._submodules and _git(
+            "--literal-pathspecs", "diff-files", "--ignore-submodules=none", "--", *places
+        )
+        return not dirty and all(same)
 
     @contextmanager
     def checked_out(self, files: Iterable[str]) -> Iterator[Path]:
@@ -69,8 +78,11 @@ class Staged:
             (copy / ".git").write_bytes(os.fsencode(f"gitdir: {self._git_dir}\n"))
             with _environment(GIT_DIR=self._git_dir, GIT_WORK_TREE=str(copy), GIT_INDEX_FILE=f"{copy}.index"):
                 _git("-c", "core.sparseCheckout=false", "read-tree", self._tree, cwd=copy)
+                files = list(files)
                 wanted = "".join(f"{file}\0" for file in files if not self._stand_in(file, copy))
                 _git("checkout-index", "--force", "-z", "--stdin", stdin=wanted, cwd=copy)
+                for path in self._submodules.keys() & files:
+                    _check_out_submodule(self.top / path, self._submodules[path], copy / path)
                 yield copy
 
     def _stand_in(self, file: str, copy: Path) -> bool:
@@ -83,6 +95,26 @@ class Staged:
                     hollow.truncate(size)
                 return True
         return False
+
+
+def _list_tree(
+    tree: str, cwd: Path | None = None, env: dict[str, str] | None = None
+) -> tuple[list[str], dict[str, str]]:
+    """The paths in a tree, and the commit of each that is a submodule."""
+    listing = _git("ls-tree", "-r", "-z", "--full-tree", tree, cwd=cwd, env=env)
+    rows = [row.split("\t", 1) for row in listing.split("\0")[:-1]]
+    return [path for _, path in rows], {path: facts.split()[2] for facts, path in rows if " commit " in facts}
+
+
+def _check_out_submodule(real: Path, commit: str, copy: Path) -> None:
+    """Fill `copy` with a submodule at its staged commit. One that the user has not checked out stays empty."""
+    if not (real / ".git").exists():
+        return
+    env = {name: value for name, value in os.environ.items() if name not in _LOCATION}
+    _git("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(real), str(copy), env=env)
+    _git("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--detach", commit, cwd=copy, env=env)
+    for path, inner in _list_tree(commit, copy, env)[1].items():
+        _check_out_submodule(real / path, inner, copy / path)
 
 
 def parts(project: str) -> list[str]:
@@ -105,9 +137,11 @@ def _environment(**values: str) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _git(*args: str, stdin: str = "", cwd: Path | None = None) -> str:
+def _git(*args: str, stdin: str = "", cwd: Path | None = None, env: dict[str, str] | None = None) -> str:
     try:
-        done = subprocess.run(["git", *args], input=os.fsencode(stdin), cwd=cwd, capture_output=True, check=False)
+        done = subprocess.run(
+            ["git", *args], input=os.fsencode(stdin), cwd=cwd, env=env, capture_output=True, check=False
+        )
     except OSError:
         raise UsageError("cannot read what is staged: the `git` program is not installed") from None
     if done.returncode:

@@ -5,18 +5,21 @@ import re
 from typing import NamedTuple
 
 from traingen.base.diagnostics import UsageError
-from traingen.base.files import PROJECT_FILES
 from traingen.base.git import Git, GitError
 
 NOTHING_RELEASED = "none"
 
 
 class Base(NamedTuple):
-    """`name` is what messages call the commit. With `fetch` it is a stand-in, and that command gets the real one."""
+    """The commit whose `rendered/` counts as released."""
 
     commit: str
+    #: What messages call it.
     name: str
+    #: Set if the commit is a stand-in: the command that gets the real one.
     fetch: str = ""
+    #: The released branch's latest commit, if this branch lacks it.
+    tip: str = ""
 
 
 def find_base(git: Git, ref: str | None, revision: str, repo: str) -> Base | None:
@@ -38,7 +41,7 @@ def find_base(git: Git, ref: str | None, revision: str, repo: str) -> Base | Non
         if tip := git.commit(candidate):
             fork = head if tip == head else git.ask("merge-base", tip, head, *_merge_heads(git))
             if fork:
-                return Base(fork, name)
+                return Base(fork, name, tip="" if tip == fork else tip)
             break
     return Base(head, "HEAD", _how_to_fetch(git, remote, revision) if remote else "")
 
@@ -48,15 +51,6 @@ def is_ahead(git: Git, base: Base) -> bool:
     head = git.commit("HEAD")
     fork = head and git.ask("merge-base", base.commit, head, *_merge_heads(git))
     return bool(fork) and fork != base.commit
-
-
-def former_folder(git: Git, base: Base) -> str | None:
-    """Where the project lay in the base, from the repository's top, if it has moved since."""
-    top = git.folder / (git.ask("rev-parse", "--show-cdup") or "")
-    paths = (git.ask("ls-tree", "-r", "-z", "--full-tree", "--name-only", base.commit) or "").split("\0")
-    projects = [path for path in paths if path.rpartition("/")[2] in PROJECT_FILES]
-    gone = [path.rpartition("/")[0] for path in projects if not (top / path).exists()]
-    return gone[0] if len(gone) == 1 else None
 
 
 def _named(git: Git, ref: str) -> Base:
@@ -79,12 +73,16 @@ def _merge_heads(git: Git) -> list[str]:
 
 def _remote(git: Git, revision: str, repo: str) -> str | None:
     """The remote that Argo CD reads: in a fork, `origin` is another."""
-    rows = git.ask("config", "--get-regexp", r"^(remote\..*\.url|branch\..*\.remote)$") or ""
-    settings = {key: value for key, _, value in (row.partition(" ") for row in rows.splitlines())}
-    urls = {key[len("remote.") : -len(".url")]: url for key, url in settings.items() if key.startswith("remote.")}
-    same = [name for name, url in urls.items() if _address(url) == _address(repo)]
-    usual = (settings.get(f"branch.{revision}.remote"), "origin", *urls)
-    return next((name for name in usual if name in (same or urls)), None)
+    remotes = find_remotes(git, repo)
+    names = [name for name, is_repo in remotes.items() if is_repo] or list(remotes)
+    tracked = git.ask("config", f"branch.{revision}.remote") if names[1:] else None
+    return next((name for name in (tracked, "origin", *names) if name in names), None)
+
+
+def find_remotes(git: Git, repo: str) -> dict[str, bool]:
+    """The clone's remotes by name, each with whether its address is `repo`."""
+    rows = (row.partition(" ") for row in (git.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines())
+    return {key[len("remote.") : -len(".url")]: _address(url) == _address(repo) for key, _, url in rows}
 
 
 def _address(url: str) -> str:

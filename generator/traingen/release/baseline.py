@@ -1,10 +1,11 @@
 """`rendered/` as it was released."""
 
+import copy
 import hashlib
 import os
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TypeVar
 
 from traingen.base.data import Data, dig
@@ -12,10 +13,13 @@ from traingen.base.diagnostics import ERROR, WARNING, InputError, Mark, Report, 
 from traingen.base.files import decode, read_bytes
 from traingen.base.git import Git, GitError
 from traingen.base.go_yaml import to_data
+from traingen.base.nodes import mark_at
 from traingen.base.yaml_in import parse
-from traingen.release.base import NOTHING_RELEASED, Base, find_base, former_folder, is_ahead
+from traingen.release.base import NOTHING_RELEASED, Base, find_base, is_ahead
 from traingen.release.layout import RENDERED, unix_lines
+from traingen.release.neighbours import find_former_folder
 from traingen.spec.documents import read_project_text
+from traingen.spec.project import Project
 
 T = TypeVar("T")
 
@@ -53,18 +57,45 @@ class Damaged(Exception):
 class Baseline:
     """The files of `rendered/` at the base commit. They are listed at once, and read only on demand."""
 
-    def __init__(self, root: Path, git: Git | None = None, base: Base | None = None) -> None:
-        self.root = root
+    def __init__(self, project: Project, git: Git | None = None, base: Base | None = None) -> None:
+        self.root = project.root
         self.base = base
-        self._git = git
-        self._former: str | None = None
-        self._ids = git.files(base.commit, RENDERED) if git and base else {}
-        if git and base and not self._ids and (former := former_folder(git, base)) is not None:
-            self._former, self._ids = former, git.files(base.commit, RENDERED, former)
+        self.git = git
+        #: The project's folder from the repository's top, today and in the base commit.
+        self.folder = self.released_folder = (git.ask("rev-parse", "--show-prefix") or "").rstrip("/") if git else ""
+        ids = git.files(base.commit, RENDERED) if git and base else {}
+        if git and base and not ids:
+            former = find_former_folder(git, base.commit, project, self.folder)
+            if former is not None:
+                self.released_folder, ids = former, git.files(base.commit, RENDERED, former)
+        self._index(ids)
+
+    def _index(self, ids: dict[str, str]) -> None:
+        self._ids = ids
         self._folders: dict[str, list[str]] = {}
-        for path in self._ids:
+        for path in ids:
             folder, _, name = path.rpartition("/")
             self._folders.setdefault(folder, []).append(name)
+
+    def at_tip(self) -> "Baseline | None":
+        """The baseline at the released branch's latest commit, if this branch lacks that commit."""
+        if not (self.git and self.base and self.base.tip):
+            return None
+        ahead = copy.copy(self)
+        ahead._index(self.git.files(self.base.tip, RENDERED))
+        return ahead
+
+    def adopt(self, other: "Baseline", places: set[str]) -> None:
+        """Take these files, and the files in these folders, from another baseline."""
+
+        def is_adopted(path: str) -> bool:
+            return path in places or path.rpartition("/")[0] in places
+
+        kept = {path: blob for path, blob in self._ids.items() if not is_adopted(path)}
+        self._index(kept | {path: blob for path, blob in other._ids.items() if is_adopted(path)})
+
+    def blob(self, path: str) -> str | None:
+        return self._ids.get(path)
 
     @property
     def name(self) -> str:
@@ -90,13 +121,13 @@ class Baseline:
 
     def has_line(self, mark: Mark) -> bool:
         """Whether a line of the project was in its file when the base commit was rendered."""
-        if not (self._git and self.base and self._ids):
+        if not (self.git and self.base and self._ids):
             return False
-        folder = "./" if self._former is None else self._former and f"{self._former}/"
-        blob = self._git.ask("rev-parse", "--quiet", "--verify", f"{self.base.commit}:{folder}{mark.file}")
+        path = posixpath.join(self.released_folder, mark.file)
+        blob = self.git.ask("rev-parse", "--quiet", "--verify", f"{self.base.commit}:{path}")
         with suppress(InputError, IndexError):
             line = read_project_text(self.root, mark.file).split("\n")[mark.line - 1]
-            return blob is not None and line in decode(self._git.blobs([blob])[0], mark.file).split("\n")
+            return blob is not None and line in decode(self.git.blobs([blob])[0], mark.file).split("\n")
         return False
 
     def load(
@@ -104,7 +135,7 @@ class Baseline:
     ) -> Mapping[str, tuple[bytes, T]]:
         """Each file's content, and what `reader` makes of it. One that is damaged beyond repair is left out."""
         paths = list(paths)
-        contents = self._git.blobs([self._ids[path] for path in paths]) if self._git else []
+        contents = self.git.blobs([self._ids[path] for path in paths]) if self.git else []
         loaded = {}
         for path, content in zip(paths, map(unix_lines, contents), strict=True):
             try:
@@ -135,36 +166,37 @@ class Baseline:
 
     def deletions(self, folders: list[str]) -> dict[str, str]:
         """The files in or at `folders` that were released once and then deleted, each with the commit that did it."""
-        if not (folders and self._git and self.base):
+        if not (folders and self.git and self.base):
             return {}
-        deleted = self._git.deletions(self.base.commit, [RENDERED] if folders[_MOST_PATHS_ASKED:] else folders)
+        deleted = self.git.deletions(self.base.commit, [RENDERED] if folders[_MOST_PATHS_ASKED:] else folders)
         wanted = set(folders)
         return {path: by for path, by in deleted.items() if path in wanted or path.rpartition("/")[0] in wanted}
 
     def last_objects(self, paths: list[str]) -> Iterator[tuple[str, Data]]:
         """For those of `paths` that were released once and then deleted, what they held last."""
         for path, commit in self.deletions(paths).items():
-            text = self._git.ask("cat-file", "blob", f"{commit}^:./{path}") if self._git else None
+            text = self.git.ask("cat-file", "blob", f"{commit}^:./{path}") if self.git else None
             with suppress(Damaged):
                 yield path, read_object(os.fsencode(text or ""), path)
 
     def close_reader(self) -> None:
         """Ends the git process that reads files, so that forked processes each start their own."""
-        if self._git:
-            self._git.close()
+        if self.git:
+            self.git.close()
 
     def is_ahead(self) -> bool:
-        return bool(self._git and self.base and is_ahead(self._git, self.base))
+        return bool(self.git and self.base and is_ahead(self.git, self.base))
 
 
 @contextmanager
-def open_baseline(root: Path, ref: str | None, revision: str, repo: str, mark: Mark) -> Iterator[Baseline]:
-    """`mark` is where the project names its `revision`. Raises InputError, also later on, when git fails."""
+def open_baseline(project: Project, ref: str | None) -> Iterator[Baseline]:
+    """`ref` is what `--base` gives. Raises InputError, also later on, when git fails."""
+    root, mark = project.root, mark_at(project.source, ("revision",))
     git = None if ref == NOTHING_RELEASED else Git.around(root)
     if git is None and ref and ref != NOTHING_RELEASED:
         raise UsageError(f"`--base {ref}` needs a git repository, and {root} is not in one")
     try:
-        yield Baseline(root, git, find_base(git, ref, revision, repo) if git else None)
+        yield Baseline(project, git, find_base(git, ref, project.revision, project.repo) if git else None)
     except GitError as error:
         hint = "put that right, or pass `--base none` if nothing has ever been synced"
         raise InputError(

@@ -3,17 +3,20 @@
 import hashlib
 import json
 import textwrap
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Mark, Report, Rule
+from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Report, Rule
 from traingen.base.nodes import Mapping, Node, Scalar, mark_at
 from traingen.base.words import count, listing
 from traingen.catalog.profiles import format_version
+from traingen.release.baseline import Baseline
 from traingen.release.changes import Change
 from traingen.release.claims import without_resizes
 from traingen.release.layout import record_path
+from traingen.release.ledger import Ledger, load_entries
+from traingen.release.orphans import read_archived
 from traingen.release.record import Entry
 from traingen.spec.cluster.model import Cluster, Team
 from traingen.spec.draft import Draft
@@ -29,15 +32,14 @@ SHARED_EDIT_DISTURBS_RUNS = Rule(
     "Most shared edits simply do not reach a released run. These cannot help it: another namespace, team or cluster, "
     "a queue that comes or goes, and another minor release of Trainer. Each stops the run or starts it again, so it "
     "takes a decision for each job: `traingen archive` the ones that have finished, and `traingen bump` the ones that "
-    "are to start again. That may be part of the same change.",
+    "are to start again. That may be part of the same change, except where a team changes its namespace.",
 )
 RUNS_LEFT_BEHIND = Rule(
     "runs-left-behind",
-    WARNING,
+    ERROR,
     "A team, a cluster or a team's namespace goes together with its runs",
     "The Application that syncs the runs, or its right to their namespace, goes in the same change, so nothing is left "
-    "to prune them, and they keep their GPUs. Release the end of the runs first and make that change afterwards, or "
-    "delete them by hand.",
+    "to prune them, and they keep their GPUs. Release the end of the runs first and make that change afterwards.",
 )
 
 _MOST_NAMED = 100
@@ -56,7 +58,8 @@ def upheaval(draft: Draft, entry: Entry) -> Cause | None:
     team, cluster = draft.team, draft.cluster
     if team.namespace != entry.namespace:
         change = f"the namespace of team {team.name} changes from `{entry.namespace}` to `{team.namespace}`"
-        return Cause(mark_at(team.source, ("namespace",)), f"{change}, which would restart")
+        advice = "a run in the old namespace must be archived, and that released, before the namespace changes"
+        return Cause(mark_at(team.source, ("namespace",)), f"{change}, which would restart", advice)
     if (team.queue is not None) != entry.queued:
         change = f"team {team.name} {'loses its queue' if entry.queued else 'gets a queue'}"
         mark = mark_at(
@@ -89,14 +92,20 @@ class Departures:
     Use it only when every spec has been read without error: a job that failed to load is not a deleted one.
     """
 
-    def __init__(self, project: Project, cluster: str, drafts_on: Callable[[str], list[Draft]]) -> None:
+    def __init__(self, project: Project, cluster: str, ledger: Ledger, drafts_on: Callable[[str], list[Draft]]) -> None:
+        self._live = ledger.live
         self.project = project
         self.cluster = cluster
         self._drafts_on = drafts_on
         self._jobs = {(job.team, job.name): job for job in project.jobs}
         self._here = {(draft.team.name, draft.name): draft for draft in drafts_on(cluster)}
+        self._archived = cache(partial(read_archived, project.root))
+        self._namesakes: dict[str, list[Job]] = {}
+        for job in project.jobs:
+            self._namesakes.setdefault(job.name, []).append(job)
 
-    def explain(self, entry: Entry) -> Change | Cause:
+    def explain(self, entry: Entry) -> Change | Cause | None:
+        """How a run ends, or the shared edit that may not end it. None if its spec is missing."""
         draft = self._here.get((entry.team, entry.name))
         if draft:
             if draft.state == "archived":
@@ -108,8 +117,7 @@ class Departures:
             return self._without_job(entry)
         if self.cluster in job.clusters:
             return self._out_of_matrix(entry, job)
-        named = scalars(job.document.entries.get("cluster"))
-        if (named and not any("${{" in name.text for name in named)) or self._settled(entry, job):
+        if _names_its_clusters(job) or self._settled(entry, job):
             return self._stop(entry, f"the job no longer runs on {self.cluster}")
         return Cause(
             self._origin(job, "cluster"),
@@ -117,17 +125,17 @@ class Departures:
             "to move a job on purpose, write the `cluster` in its own spec",
         )
 
-    def _without_job(self, entry: Entry) -> Change | Cause:
-        """The job was deleted, unless a shared layer has given it another team: its own `team` is an own input."""
-        for job in self.project.jobs:
-            if job.name == entry.job and not self._settled(entry, job):
-                moved = any(_same_inputs(draft, entry) for draft in self._drafts_of(job))
-                if moved:
-                    change = f"a shared edit moves jobs from team {entry.team} to {job.team}"
-                    return Cause(self._origin(job, "team"), f"{change}, which would restart")
-        if any(job.name == entry.job for job in self.project.jobs):
-            return self._stop(entry, f"team {entry.team} no longer has this job")
-        return self._stop(entry, "its spec is gone")
+    def _without_job(self, entry: Entry) -> Change | Cause | None:
+        if entry.id in self._archived(record_path(self.cluster, entry.team, entry.job)):
+            return self._stop(entry, "archived")
+        for job in self._namesakes.get(entry.job, ()):
+            # A job's own `team` is an own input, so with the same inputs a shared layer has moved it.
+            if any(_same_inputs(draft, entry) for draft in self._drafts_of(job)):
+                if self._settled(entry, job):
+                    return self._stop(entry, f"team {entry.team} no longer has this job")
+                change = f"a shared edit moves jobs from team {entry.team} to {job.team}"
+                return Cause(self._origin(job, "team"), f"{change}, which would restart")
+        return None
 
     def _out_of_matrix(self, entry: Entry, job: Job) -> Change | Cause:
         if entry.matrix and entry.matrix == matrix_digest(job) and not self._settled(entry, job):
@@ -135,6 +143,11 @@ class Departures:
             if not any(map(has_expression, (job.document.entries["matrix"], *job.document.sequence("exclude")))):
                 change = f"`dataset`, `model` or `coordinator` changes how the run names of `{job.name}` are shortened"
             return Cause(mark_at(job.document, ("matrix",)), f"{change}, which would stop")
+        drafts = self._drafts_of(job)
+        renamed = any(_differ_by_a_key(draft.name, entry.name) for draft in drafts)
+        if renamed and not self._settled(entry, job) and all((d.team.name, d.id) not in self._live for d in drafts):
+            change = f"`{job.name}` gains or loses a `matrix` key, which would rename and restart"
+            return Cause(mark_at(job.document, ("matrix" if "matrix" in job.document.entries else "name",)), change)
         return self._stop(entry, "no longer in the job's matrix")
 
     def _settled(self, entry: Entry, job: Job) -> bool:
@@ -152,6 +165,30 @@ class Departures:
 
     def _stop(self, entry: Entry, reason: str) -> Change:
         return Change("stop", self.cluster, entry.team, entry.id, reason)
+
+
+def _differ_by_a_key(one: str, other: str) -> bool:
+    """Whether one run name is the other with more matrix values in it."""
+    shorter, longer = sorted((one.split("-"), other.split("-")), key=len)
+    rest = iter(longer)
+    return len(shorter) < len(longer) and all(word in rest for word in shorter)
+
+
+def _names_its_clusters(job: Job) -> bool:
+    named = scalars(job.document.entries.get("cluster"))
+    return bool(named) and not any("${{" in name.text for name in named)
+
+
+def find_repeated(draft: Draft, clusters: Iterable[str], baseline: Baseline) -> tuple[Cause, Entry] | None:
+    """The shared edit that would start a new run although one of these other clusters has had that very run."""
+    paths = [record_path(cluster, draft.team.name, draft.job.name) for cluster in clusters]
+    for entry in () if _names_its_clusters(draft.job) else load_entries(baseline, paths):
+        if entry.name == draft.name and entry.number >= draft.number:
+            shared = "cluster" in draft.fields.entries
+            mark = draft.mark("cluster") if shared else mark_at(draft.cluster.source, ("teams",))
+            advice = "or write the `cluster` of each in its own spec"
+            return Cause(mark, "a shared edit adds a cluster, which would repeat", advice), entry
+    return None
 
 
 def matrix_digest(job: Job) -> str:

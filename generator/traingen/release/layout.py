@@ -14,6 +14,7 @@ Tree: TypeAlias = dict[str, bytes]
 Identity: TypeAlias = tuple[str, str, str, str]
 
 RENDERED = "rendered"
+PROJECT_FOLDERS = ("specs", "overlays", "runtimes", RENDERED)
 CLAIMS = "_claims"
 # Argo CD and kubectl read no file with this ending.
 WITHHELD = ".withheld"

@@ -18,6 +18,7 @@ from traingen.release.layout import (
 )
 from traingen.release.record import Entry, read_record, run_number, write_record
 from traingen.release.seal import is_workload
+from traingen.spec.draft import Draft
 
 RECORD_MISSING = Rule(
     "record-missing",
@@ -59,7 +60,35 @@ class Ledger:
         return {path: write_record(entries) for path, entries in jobs.items()}
 
 
-def read_ledger(baseline: Baseline, cluster: str, report: Report) -> Ledger:
+def read_ledger(baseline: Baseline, cluster: str, drafts: Iterable[Draft], report: Report) -> Ledger:
+    """Read a cluster's records. `drafts` are today's runs on it.
+
+    A squash or a rebase releases a branch's runs without moving the point where it left the released branch. So a
+    job with a new run is taken from that branch's latest commit, if it has changed there.
+    """
+    ledger = _read_records(baseline, cluster, report)
+    jobs = {
+        (d.team.name, d.job.name) for d in drafts if d.state != "archived" and (d.team.name, d.id) not in ledger.live
+    }
+    ahead = baseline.at_tip() if jobs else None
+    if ahead is None:
+        return ledger
+    paths = [path for job in jobs if ahead.blob(path := record_path(cluster, *job)) not in (None, baseline.blob(path))]
+    if not paths:
+        return ledger
+    entries = [entry for each in (baseline, ahead) for entry in load_entries(each, paths)]
+    folders = {folder(cluster, entry.team, entry.id) for entry in entries for folder in (run_folder, withheld_folder)}
+    baseline.adopt(ahead, folders.union(paths))
+    return _read_records(baseline, cluster, report)
+
+
+def load_entries(baseline: Baseline, paths: Iterable[str]) -> list[Entry]:
+    """The entries in those of these records that exist and can be read."""
+    records = baseline.load(filter(baseline.blob, paths), read_record, Report())
+    return [entry for _, record in records.values() for entry in record]
+
+
+def _read_records(baseline: Baseline, cluster: str, report: Report) -> Ledger:
     teams = [folder for folder in baseline.folders(f"{cluster_folder(cluster)}/released") if folder.count("/") == 3]
     paths = [path for folder in teams for path in baseline.paths(folder)]
     records = baseline.load(paths, read_record, report)

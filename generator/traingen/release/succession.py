@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Report, Rule
+from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
 from traingen.release.baseline import Baseline
 from traingen.release.claims import without_resizes
 from traingen.release.departures import has_expression
@@ -31,11 +31,11 @@ RUN_ID_REUSED = Rule(
 )
 RUN_ID_IN_HISTORY = Rule(
     "run-id-in-history",
-    WARNING,
+    ERROR,
     "A new run has an id that the released branch held before",
     "The earlier run was removed together with its record, as a `git revert` that skips `render --check` does. "
-    "traingen cannot tell whether Argo CD ever saw it. If it did, the new run trains over the old one's checkpoints: "
-    "`traingen bump JOB` gives it an id of its own.",
+    "The new run would train over the old one's checkpoints: `traingen bump JOB` gives it an id of its own. If the "
+    "team's whole folder was removed, Argo CD has pruned nothing and the run may still be going, so this is a warning.",
 )
 
 _MOST_NAMED = 8
@@ -52,39 +52,32 @@ class Candidate(NamedTuple):
 def find_candidates(drafts: Iterable[Draft], ledger: Ledger, report: Report) -> list[Candidate]:
     """Leaves out archived and broken drafts. One that is refused here is kept, as new, so that it is checked too."""
     candidates = []
-    edited: dict[tuple[str, str, str, int], list[Draft]] = {}
+    edited: dict[tuple[str, str, int], list[Draft]] = {}
     reused: dict[tuple[str, str, int, int, bool], list[tuple[Draft, Entry]]] = {}
     sizes: dict[tuple[str, str], int] = {}
     for draft in drafts:
         if draft.broken or draft.state == "archived":
             continue
-        try:
-            inputs = own_inputs(draft)
-        except InputError as error:
-            report.add(error.diagnostic)
-            continue
+        inputs = own_inputs(draft)
         team, job = draft.team.name, draft.job.name
         sizes[team, job] = sizes.get((team, job), 0) + 1
         entry = ledger.live.get((team, draft.id))
         if entry is None:
             if last := ledger.blocking(team, draft.team.namespace, draft.name, draft.id, draft.number):
                 reused.setdefault((team, job, draft.number, last.number, last.ended), []).append((draft, last))
-        elif entry.inputs and (what := _what_changed(draft, inputs, entry)):
-            edited.setdefault((team, job, what, draft.number), []).append(draft)
+        elif _is_edited(draft, inputs, entry):
+            edited.setdefault((team, job, draft.number), []).append(draft)
             entry = None
         candidates.append(Candidate(draft, inputs, entry))
-    for (team, job, what, _), group in edited.items():
-        report.add(_edited(group, what, whole=len(group) == sizes[team, job]))
+    for (team, job, _), group in edited.items():
+        report.add(_edited(group, whole=len(group) == sizes[team, job]))
     for (team, job, *_), pairs in reused.items():
         report.add(_reused([draft for draft, _ in pairs], pairs[0][1], whole=len(pairs) == sizes[team, job]))
     return candidates
 
 
-def _what_changed(draft: Draft, inputs: OwnInputs, entry: Entry) -> str | None:
-    recorded = OwnInputs(entry.inputs, dict(entry.files))
-    if inputs.document != recorded.document:
-        inputs = own_inputs(without_resizes(draft))
-    return inputs.changed_since(recorded)
+def _is_edited(draft: Draft, inputs: OwnInputs, entry: Entry) -> bool:
+    return entry.inputs not in ("", inputs.document) and entry.inputs != own_inputs(without_resizes(draft)).document
 
 
 def check_history(drafts: list[Draft], baseline: Baseline) -> Iterator[Diagnostic]:
@@ -96,12 +89,14 @@ def check_history(drafts: list[Draft], baseline: Baseline) -> Iterator[Diagnosti
             message = f"`{draft.id}` was in `{baseline.name}` until commit {commit}, which left no record of it"
             bump = f"`traingen bump {draft.team.name}/{draft.name}`"
             hint = f"if it was ever synced, it would train again over its own checkpoints: run {bump}"
-            yield from draft.heeded([_at_run(RUN_ID_IN_HISTORY, draft, message, hint)])
+            found = _at_run(RUN_ID_IN_HISTORY, draft, message, hint)
+            was_pruned = baseline.paths(folder.rpartition("/")[0], "")
+            yield from draft.heeded([found if was_pruned else found._replace(severity=WARNING)])
 
 
-def _edited(drafts: list[Draft], what: str, *, whole: bool) -> Diagnostic:
+def _edited(drafts: list[Draft], *, whole: bool) -> Diagnostic:
     first = drafts[0]
-    message = f"{_subject(drafts)} released and cannot change, but {what} was edited"
+    message = f"{_subject(drafts)} released and cannot change, but its spec was edited"
     hint = f"to stop it and train with the edit, {_bump(drafts, first.number + 1, whole)}; or undo the edit"
     found = _at_run(RELEASED_RUN_EDITED, first, message, hint)
     if has_expression(first.job.document.mapping("matrix")):

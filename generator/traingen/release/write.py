@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from traingen.base import limits
 from traingen.base.diagnostics import ERROR, WARNING, InputError, Mark, Report, Rule
+from traingen.release.baseline import Baseline
 from traingen.release.layout import RENDERED, Tree, is_generated, unix_lines
 
 RENDERED_BLOCKED = Rule(
@@ -18,10 +20,10 @@ RENDERED_BLOCKED = Rule(
 )
 RENDERED_FOREIGN = Rule(
     "rendered-foreign-file",
-    WARNING,
+    ERROR,
     "A manifest in `rendered/` was not made by traingen",
-    "traingen deletes only files that start with its header, so this one stays, and Argo CD may sync it unchecked. "
-    "Your own manifests belong in `overlays/<cluster>/manifests/`.",
+    "Argo CD would sync it unchecked, in some folders with rights over the whole cluster. Your own manifests belong in "
+    "`overlays/<cluster>/manifests/`. This is a warning for a file that is released already, or that nothing syncs.",
 )
 WRITE_FAILED = Rule(
     "write-failed",
@@ -35,6 +37,7 @@ WRITE_FAILED = Rule(
 PARTIAL = ".traingen-partial"
 _MANIFEST_ENDINGS = (".yaml", ".yml", ".json", ".jsonnet")
 _ENOUGH_FOR_HEADER = 1024
+_SYNCED_FOLDERS = ("argocd", "jobs", "manifests", "platform", "queues", "runtimes", "teams")
 
 
 class Difference(NamedTuple):
@@ -51,7 +54,7 @@ class Difference(NamedTuple):
         return bool(self.added or self.changed or self.removed)
 
 
-def compare(root: Path, scope: str, tree: Tree, report: Report) -> Difference:
+def compare(root: Path, scope: str, tree: Tree, baseline: Baseline, report: Report) -> Difference:
     """How the folder `scope`, which is `rendered` or one cluster's, differs from `tree`."""
     difference = Difference([], [], [], [], [])
     nearest = {path.rpartition("/")[0] for path in tree}
@@ -66,8 +69,8 @@ def compare(root: Path, scope: str, tree: Tree, report: Report) -> Difference:
                         difference.changed.append(path)
                 elif path in tree or not entry.is_dir(follow_symlinks=False):
                     _report_blocked(path, entry, report)
-            elif entry.is_file(follow_symlinks=False):
-                _judge_unwanted(path, entry, difference, report)
+            elif not entry.is_dir(follow_symlinks=False):
+                _judge_unwanted(path, entry, difference, baseline, report)
     except OSError as error:
         name = _name(root, error)
         report.add(RENDERED_BLOCKED.at(Mark(name), f"cannot read {name}: {error.strerror}"))
@@ -77,15 +80,23 @@ def compare(root: Path, scope: str, tree: Tree, report: Report) -> Difference:
     return difference
 
 
-def _judge_unwanted(path: str, entry: "os.DirEntry[str]", difference: Difference, report: Report) -> None:
-    if path.endswith(PARTIAL):
+def _judge_unwanted(
+    path: str, entry: "os.DirEntry[str]", difference: Difference, baseline: Baseline, report: Report
+) -> None:
+    is_file = entry.is_file(follow_symlinks=False)
+    if is_file and path.endswith(PARTIAL):
         difference.litter.append(path)
-    elif is_generated(_read(entry.path, _ENOUGH_FOR_HEADER)):
+    elif is_file and is_generated(_read(entry.path, _ENOUGH_FOR_HEADER)):
         difference.removed.append(path)
-    elif path.endswith(_MANIFEST_ENDINGS) and path.count("/") > 2:
-        message = f"{path} lacks traingen's header, so it stays, and Argo CD may sync it unchecked"
-        hint = f"delete it, or move it to overlays/{path.split('/')[1]}/manifests/"
-        report.add(RENDERED_FOREIGN.at(Mark(path), message, hint=hint))
+    # Argo CD follows a link to a file, and a link may stand in place of an Application's whole folder.
+    elif (path.endswith(_MANIFEST_ENDINGS) and path.count("/") > 2) or (entry.is_symlink() and path.count("/") > 1):
+        _, cluster, folder, *_ = path.split("/")
+        content = _read(entry.path, limits.FILE_BYTES) if is_file else b""
+        is_released = baseline.holds(path, content) or baseline.holds(path, unix_lines(content))
+        synced = folder in _SYNCED_FOLDERS
+        message = f"traingen did not write {path}" + (", and Argo CD syncs that folder" if synced else "")
+        found = RENDERED_FOREIGN.at(Mark(path), message, hint=f"delete it, or move it to overlays/{cluster}/manifests/")
+        report.add(found if synced and not is_released else found._replace(severity=WARNING))
 
 
 def _report_blocked(path: str, entry: "os.DirEntry[str]", report: Report) -> None:
@@ -177,3 +188,12 @@ def _prune(root: Path, files: list[str], folders: list[str]) -> None:
 
 def _name(root: Path, error: OSError) -> str:
     return Path(error.filename).relative_to(root).as_posix().removesuffix(PARTIAL) if error.filename else RENDERED
+
+
+def write_files(root: Path, files: Tree) -> None:
+    """Write a few files under `rendered/`, and leave the rest of it alone. Raises InputError."""
+    for path in files:
+        if (root / path).resolve() != root / path:
+            message = f"{path} lies behind a symbolic link, and traingen does not write through one"
+            raise InputError(RENDERED_BLOCKED.at(Mark(path), message, hint="remove the link"))
+    write(root, files, Difference(list(files), [], [], [f"{path}{PARTIAL}" for path in files], []))

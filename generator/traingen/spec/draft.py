@@ -26,8 +26,8 @@ from traingen.spec.values import scalars, texts, unknown_name, whole
 
 # Worked out once for each role, since they may use `hosts`, `role` and `index`.
 PER_ROLE_FIELDS = ("env", "args", "launcherArgs", "command")
-# What even a released or archived run needs worked out: its state, its lasting volumes and its own inputs.
-_ALWAYS_NEEDED = ("state", "priority", "mounts", "script", "function", "files", "packages", "git")
+# What even a released or archived run needs worked out: its state and its lasting volumes.
+_ALWAYS_NEEDED = ("state", "priority", "mounts")
 _SWEEP_FIELDS = ("matrix", "exclude", "overrides")
 # The longest name that leaves room in pod names for `-r99`, the longest role and a three-digit index.
 _NAME_LIMITS = {"coordinator": 22, "dataset": 29, "model": 31}
@@ -69,7 +69,7 @@ class Draft(NamedTuple):
 
     def heeded(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Without the warnings and notes that the job says to `ignore`, and what follows from an earlier error."""
-        ignored = texts(self.fields.entries.get("ignore"))
+        ignored = [rule for rule in texts(self.fields.entries.get("ignore")) if self.project.rules.get(rule) != ERROR]
         if self.broken:  # what seems to be missing has most likely been refused
             knock_on = (FIELD_MISSING.id, BAD_EXPRESSION.id) if self.unsure else (FIELD_MISSING.id,)
             diagnostics = (each for each in diagnostics if each.rule not in knock_on)
