@@ -9,6 +9,8 @@ from typing import NamedTuple
 # Requests that fit any system's pipe buffer, so that writing them cannot block while git waits for its reader.
 _REQUESTS_AT_ONCE = 60
 _REGULAR_FILE = b"100"
+# What git sets for a hook, about the repository of that hook.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 class GitError(Exception):
@@ -34,13 +36,27 @@ class Git:
     @classmethod
     def around(cls, folder: Path) -> "Git | None":
         """None outside any repository. That is decided without git, whose failure must not pass for "no repository"."""
-        env = {**os.environ, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+        env = _environment()
         if "GIT_DIR" in env and "GIT_WORK_TREE" in env and folder.is_relative_to(Path(env["GIT_WORK_TREE"]).resolve()):
             return cls(folder, env | {name: str(Path(env[name]).resolve()) for name in ("GIT_DIR", "GIT_WORK_TREE")})
         # A hook may get GIT_DIR alone, and git would then take a project in a subfolder for the repository's top.
         env.pop("GIT_DIR", None)
         env.pop("GIT_WORK_TREE", None)
         return cls(folder, env) if any(_is_top(parent) for parent in (folder, *folder.parents)) else None
+
+    @classmethod
+    def nested(cls, folder: Path) -> "Git | None":
+        """The submodule or other repository whose top is `folder`, if there is one."""
+        return cls(folder, _environment(without=_REPOSITORY_VARIABLES)) if _is_top(folder) else None
+
+    @classmethod
+    def empty(cls, folder: Path, scratch: Path) -> "Git":
+        """A repository with nothing tracked and `folder` as its work tree. It is kept in the empty folder `scratch`."""
+        (scratch / "objects").mkdir()
+        (scratch / "refs").mkdir()
+        (scratch / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+        places = {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(folder)}
+        return cls(folder, _environment(without=_REPOSITORY_VARIABLES) | places)
 
     def ask(self, *args: str) -> str | None:
         """What git prints, or None where it answers "no" with exit status 1."""
@@ -87,6 +103,12 @@ class Git:
         for tracked in self.list_paths("ls-files", "-z") if found else ():
             found.pop(tracked, None)
         return found
+
+    def with_attribute(self, paths: Iterable[str], name: str, value: str) -> list[str]:
+        """The paths for which `.gitattributes` sets `name=value`."""
+        request = b"".join(b"%s\0" % os.fsencode(path) for path in paths)
+        fields = os.fsdecode(self._run(("check-attr", "--stdin", "-z", name), request) or b"").split("\0")
+        return [path for path, found in zip(fields[::3], fields[2::3], strict=False) if found == value]
 
     def list_paths(self, *args: str) -> list[str]:
         """The paths that a command with `-z` prints."""
@@ -143,6 +165,11 @@ class Git:
             raise GitError("the `git` program is not installed") from None
 
 
+def _environment(without: Sequence[str] = ()) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in without}
+    return inherited | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+
+
 def _is_top(folder: Path) -> bool:
     marker = folder / ".git"
-    return marker.is_file() or (marker / "HEAD").exists()
+    return os.path.isfile(marker) or os.path.exists(marker / "HEAD")  # noqa: PTH110, PTH113 - these never raise

@@ -4,12 +4,13 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any, NoReturn, TypeVar
 
 import click
 
+from traingen.base.credentials import find_in_text, mask
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, InputError
 from traingen.base.files import read_text
@@ -21,7 +22,18 @@ FORMATS = ("text", "json", "sarif", "github")
 _COLOURS = {ERROR: "red", WARNING: "yellow", NOTE: "cyan"}
 _WIDEST_EXCERPT = 200
 # The line itself must not be shown: it holds a secret, or belongs to a file outside the project.
-_NO_EXCERPT = frozenset(("secret-in-env", "secret-not-reference", "outside-project"))
+_NO_EXCERPT = frozenset(
+    (
+        "credential-in-git",
+        "secret-in-argument",
+        "secret-in-env",
+        "secret-in-manifests",
+        "secret-not-reference",
+        "outside-project",
+    )
+)
+# These parts of a JSON result are documents that the user asked for, and must stay whole.
+_UNMASKED = ("objects", "files")
 # GitHub's older commands, and those of Azure Pipelines and TeamCity, are obeyed anywhere in a line.
 _CI_COMMAND = re.compile(r"##(?=[a-zA-Z]*\[)")
 # GitHub's present ones are obeyed at the start of a line, after any indent.
@@ -50,7 +62,8 @@ def print_json(value: Any) -> None:
 
 
 def printable(text: str) -> str:
-    """Users' text on one line, with no character that a terminal or a CI log would act on."""
+    """Users' text on one line, with no credential, and no character that a terminal or a CI log would act on."""
+    text = mask(text)
     text = _CI_COMMAND.sub(r"#\\x23", text) if "##" in text else text
     text = _LINE_COMMAND.sub(r"\1\\x3a", text) if "::" in text else text
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
@@ -97,13 +110,18 @@ class Sources:
         return os.path.relpath(self.root / file)
 
 
-def format_text(diagnostic: Diagnostic, sources: Sources) -> str:
+def format_text(diagnostic: Diagnostic, sources: Sources, hidden: Container[str] = ()) -> str:
+    """`hidden` holds the lines that must not be shown, as `file:line`."""
     d = diagnostic
     place = click.style(f"{printable(sources.display(d.file))}:{d.line}:{d.column}:", bold=True)
     label = click.style(f"{d.severity}[{d.rule}]:", fg=_COLOURS[d.severity], bold=True)
     lines = [f"{place} {label} {printable(d.message)}"]
-    source = "" if d.rule in _NO_EXCERPT else sources.line(d.file, d.line).replace("\t", " ").rstrip()
-    if source and len(source) <= _WIDEST_EXCERPT:
+    source = (
+        ""
+        if d.rule in _NO_EXCERPT or d.mark.where in hidden
+        else sources.line(d.file, d.line).replace("\t", " ").rstrip()
+    )
+    if source and len(source) <= _WIDEST_EXCERPT and not any(find_in_text(source, is_command=True)):
         caret = " " * len(printable(source[: d.column - 1])) + click.style("^", fg=_COLOURS[d.severity])
         lines += [f"  {d.line} | {printable(source)}", f"  {' ' * len(str(d.line))} | {caret}"]
     lines += [f"  {printable(detail)}" for detail in d.details]
@@ -116,15 +134,20 @@ def print_report(
     diagnostics: Iterable[Diagnostic], sources: Sources, format_: str = "text", extra: Data | None = None
 ) -> None:
     """Text goes to standard error, the other formats to standard output. `extra` joins the JSON object."""
-    diagnostics = list(diagnostics)
+    diagnostics = [
+        d._replace(message=mask(d.message), hint=mask(d.hint), path=mask(d.path), details=tuple(mask(d.details)))
+        for d in diagnostics
+    ]
     if format_ == "json":
-        print_json({"diagnostics": [diagnostic._asdict() for diagnostic in diagnostics], **(extra or {})})
+        shown = {key: value if key in _UNMASKED else mask(value) for key, value in (extra or {}).items()}
+        print_json({"diagnostics": [diagnostic._asdict() for diagnostic in diagnostics], **shown})
     elif format_ in ("sarif", "github"):
         from traingen.cli.annotations import print_annotations
 
         print_annotations(diagnostics, sources.root, format_)
     elif diagnostics:
-        say("\n".join(format_text(diagnostic, sources) for diagnostic in diagnostics), err=True)
+        hidden = {diagnostic.mark.where for diagnostic in diagnostics if diagnostic.rule in _NO_EXCERPT}
+        say("\n".join(format_text(diagnostic, sources, hidden) for diagnostic in diagnostics), err=True)
         say(tally(diagnostics), err=True)
 
 

@@ -5,13 +5,19 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from traingen.base.credentials import find_in_data, mask
 from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
 from traingen.base.words import listing
 from traingen.cli.output import print_table, printable, say
 from traingen.pipeline.examine import Examined
+from traingen.spec.code import list_left_out, readable_entries
+from traingen.spec.credentials import as_text
+from traingen.spec.draft import Draft
+from traingen.spec.mounts import parts
 
 _WIDEST_VALUE = 70
+_MOST_IGNORED = 20
 _VERDICTS = {
     "fits": "within the team's own quota",
     "borrows": "it needs quota that others lend, and may take back",
@@ -30,6 +36,9 @@ def run_json(examined: Examined) -> Data:
         *_values(draft.fields.without("kind"), ()),
         *(v for key, node in draft.combination.items() for v in _values(node, ("matrix", key))),
     ]
+    combination = {key: as_text(node) for key, node in draft.combination.items()}
+    shown = [as_text(draft.fields), {"matrix": combination}, examined.made]
+    secrets = {credential.value for data in shown for _, credential in find_in_data(data)}
     return {
         "cluster": draft.cluster.name,
         "team": draft.team.name,
@@ -40,9 +49,20 @@ def run_json(examined: Examined) -> Data:
         "runtime": draft.fields.text("runtime") or draft.runtime.name,
         "queue": draft.team.queue,
         "sealed": examined.sealed,
-        "values": values,
-        "pods": [_pods(job, [] if examined.sealed else pools.get(job["name"], [])) for job in jobs],
+        "values": mask(values, secrets),
+        **_shipped(draft),
+        "pods": mask([_pods(job, [] if examined.sealed else pools.get(job["name"], [])) for job in jobs], secrets),
         "workload": examined.workload.to_json() if examined.workload else None,
+    }
+
+
+def _shipped(draft: Draft) -> Data:
+    """The files by their paths from the spec, and what git ignores by its paths in the project."""
+    shelf, every = draft.project.shelf, [fields for _, fields in parts(draft.fields)]
+    files = {item for fields in every for _, found in readable_entries(fields, shelf) for item in found.items()}
+    return {
+        "files": [{"path": path, "bytes": len(content)} for path, content in sorted(files)],
+        "ignoredFiles": sorted({path for fields in every for path in list_left_out(fields, shelf)}),
     }
 
 
@@ -81,6 +101,12 @@ def print_run(run: Data) -> None:
     print_table(
         ("field", "value", "from"), ((v["path"], _short(v["value"]), f"{v['file']}:{v['line']}") for v in run["values"])
     )
+    if run["files"]:
+        say("\nThese files are today's; the run keeps those that it was released with." if run["sealed"] else "")
+        print_table(("shipped file", "bytes"), ((file["path"], f"{file['bytes']:,}") for file in run["files"]))
+    if ignored := run["ignoredFiles"]:
+        more = f", and {len(ignored) - _MOST_IGNORED:,} more" if len(ignored) > _MOST_IGNORED else ""
+        say(printable(f"Left out, because git ignores them: {', '.join(ignored[:_MOST_IGNORED])}{more}"))
     for pods in run["pods"]:
         where = f" in pool {listing(pods['pools'], 'or')}" if pods["pools"] else ""
         after = f", after {listing(pods['after'])}" if pods["after"] else ""

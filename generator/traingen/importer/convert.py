@@ -5,6 +5,7 @@ from typing import NamedTuple
 from traingen.base.data import dig
 from traingen.base.names import variable_prefix
 from traingen.base.words import listing
+from traingen.importer.credentials import refer_to_secret
 from traingen.importer.model import Role, Workload
 from traingen.importer.notes import invalid
 from traingen.importer.passes import container, entry, git, hosts, mounts, mpi, rendezvous, roles, shipped, storage
@@ -48,6 +49,7 @@ def recognise(workload: Workload, around: Surroundings) -> None:
     for role in workload.roles:
         container.take_basics(role)
         container.take_sizes(role)
+        refer_to_secret(role, workload)
         container.take_variables(role)
         mounts.take_mounts(role, claims, cluster.volumes if cluster else {})
         shipped.relative_workdir(role)

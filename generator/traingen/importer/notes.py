@@ -1,5 +1,6 @@
 """Each difference between a source and its spec is a diagnostic at the source's line, and a comment in the spec."""
 
+from traingen.base.credentials import mask
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, InputError, Mark, Rule
 
 INVALID = Rule(
@@ -66,4 +67,4 @@ class Notes:
 
     @property
     def comments(self) -> list[str]:
-        return [f"{short_place(item.mark)}: {item.message}" for item in self.diagnostics if item.severity != NOTE]
+        return [f"{short_place(item.mark)}: {mask(item.message)}" for item in self.diagnostics if item.severity != NOTE]

@@ -10,6 +10,7 @@ from traingen.base.data import Data, present
 from traingen.base.diagnostics import ERROR, InputError, Mark, Report, Rule
 from traingen.base.names import shorten, slug
 from traingen.importer.convert import Surroundings, recognise
+from traingen.importer.credentials import is_free_of_credentials
 from traingen.importer.model import Workload, built_in_only
 from traingen.importer.notes import invalid
 from traingen.importer.passes.placement import choose_team, place_pods
@@ -78,11 +79,16 @@ def import_manifests(texts: Map[str, str], target: Target, report: Report) -> Im
         name, folder = workload.fields["name"], f"specs/{team.name}"
         if workload.files:  # they get a folder of their own, and one of them may be named like the job
             name, folder = free_name(name, [path.removesuffix(".yaml") for path in workload.files]), f"{folder}/{name}"
-        specs[f"{folder}/{name}.yaml"] = importer.write_job(workload, runtime)
-        shipped |= {f"{folder}/{path}": content for path, content in workload.files.items()}
-        report.extend(workload.notes.diagnostics)
+        document = importer.write_job(workload, runtime)
+        if is_free_of_credentials(document, workload.files, workload.mark, texts, report):
+            specs[f"{folder}/{name}.yaml"] = document
+            shipped |= {f"{folder}/{path}": content for path, content in workload.files.items()}
+            report.extend(workload.notes.diagnostics)
     sources.report_skipped(report)
     runtimes = {f"runtimes/{name}.yaml": write_document(*both) for name, both in importer.shelf.documents.items()}
+    for path, document in list(runtimes.items()):
+        if not is_free_of_credentials(document, {}, Mark(next(iter(texts))), texts, report):
+            del runtimes[path]
     return Imported(specs, runtimes, shipped, site)
 
 

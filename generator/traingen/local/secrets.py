@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from traingen.base.credentials import find_in_data
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import listing
@@ -24,7 +25,8 @@ _SHORTEST_GUESS = 8
 
 def looks_secret(name: str, value: str) -> bool:
     """A short value is more likely a setting, such as `PAD_TOKEN=0`, and masking it would garble the output."""
-    return len(value) >= _SHORTEST_GUESS and _LOOKS_SECRET.search(name) is not None
+    is_likely = len(value) >= _SHORTEST_GUESS and _LOOKS_SECRET.search(name) is not None
+    return is_likely or any(find_in_data({name: value}, ("env",)))
 
 
 class Reference(NamedTuple):

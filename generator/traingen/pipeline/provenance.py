@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from traingen.base.credentials import find_in_text
 from traingen.base.data import Data
 from traingen.base.diagnostics import UsageError
 from traingen.base.files import shipped_data
@@ -16,7 +17,7 @@ from traingen.base.git import Git, GitError
 
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
 _SCP_STYLE = re.compile(r"([\w.-]+@[\w.-]+):/?(.*)")
-_CREDENTIALS = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@|:[^/:@]*(?=@[^/]*/)")
+_CREDENTIALS = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@|:[^/:@]*(?=@[^/]*/)", re.IGNORECASE)
 
 
 class Source(NamedTuple):
@@ -40,7 +41,8 @@ class Source(NamedTuple):
 
 def without_credentials(url: str) -> str:
     """An address that is safe to commit. Over HTTP a user name may be a token; over SSH it is part of the address."""
-    return _CREDENTIALS.sub("", url) if "://" in url else url
+    url = _CREDENTIALS.sub("", url) if "://" in url else url
+    return re.sub(r"\?[^#]*", "", url) if any(find_in_text(url)) else url
 
 
 def installed_source() -> Source | None:

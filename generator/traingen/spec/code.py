@@ -130,6 +130,11 @@ def readable_entries(fields: Mapping, shelf: Shelf) -> list[tuple[Scalar, dict[s
     return found
 
 
+def list_left_out(fields: Mapping, shelf: Shelf) -> list[str]:
+    """The project's paths that lie in a shipped folder, and that git ignores."""
+    return [path for entry, _ in readable_entries(fields, shelf) for path in shelf.left_out[_project_name(entry)]]
+
+
 def read_code(fields: Mapping, shelf: Shelf, report: Report) -> Code:
     if CODE_FIELDS.isdisjoint(fields.entries):
         return NO_CODE

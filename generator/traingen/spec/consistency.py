@@ -13,6 +13,7 @@ from traingen.spec.effects import without_effect
 from traingen.spec.layers import FIELD_CONFLICT
 from traingen.spec.mounts import distinct_volumes
 from traingen.spec.run import ANY_RUN, Run
+from traingen.spec.run_credentials import check_run_credentials
 from traingen.spec.sharing import check_shareable
 from traingen.spec.shelf import TOO_MUCH_CODE, TOO_MUCH_HINT
 from traingen.spec.storage import check_access_modes, check_service_data
@@ -76,6 +77,7 @@ def check_run_fields(run: Run, report: Report) -> None:
         check_shareable,
     ):
         report.extend(check(run))
+    check_run_credentials(run, report)
     if any(role.mounts for role in run.roles):
         distinct_volumes([mount for role in run.roles for mount in role.mounts if mount.source == "scratch"], report)
         report.extend((*check_access_modes(run), *check_service_data(run)))

@@ -11,6 +11,7 @@ from traingen.base.files import PROJECT_FILES
 from traingen.base.nodes import Mapping, Node, Scalar
 from traingen.spec.cluster.model import Cluster
 from traingen.spec.cluster.read import read_cluster
+from traingen.spec.credentials import check_shared_files
 from traingen.spec.documents import CRDS, WRONG_KIND, has_kind, inside, list_folder, read_documents, yaml_files
 from traingen.spec.job_files import read_job_documents
 from traingen.spec.jobs import Job, read_jobs
@@ -80,6 +81,7 @@ def load_project(root: Path, report: Report) -> Project | None:
     path, rules = _read_path(document, report), _read_rules(document, report)
     shared = (_vars_layer(document), check_layer(document.mapping("defaults"), report))
     defined, complete = read_runtimes(root, report)
+    check_shared_files(root, [document, *(each.native or each.document for each in defined.values())], (), report)
 
     clusters, layers = {}, {}
     for name in list_folder(root, "overlays", report)[1]:
@@ -88,6 +90,7 @@ def load_project(root: Path, report: Report) -> Project | None:
         clusters[name] = cluster = cluster or _unreadable_cluster(name, root)
         runtimes = Runtimes(defined, [overlay.mapping("runtimes") for overlay in overlays], cluster.settings, complete)
         _check_runtime_overlays(runtimes, overlays, report)
+        check_shared_files(root, [cluster.source, *overlays], cluster.manifests, report)
         layers[name] = _cluster_layers(cluster, runtimes, shared, overlays, report)
     for file in yaml_files(root, "overlays", report):
         report.add(

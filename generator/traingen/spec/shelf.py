@@ -1,6 +1,5 @@
 """The content of the files that jobs ship, read once each."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -11,7 +10,10 @@ from pathlib import Path
 from traingen.base import limits
 from traingen.base.diagnostics import ERROR, InputError, Mark, Rule
 from traingen.base.files import read_bytes
+from traingen.base.git import GitError
 from traingen.base.words import closest, suggest
+from traingen.spec.checkout import Checkout
+from traingen.spec.credentials import check_shipped_file
 from traingen.spec.documents import inside
 
 FILE_MISSING = Rule(
@@ -28,7 +30,22 @@ TOO_MUCH_CODE = Rule(
     "Shipped files travel in one ConfigMap, which holds 1 MiB. Put larger code in a repository and use `git`, or build "
     "it into the image; put data on a volume.",
 )
+FILE_IGNORED = Rule(
+    "file-ignored",
+    ERROR,
+    "A job names a file that git ignores",
+    "Shipped files are copied into `rendered/`, which is committed. An ignored file often holds credentials, and CI "
+    "does not have it. Track the file with `git add --force`, or keep its content in a Secret or on a volume.",
+)
+FILE_IN_LFS = Rule(
+    "file-in-lfs",
+    ERROR,
+    "A job ships a file of Git LFS",
+    "A checkout without LFS, as in CI, has a pointer in place of the content, and the pods would get that pointer. "
+    "Put the file on a volume, or store it in git itself.",
+)
 
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 TOO_MUCH_HINT = "use `git` or an image for the code, and a volume for data"
 # What tools leave beside the code. The second line is editors' backups and locks.
 _CLUTTER = re.compile(
@@ -50,7 +67,11 @@ def _as_typed(name_on_disk: str) -> str:
 
 
 class Shelf:
-    """A folder is shipped without `spec_files`, so that an edit to a job's `state` is no edit to its code."""
+    """Reads shipped files and folders, and refuses those that must not reach `rendered/`.
+
+    A folder is shipped without what git ignores. It also lacks `spec_files`, so that an edit to a job's `state` is no
+    edit to its code.
+    """
 
     def __init__(self, root: Path, spec_files: frozenset[str]) -> None:
         self._root = root
@@ -58,6 +79,9 @@ class Shelf:
         self._entries: dict[str, dict[str, bytes]] = {}
         self._refusals: dict[tuple[str, Mark], InputError] = {}
         self._contents: dict[Path, bytes] = {}
+        self._checkout = Checkout(root)
+        #: For each folder that was read, the project's paths in it that git ignores. A folder's ends with `/`.
+        self.left_out: dict[str, list[str]] = {}
 
     def exists(self, name: str, mark: Mark) -> bool:
         path = inside(self._root, self._on_disk(name, mark), mark)
@@ -111,32 +135,74 @@ class Shelf:
         found: dict[str, bytes] = {}
         size = 0
         try:
-            for relative, path in self._walk(self._on_disk(name, mark), mark):
+            self._check_not_ignored(self._on_disk(name, mark), mark)
+            left_out = self.left_out[name] = []
+            for relative, path in self._walk(self._on_disk(name, mark), mark, left_out):
+                shown = posixpath.normpath(f"{name}/{relative}")
+                if self._checkout.is_in_lfs(path):
+                    raise _lfs_error(shown, "is tracked by Git LFS, so CI would ship its pointer", mark)
                 size += path.stat().st_size
                 if len(found) == limits.SHIPPED_FILES:
                     message = f"{name} holds more than {limits.SHIPPED_FILES:,} files"
                     raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
                 if size > 2 * limits.SHIPPED_BYTES:  # less may fit, once a checkout's line ends are undone
-                    last = posixpath.normpath(f"{name}/{relative}")
-                    message = f"with {last}, this is more than the 1 MiB that a ConfigMap can hold"
+                    message = f"with {shown}, this is more than the 1 MiB that a ConfigMap can hold"
                     raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
                 if path not in self._contents:
-                    self._contents[path] = _as_committed(path, read_bytes(path, name))
+                    self._contents[path] = self._read_file(path, shown, mark)
                 found[_as_typed(relative)] = self._contents[path]
         except OSError as error:
             raise InputError(FILE_MISSING.at(mark, f"cannot read {name}: {error.strerror}")) from None
+        except GitError as error:
+            message = f"cannot tell whether git ignores {name}: {error}"
+            raise InputError(FILE_IGNORED.at(mark, message, hint="check that `git status` works here")) from None
         if not found:
             raise InputError(FILE_MISSING.at(mark, f"{name} holds no file to ship"))
         return found
 
-    def _walk(self, top: str, mark: Mark) -> Iterator[tuple[str, Path]]:
+    def _read_file(self, path: Path, name: str, mark: Mark) -> bytes:
+        content = read_bytes(path, name)
+        if content.startswith(_LFS_POINTER):
+            raise _lfs_error(name, "is a Git LFS pointer, not the file that it stands for", mark)
+        check_shipped_file(name, content)
+        return self._checkout.as_committed(path, content)
+
+    def _check_not_ignored(self, name: str, mark: Mark) -> None:
+        """Check a path that a job names: each link on the way to it, and where it leads."""
+        folder = self._root
+        for part in name.split("/"):
+            path = folder / part
+            folder = inside(self._root, path.relative_to(self._root).as_posix(), mark) if path.is_symlink() else path
+            if path is not folder and self._is_ignored(path):
+                break
+        else:
+            path = folder
+        if self._is_ignored(path):
+            rule = self._checkout.find_rule(path)
+            why = f" (`{rule.pattern}` at {rule.file}:{rule.line})" if rule else ""
+            message = f"git ignores {name}{why}, and shipping it would commit it in rendered/"
+            hint = "keep credentials in `secrets` and data on a volume; track anything else with `git add --force`"
+            raise InputError(FILE_IGNORED.at(mark, message, hint=hint))
+
+    def _is_ignored(self, path: Path) -> bool:
+        if path.is_relative_to(self._root / "rendered") or not self._checkout.is_ignored(path):
+            return False
+        # git lists no pipe and no empty folder either.
+        return path.is_symlink() or path.is_file() or (path.is_dir() and _has_entries(path))
+
+    def _walk(self, top: str, mark: Mark, left_out: list[str]) -> Iterator[tuple[str, Path]]:
         """Each file's path from `top`, and its real one."""
         rendered = f"{self._root / 'rendered'}{os.sep}"
         waiting: list[tuple[str, str, Path, frozenset[Path]]] = [(top, "", inside(self._root, top, mark), frozenset())]
-        for _ in range(_MOST_VISITS):
+        for _ in range(_MOST_VISITS + 1):
+            if not waiting:
+                return
             name, relative, path, above = waiting.pop()
             if path.is_symlink():  # from its real folder, since the way there may lead through many links
                 path = inside(self._root, path.relative_to(self._root).as_posix(), mark)
+                if self._is_ignored(path):
+                    left_out.append(f"{name}/" if path.is_dir() else name)
+                    continue
             if f"{path}{os.sep}".startswith(rendered):
                 if name == top:
                     message = f"{name} is traingen's own output, so shipping it would change it on every render"
@@ -146,40 +212,28 @@ class Shelf:
             elif path.is_dir() and path not in above and len(above) < limits.NESTING:
                 for child in sorted((entry.name for entry in path.iterdir()), reverse=True):
                     child_name = posixpath.normpath(f"{name}/{child}")
-                    if not _CLUTTER.fullmatch(child) and child_name not in self._spec_files:
+                    if _CLUTTER.fullmatch(child) or child_name in self._spec_files:
+                        continue
+                    if self._is_ignored(path / child):
+                        left_out.append(f"{child_name}/" if os.path.isdir(path / child) else child_name)  # noqa: PTH112
+                    else:
                         waiting.append((child_name, posixpath.join(relative, child), path / child, above | {path}))
             else:
                 raise InputError(
                     FILE_MISSING.at(mark, f"{name} is not a regular file, or is a link that leads nowhere")
                 )
-            if not waiting:
-                return
         message = f"{top} holds more than {_MOST_VISITS:,} files and folders"
         raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
 
 
-def _as_committed(path: Path, content: bytes) -> bytes:
-    """Line ends that git put in at checkout (`core.autocrlf`, `eol=crlf`) are no part of the file."""
-    if b"\r\n" not in content:
-        return content
-    # Any other folder may be a bare repository that came with a pull request, whose settings name programs to run.
-    top = next((folder for folder in path.parents if (folder / ".git").exists()), None)
-    if top is None:
-        return content
-    import subprocess
-
-    def git(*arguments: str) -> bytes:
-        command = ["git", "--literal-pathspecs", *arguments, "--", str(path.relative_to(top))]
-        return subprocess.run(command, cwd=top, capture_output=True, check=False).stdout
-
-    plain = content.replace(b"\r\n", b"\n")
-    blob = b"blob %d\0%s" % (len(plain), plain)
+def _has_entries(folder: Path) -> bool:
     try:
-        converted = git("hash-object").strip().decode() in (
-            hashlib.sha1(blob, usedforsecurity=False).hexdigest(),
-            hashlib.sha256(blob).hexdigest(),
-        )
-        # A file that was committed with CRLF stays so, whatever the setting.
-        return plain if converted and not git("ls-files", "--eol").startswith((b"i/crlf", b"i/mixed")) else content
-    except OSError:
-        return content
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except PermissionError:  # such as the data that a container wrote
+        return True
+
+
+def _lfs_error(name: str, problem: str, mark: Mark) -> InputError:
+    hint = "put it on a volume, or store it in git itself with `git lfs untrack`"
+    return InputError(FILE_IN_LFS.at(mark, f"{name} {problem}", hint=hint))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from traingen.base.credentials import find_in_data, find_in_text
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.kube.resource import Finding
@@ -14,6 +15,13 @@ SECRET_IN_ENV = Rule(
     "A credential is written out in `env`",
     "It stays in git's history, and everyone who may read jobs or pods can see it. Keep it in a Secret and refer to "
     "that: `secrets` in a spec, `valueFrom.secretKeyRef` in a manifest. Revoke one that has been pushed.",
+)
+SECRET_IN_ARGUMENT = Rule(
+    "secret-in-argument",
+    WARNING,
+    "A credential is written out in a container's `command` or `args`",
+    "It stays in git's history, and everyone who may read jobs or pods can see it. Keep it in a Secret, make that a "
+    "variable with `valueFrom.secretKeyRef`, and write `$(NAME)` in the argument. Revoke one that has been pushed.",
 )
 
 _SECRET_NAME = re.compile(
@@ -31,11 +39,6 @@ _HARMLESS_VALUE = re.compile(
     r"|true|false|yes|no|on|off|none|null|empty|dummy|[0-9]{1,5}|[x*.]+|your[-_ ].*",
     re.IGNORECASE | re.DOTALL,
 )
-_CREDENTIAL = re.compile(
-    r"\b(?:hf_[A-Za-z0-9]{30}|gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30}|glpat-[\w-]{20}|xox[abpr]-[\w-]{20}"
-    r"|sk-(?:[a-z0-9]+-){0,2}[A-Za-z0-9_]{32})|BEGIN [A-Z ]{0,20}PRIVATE KEY"
-    r"|://[^\s/:@]{0,200}:(?![$<{*])[^\s/@]{1,500}@"
-)
 
 
 def check_secrets(path: FieldPath, owner: Data) -> Iterator[Finding]:
@@ -46,11 +49,16 @@ def check_secrets(path: FieldPath, owner: Data) -> Iterator[Finding]:
             hint = "keep it in a Secret, and refer to that with `valueFrom.secretKeyRef`"
             facts = {"variable": variable["name"]}
             yield Finding(SECRET_IN_ENV, (*path, "env", index, "value"), message, hint, facts=facts)
+    words = {field: owner[field] for field in ("command", "args") if field in owner}
+    for place, credential in dict(find_in_data(words)).items():
+        message = f"`{place[0]}` holds {credential.kind}, which everyone who can read the job can see"
+        hint = "keep it in a Secret, make that a variable, and write `$(NAME)` here"
+        yield Finding(SECRET_IN_ARGUMENT, (*path, *place), message, hint)
 
 
 @lru_cache(maxsize=1024)
 def _is_secret(name: str, value: str) -> bool:
-    if _CREDENTIAL.search(value):
+    if any(find_in_text(value)):
         return True
     name = name.upper()
     return bool(_SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name) and not _HARMLESS_VALUE.fullmatch(value))

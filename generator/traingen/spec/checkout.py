@@ -1,0 +1,120 @@
+"""What git does with the project's files: which it ignores, which LFS tracks, and whose line ends it converts.
+
+git is asked a few times for each repository, however many files are shipped.
+"""
+
+import hashlib
+import os
+import shutil
+import sys
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from traingen.base.git import Git, GitError, IgnoreRule
+
+_FILES = ("--no-literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard")
+
+
+class _Listing(NamedTuple):
+    #: The files that git tracks or would add, and the folders above them.
+    kept: frozenset[str]
+    lfs: frozenset[str]
+
+
+class Checkout:
+    """Paths are absolute and in the project, and only their last part may be a link. Methods raise GitError."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._homes = {root: root}
+        self._listings: dict[Path, _Listing] = {}
+        self._rules: dict[Path, IgnoreRule | None] = {}
+        self._in_repository = Git.around(root) is not None
+        self._has_git = self._in_repository or shutil.which("git") is not None
+
+    def is_ignored(self, path: Path) -> bool:
+        """Whether git leaves out a file that exists, or all that is in a folder."""
+        if path == self._root or not self._needs_git(path):
+            return False
+        home = self._home(path.parent)
+        return _key(str(path)) not in self._listing(home).kept or self.is_ignored(home)
+
+    def is_in_lfs(self, path: Path) -> bool:
+        return self._needs_git(path) and _key(str(path)) in self._listing(self._home(path.parent)).lfs
+
+    def find_rule(self, path: Path) -> IgnoreRule | None:
+        """Return the line that ignores a path, for a message."""
+        if path not in self._rules:
+            home = self._home(path.parent)
+            with self._git(home) as git:
+                self._rules[path] = next(iter(git.ignored([path.relative_to(home).as_posix()]).values()), None)
+        return self._rules[path]
+
+    def as_committed(self, path: Path, content: bytes) -> bytes:
+        """Return the content without the line ends that git put in at checkout (`core.autocrlf`, `eol=crlf`)."""
+        home = self._home(path.parent)
+        if b"\r\n" not in content or not (self._in_repository or home != self._root):
+            return content
+        name, plain = path.relative_to(home).as_posix(), content.replace(b"\r\n", b"\n")
+        blob = b"blob %d\0%s" % (len(plain), plain)
+        ids = hashlib.sha1(blob, usedforsecurity=False).hexdigest(), hashlib.sha256(blob).hexdigest()
+        with suppress(GitError), self._git(home) as git:
+            if git.ask("hash-object", "--", name) in ids:
+                # A file that was committed with CRLF stays so, whatever the setting.
+                committed = git.ask("ls-files", "--eol", "--", name) or ""
+                return content if committed.startswith(("i/crlf", "i/mixed")) else plain
+        return content
+
+    def _needs_git(self, path: Path) -> bool:
+        """Without the git program, a project that shows no sign of git can still be rendered."""
+        folders = (folder for folder in path.parents if folder.is_relative_to(self._root))
+        return self._has_git or any((folder / ".gitignore").exists() for folder in folders)
+
+    def _home(self, folder: Path) -> Path:
+        """The submodule or nested repository that holds a folder, or else the project's root."""
+        if folder not in self._homes:
+            self._homes[folder] = folder if Git.nested(folder) else self._home(folder.parent)
+        return self._homes[folder]
+
+    def _listing(self, home: Path) -> _Listing:
+        if home not in self._listings:
+            self._listings[home] = self._list(home)
+        return self._listings[home]
+
+    def _list(self, home: Path) -> _Listing:
+        with self._git(home) as git:
+            files = git.list_paths(*_FILES, "--cached", "--", ".", *([":!rendered"] if home == self._root else []))
+            if not files and home == self._root and self._in_repository:
+                self._in_repository = False  # the repository around the project ignores all of it
+                return self._list(home)
+            if home != self._root:  # the project's rules also hold for what a repository in it does not track
+                outer = self._home(home.parent)
+                prefix = f"{home.relative_to(outer).as_posix()}/"
+                with self._git(outer) as outer_git:
+                    ignored = outer_git.ignored(prefix + file for file in git.list_paths(*_FILES))
+                files = [file for file in files if prefix + file not in ignored]
+            lfs = git.with_attribute(files, "filter", "lfs")
+        kept = {_key(str(home))}
+        for file in files:
+            path = _key(os.path.normpath(f"{home}/{file}"))
+            while path not in kept:
+                kept.add(path)
+                path = path.rpartition(os.sep)[0]
+        return _Listing(frozenset(kept), frozenset(_key(str(home / file)) for file in lfs))
+
+    @contextmanager
+    def _git(self, home: Path) -> Iterator[Git]:
+        if git := Git.nested(home) if home != self._root else Git.around(home) if self._in_repository else None:
+            yield git
+        else:  # what `git init` would make of the project
+            with TemporaryDirectory(prefix="traingen-") as folder:
+                yield Git.empty(home, Path(folder))
+
+
+def _key(path: str) -> str:
+    """On macOS and Windows, git may spell a name with other accents or letter case than the disk."""
+    return path if sys.platform == "linux" else unicodedata.normalize("NFC", path).casefold()
