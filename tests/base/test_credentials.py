@@ -50,6 +50,7 @@ def test_a_private_key_is_found_also_in_json(text):
         "git@git.example.com:ml/a.git ssh://git@git.example.com:22/a.git https://org@dev.example.com/a",
         "https://ci:$(TOKEN)@a.example.com https://ci:${TOKEN}@a.example.com https://user:password@a.example.com",
         "f'https://{user}:{password}@host' 'https://%s:%s@host' postgres://postgres:postgres@db/runs",
+        r'printf "username=%s\npassword=%s\n" "$USER" "$WORD"',
         "docker://ubuntu:22.04@sha256:" + "a1" * 32,
         "hf://owner/name@" + "a1" * 20,
         "https://example.com:8443/users/me@example.com",

@@ -120,3 +120,10 @@ def test_explain_lists_what_is_shipped_and_what_is_left_out(repo):
     assert (
         "src/lib.py    6\ntrain.py      9\nLeft out, because git ignores them: specs/src/.env, specs/src/data/" in text
     )
+
+
+def test_without_the_git_program_a_gitignore_is_not_passed_over(repo, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    found = repo.json("render", "--base", "none")["diagnostics"]
+    assert {(each["rule"], each["severity"]) for each in found} == {("file-ignored", "error")}
+    assert repo.rendered() == {}

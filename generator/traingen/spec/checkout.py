@@ -5,7 +5,6 @@ git is asked a few times for each repository, however many files are shipped.
 
 import hashlib
 import os
-import shutil
 import sys
 import unicodedata
 from collections.abc import Iterator
@@ -31,20 +30,19 @@ class Checkout:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._homes = {root: root}
-        self._listings: dict[Path, _Listing] = {}
+        self._listings: dict[Path, _Listing | str] = {}  # text is why git failed
         self._rules: dict[Path, IgnoreRule | None] = {}
         self._in_repository = Git.around(root) is not None
-        self._has_git = self._in_repository or shutil.which("git") is not None
 
     def is_ignored(self, path: Path) -> bool:
         """Whether git leaves out a file that exists, or all that is in a folder."""
-        if path == self._root or not self._needs_git(path):
+        if path == self._root or (listing := self._listing(path)) is None:
             return False
-        home = self._home(path.parent)
-        return _key(str(path)) not in self._listing(home).kept or self.is_ignored(home)
+        return _key(str(path)) not in listing.kept or self.is_ignored(self._home(path.parent))
 
     def is_in_lfs(self, path: Path) -> bool:
-        return self._needs_git(path) and _key(str(path)) in self._listing(self._home(path.parent)).lfs
+        listing = self._listing(path)
+        return listing is not None and _key(str(path)) in listing.lfs
 
     def find_rule(self, path: Path) -> IgnoreRule | None:
         """Return the line that ignores a path, for a message."""
@@ -69,21 +67,26 @@ class Checkout:
                 return content if committed.startswith(("i/crlf", "i/mixed")) else plain
         return content
 
-    def _needs_git(self, path: Path) -> bool:
-        """Without the git program, a project that shows no sign of git can still be rendered."""
-        folders = (folder for folder in path.parents if folder.is_relative_to(self._root))
-        return self._has_git or any((folder / ".gitignore").exists() for folder in folders)
-
     def _home(self, folder: Path) -> Path:
         """The submodule or nested repository that holds a folder, or else the project's root."""
         if folder not in self._homes:
             self._homes[folder] = folder if Git.nested(folder) else self._home(folder.parent)
         return self._homes[folder]
 
-    def _listing(self, home: Path) -> _Listing:
+    def _listing(self, path: Path) -> _Listing | None:
+        """What git says of the path's repository. None if git cannot be asked and no `.gitignore` could apply."""
+        home = self._home(path.parent)
         if home not in self._listings:
-            self._listings[home] = self._list(home)
-        return self._listings[home]
+            try:
+                self._listings[home] = self._list(home)
+            except GitError as error:
+                self._listings[home] = str(error)
+        listing = self._listings[home]
+        if isinstance(listing, _Listing):
+            return listing
+        if any(os.path.lexists(folder / ".gitignore") for folder in path.parents):
+            raise GitError(listing)
+        return None
 
     def _list(self, home: Path) -> _Listing:
         with self._git(home) as git:
