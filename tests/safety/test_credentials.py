@@ -147,7 +147,8 @@ def test_import_leaves_out_a_job_with_a_credential_in_an_argument():
 
 
 def test_lint_warns_of_a_credential_in_an_argument():
-    pod = f"apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{containers: [{{name: a, image: 'a:1', args: ['{URL}']}}]}}"
+    pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"
+    pod += f"spec: {{containers: [{{name: a, image: 'a:1', args: ['{URL}']}}]}}"
     (found,) = diagnostics("lint", "-", stdin=pod)
     assert (found["rule"], found["path"]) == ("secret-in-argument", "spec.containers[0].args[0]")
 

@@ -59,7 +59,8 @@ _AMBIGUOUS_NAME = re.compile(r"(?:TOKEN|SECRET|_PASS|(?:ACCESS|PRIVATE|SECRET)_?
 _SWITCH_NAME = re.compile(r"(?:^|_)(?:NO|USE|ASK|ALLOW|SKIP|REQUIRE|MAX|MIN|NUM)_|(?:NEXT|PAGE|CONTINUATION)_?TOKEN$")
 _PLACEHOLDER = re.compile(
     # A reference that something else fills in.
-    r".*(?:\$[({]|\{\{|%\(|<[\w -]{1,40}>|\{[\w.]{0,40}\}|\.\.\.|…).*|[$<\[{(-].*|%(?:\w|s\\.*)|%\w+%|(?:vault|op|file|env|pass):.*|ENC\[.*"
+    r".*(?:\$[({]|\{\{|%\(|<[\w -]{1,40}>|\{[\w.]{0,40}\}|\.\.\.|…).*|[$<\[{(-].*|%(?:\w|s\\.*)|%\w+%"
+    r"|(?:vault|op|file|env|pass):.*|ENC\[.*"
     # A path, or the name and key of a Secret.
     r"|(?:~|\.{0,2})(?:/[\w.@-]+)+/?|[a-z0-9.-]+(?:/[\w.-]+)+|\S+\.(?:json|txt|pem|ya?ml)"
     # The name of a variable.
