@@ -76,6 +76,22 @@ def test_each_rank_gets_the_jobs_variables_and_its_own_workers(cluster, profile,
     ]
 
 
+@pytest.mark.parametrize(
+    ("image", "fields"),
+    [
+        pytest.param(Image(), {}, id="root"),
+        pytest.param(Image(setup=KUBEFLOW, user=1000), {}, id="the image's user"),
+        pytest.param(Image(), {**as_user(4321), "roles": {"launcher": as_user(4321)}}, id="unknown"),
+    ],
+)
+def test_ranks_write_to_their_own_volume_and_an_existing_claim_keeps_its_group(cluster, image, fields):
+    mounts = {"/corpus": {"claim": "corpus"}, "/ckpt": {"keep": "1Gi"}}
+    command = ["mpirun", "-npernode", "1", "sh", "-c", "touch /ckpt/saved && stat -c '%g %a' /corpus"]
+    pods = cluster(image, script=None, args=None, command=command, mounts=mounts, **fields)
+    assert pods.run_mpi().splitlines() == ["0 755", "0 755"]
+    assert (pods.volume("node-1", "ckpt") / "saved").exists()
+
+
 def test_a_command_that_calls_mpirun_itself_finds_the_workers_and_fails_with_its_rank(cluster):
     command = ["env", "PATH=/usr/bin:/bin", "sh", "-c", "mpirun -npernode 1 hostname && mpirun -np 1 sh -c 'exit 7'"]
     output = cluster(Image(), script=None, args=None, command=command).run_mpi(code=7)

@@ -128,16 +128,6 @@ def test_a_closed_queue_is_not_said_to_stop_a_released_run(repo, new, reason):
     assert [each["reason"] for each in repo.json("plan")["admissions"]] == [reason]
 
 
-def test_a_queue_that_is_handed_over_is_said_to_be_pruned(repo):
-    repo.replace(CLUSTER_FILE, "  nlp:\n", "  nlp:\n    manage: {queue: false}\n")
-    assert [(warning["rule"], warning["message"]) for warning in repo.warnings()] == [
-        (
-            "queue-pruned-on-handover",
-            "LocalQueue `training` leaves git, so Argo CD deletes it, but team nlp still uses it",
-        )
-    ]
-
-
 def test_suspensions_and_moves_are_told_as_such(repo):
     repo.append("specs/sft.yaml", "state: suspended\n")
     repo.replace("specs/probe.yaml", "team: lab", "team: nlp")

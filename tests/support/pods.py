@@ -154,6 +154,9 @@ class Cluster:
         """As the kubelet does: files lie behind two links, and the pod's `fsGroup` may read them."""
         folder.mkdir(parents=True)
         folder.chmod(0o777)
+        if "persistentVolumeClaim" in volume:  # a new disk, which belongs to root
+            os.chown(folder, 0, self._group(pod))
+            folder.chmod(0o2775 if self._group(pod) else 0o755)
         source = volume.get("configMap") or volume.get("secret") or {}
         for item in source.get("items", ()):
             file = folder / "..2026" / item["path"]
@@ -179,8 +182,8 @@ class Cluster:
     def _script(self, pod, container):
         image, box = self._image, self._folder / "box"
         box.mkdir(exist_ok=True)
-        user = dig(container, "securityContext", "runAsUser") or dig(pod.spec, "securityContext", "runAsUser")
-        user = OPENSHIFT_USER if self._openshift else user or image.user
+        user = dig(pod.spec, "securityContext", "runAsUser", default=image.user)
+        user = OPENSHIFT_USER if self._openshift else dig(container, "securityContext", "runAsUser", default=user)
         folders = {path: path for path in (TOOLS, Path(sys.base_prefix))} | image.folders
         hosts = [f"127.0.1.1{peer.rank} {peer.host} {peer.hostname}" for peer in self._plan.pods if peer.role == "node"]
         build = [
@@ -210,7 +213,12 @@ class Cluster:
         env, command, args = resolve(self._plan, pod, container, self._secrets)
         path = f"{image.bin}:{SYSTEM_PATH}" if image.bin else SYSTEM_PATH
         env = {"PATH": path, "HOME": "/" if user else "/root", "HOSTNAME": pod.hostname, **image.env, **env}
-        become = ["setpriv", f"--reuid={user}", "--regid=0", f"--groups={self._group(pod)}"]
+        group = 0 if self._openshift else user
+        groups = [self._group(pod) or group, *dig(pod.spec, "securityContext", "supplementalGroups", default=())]
+        become = ["setpriv", f"--reuid={user}", f"--regid={group}", f"--groups={','.join(map(str, groups))}"]
+        if dig(container, "securityContext", "capabilities", "drop") == ["ALL"]:
+            added = dig(container, "securityContext", "capabilities", "add", default=())
+            become += ["--bounding-set=-all" + "".join(f",+{name.lower()}" for name in added)]
         become += [f"--bounding-set=-{image.without}"] if image.without else []
         become += ["--bounding-set=-all", "--no-new-privs"] if self._openshift else []
         folder = container.get("workingDir", "/")

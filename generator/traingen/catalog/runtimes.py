@@ -2,6 +2,14 @@
 
 from traingen.catalog.profiles import Stack, load_data
 
+#: Those that Trainer's own installation can make, in any release.
+STOCK_RUNTIMES = frozenset(
+    (
+        *(f"{name}-distributed" for name in ("deepspeed", "jax", "mlx", "mpi", "torch", "xgboost")),
+        *("torch-distributed-with-cache", "torchtune-llama3.2-1b", "torchtune-llama3.2-3b", "torchtune-qwen2.5-1.5b"),
+    )
+)
+
 
 def platform_images(stack: Stack) -> dict[str, str]:
     """The image of each runtime, by name. They are the community's builds; a subscription has its own copies."""

@@ -51,6 +51,7 @@ def recognise(workload: Workload, around: Surroundings) -> None:
         container.take_sizes(role)
         refer_to_secret(role, workload)
         container.take_variables(role)
+        mounts.replace_fs_group(role, workload, claims)
         mounts.take_mounts(role, claims, cluster.volumes if cluster else {})
         shipped.relative_workdir(role)
     for role in workload.roles:

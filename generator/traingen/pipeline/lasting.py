@@ -19,6 +19,7 @@ from traingen.release.layout import CLAIMS, Identity, identity
 from traingen.release.ledger import Ledger
 from traingen.release.standing import Standing, place_standing
 from traingen.release.succession import Candidate
+from traingen.release.unmanaged import keep_unmanaged
 from traingen.spec.cluster.model import Cluster
 from traingen.spec.draft import Draft
 from traingen.spec.project import Project
@@ -43,7 +44,9 @@ def lower_lasting(
 ) -> Lasting:
     """Everything but the runs, checked."""
     platform = lower_cluster(project, cluster)
-    runtimes = lower_runtimes(project, cluster, _runtimes_used(candidates), report)
+    # A released run keeps the shared runtime that it refers to, whatever the defaults name today.
+    referenced = {c.released.shared_runtime for c in candidates if c.released and c.released.shared_runtime}
+    runtimes = lower_runtimes(project, cluster, _runtimes_used(candidates), report, referenced)
     claims = _kept(drafts, candidates, report)
     placed = [
         *platform.objects,
@@ -52,6 +55,7 @@ def lower_lasting(
     ]
     report.extend(_repeated(placed))
     standing = place_standing(cluster.name, placed, platform.files, baseline)
+    standing = keep_unmanaged(cluster, standing, report)
     shared = {identity(claim.data): draft for draft, claim in claims if not is_own(claim, draft)}
     smaller = {identity(new.data) for old, new in standing.pairs() if old and new and shrinks(old, new)}
     standing = standing.holding_back(smaller & shared.keys())
@@ -84,9 +88,7 @@ def _repeated(placed: list[tuple[str, Resource]]) -> Iterator[Diagnostic]:
 
 
 def _runtimes_used(candidates: list[Candidate]) -> list[str]:
-    """A released run keeps the shared runtime that it refers to, whatever the defaults name today."""
-    used = {c.draft.runtime.name for c in candidates if all(lack.path != "runtime" for lack in c.draft.lacks)}
-    return sorted(used | {c.released.shared_runtime for c in candidates if c.released and c.released.shared_runtime})
+    return [c.draft.runtime.name for c in candidates if all(lack.path != "runtime" for lack in c.draft.lacks)]
 
 
 def _kept(drafts: Iterable[Draft], candidates: list[Candidate], report: Report) -> list[tuple[Draft, Resource]]:

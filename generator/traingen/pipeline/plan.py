@@ -10,8 +10,8 @@ from traingen.kube.kueue.simulate import Load, Outcome, Placement, simulate
 from traingen.kube.kueue.values import Amount, figure
 from traingen.kube.resource import Resource
 from traingen.kube.world import World
-from traingen.lower.metadata import SYNC_OPTIONS
 from traingen.lower.platform.applications import pruned_folders
+from traingen.lower.platform.protection import sync_option
 from traingen.pipeline.cluster import ClusterResult
 from traingen.pipeline.compile import Compilation
 from traingen.release.changes import Change
@@ -102,7 +102,7 @@ def _object_change(cluster: str, old: Resource | None, new: Resource | None, pru
     if new:
         return ObjectChange("add", cluster, new.kind, new.namespace, new.name, ())
     assert old is not None
-    lasting = "Prune=false" in str(dig(old.data, "metadata", "annotations", SYNC_OPTIONS))
+    lasting = sync_option(old.data, "Prune") == "false"
     lasting = lasting or not old.locate(()).file.startswith(pruned)
     return ObjectChange("abandon" if lasting else "remove", cluster, old.kind, old.namespace, old.name, ())
 
@@ -112,9 +112,10 @@ def _is_key(step: str | int) -> bool:
 
 
 def _quota_changes(result: ClusterResult, cluster: Cluster) -> Iterator[QuotaChange]:
+    """A queue that is handed over keeps its quota."""
     for old, new in result.pairs:
         queue = new or old
-        if queue and queue.kind == "ClusterQueue":
+        if queue and queue.kind == "ClusterQueue" and (new or sync_option(queue.data, "Prune") != "false"):
             before, after = _limits(cluster, old), _limits(cluster, new)
             changed = [key for key in {**after, **before} if before.get(key) != after.get(key)]
             # A GPU quota brings its share of everything else, which would only repeat the news.

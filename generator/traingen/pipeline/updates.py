@@ -6,11 +6,13 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
 from traingen.base.nodes import mark_at
 from traingen.base.words import count, listing
+from traingen.kube.kueue.names import GROUP as KUEUE
 from traingen.kube.model import admit, to_diagnostic
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.check import check_update
 from traingen.kube.update.rules import REFUSED, STILL_NEEDED
 from traingen.kube.world import World
+from traingen.lower.platform.protection import sync_option
 from traingen.pipeline.runs import RunResult
 from traingen.release.baseline import read_object
 from traingen.release.layout import WITHHELD, Identity, identity
@@ -34,21 +36,14 @@ SERVER_CHANGED = Rule(
     "If the new address is the same cluster, nothing happens. If it is another, Argo CD starts every active run again "
     "there, and leaves the old ones running. Archive the runs that have finished first.",
 )
-QUEUE_HANDED_OVER = Rule(
-    "queue-pruned-on-handover",
-    WARNING,
-    "A queue that traingen stops rendering is still the one that a team uses",
-    "Argo CD deletes a queue that leaves git, also when `manage` or a removed `quota` only says that someone else "
-    "looks after it now. No job of the team is admitted until that someone creates it again.",
-)
 
-_DEFINED_UNDER = {"ResourceFlavor": "pools", "Topology": "pools", "WorkloadPriorityClass": "priorities"}
+_QUEUE_PARTS = ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology")
 
 
 def check_updates(
     cluster: Cluster, standing: Standing, runs: list[tuple[Draft, RunResult]], world: World, report: Report
 ) -> Standing:
-    """Returns `standing` without the edits that the cluster would refuse and that no run needs."""
+    """Returns `standing` without the edits that the cluster would refuse, and with the objects that runs need."""
     released = [(draft, run) for draft, run in runs if run.released]
     shared = {run.entry.shared_runtime for _, run in runs}
     in_use: dict[tuple[str, str], list[Finding]] = {}
@@ -61,11 +56,12 @@ def check_updates(
             held.setdefault(identity(finding.resource.data), finding)
         else:
             report.add(_in_specs_words(finding))
-    report.extend(_still_needed(cluster, findings) for findings in in_use.values())
+    needed = _needed(standing, in_use)
+    pruned = {(old.kind, old.name) for old in needed if _is_pruned(old)}
+    report.extend(_still_needed(cluster, findings) for key, findings in in_use.items() if key in pruned)
     report.extend(_held_back(finding) for finding in held.values())
-    report.extend(_handed_over(cluster, standing, in_use))
     report.extend(_server_changed(cluster, standing, len(released)))
-    return standing.holding_back(held.keys())
+    return standing.holding_back(held.keys() | {identity(old.data) for old in needed})
 
 
 def _findings(standing: Standing, released: list[tuple[Draft, RunResult]], world: World) -> list[Finding]:
@@ -119,22 +115,27 @@ def _in_specs_words(finding: Finding) -> Diagnostic:
     return diagnostic._replace(message=diagnostic.message.replace("not among these manifests", "not in this project"))
 
 
+def _needed(standing: Standing, in_use: Container[tuple[str, str]]) -> list[Resource]:
+    """The objects that Argo CD would prune while released runs need them."""
+    leaving = [old for old, new in standing.pairs() if old and not new]
+    needed = [old for old in leaving if (old.kind, old.name) in in_use and _is_pruned(old)]
+    # A queue admits nothing without its ClusterQueue, flavors and topologies.
+    if any(old.group == KUEUE for old in needed):
+        kept = {identity(copy.data) for copy in standing.unmanaged.values()}
+        needed += (old for old in leaving if old.kind in _QUEUE_PARTS and identity(old.data) not in kept)
+    return needed
+
+
+def _is_pruned(old: Resource) -> bool:
+    return sync_option(old.data, "Prune") != "false"
+
+
 def _still_needed(cluster: Cluster, findings: list[Finding]) -> Diagnostic:
     users = listing(sorted(f"`{finding.resource.name}`" for finding in findings if finding.resource))
-    message = findings[0].message.replace("this job runs", "a released run may need it")
-    mark = mark_at(cluster.source, (_DEFINED_UNDER.get(findings[0].facts["kind"], "teams"),))
-    return STILL_NEEDED.at(mark, message, hint="keep it until those runs are archived", details=[f"needed by {users}"])
-
-
-def _handed_over(cluster: Cluster, standing: Standing, reported: Container[tuple[str, str]]) -> Iterator[Diagnostic]:
-    users = {("LocalQueue", team.namespace, team.queue): team for team in cluster.teams.values()}
-    users |= {("ClusterQueue", "", team.cluster_queue): team for team in cluster.teams.values()}
-    for old, new in standing.pairs():
-        team = users.get((old.kind, old.namespace, old.name)) if old and not new else None
-        if old and team and (old.kind, old.name) not in reported:
-            message = f"{old.kind} `{old.name}` leaves git, so Argo CD deletes it, but team {team.name} still uses it"
-            hint = "have its new owner create it after the merge, or move it to `manifests/`"
-            yield QUEUE_HANDED_OVER.at(mark_at(cluster.source, ("teams", team.name), key=True), message, hint=hint)
+    kind, name = findings[0].facts["kind"], findings[0].facts["name"]
+    message = f"{kind} `{name}` is removed, but released runs may need it, so it stays in `rendered/` as it was"
+    hint = "archive those runs, and it is pruned with them"
+    return STILL_NEEDED.at(mark_at(cluster.source, ("teams",)), message, hint=hint, details=[f"needed by {users}"])
 
 
 def _held_back(finding: Finding) -> Diagnostic:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from traingen.base.data import Data
 from traingen.base.diagnostics import Mark, Report
+from traingen.base.names import short_hash
 from traingen.kube.resource import Resource
 from traingen.release.baseline import Baseline, read_object
 from traingen.release.claims import kept_claim
@@ -20,6 +21,9 @@ from traingen.release.layout import (
     with_header,
 )
 
+#: The subfolder for copies of objects that stay on the cluster; see `unmanaged.py`.
+UNMANAGED = "_unmanaged"
+
 
 class Standing(NamedTuple):
     """One cluster's, each by its path. `before` and `old_files` hold only what was released and differs or is gone.
@@ -33,6 +37,8 @@ class Standing(NamedTuple):
     unchanged: set[str]
     old_files: Tree
     by_hand: list[str]
+    #: The copies in `_unmanaged/` folders, which Argo CD does not apply.
+    unmanaged: dict[str, Resource]
 
     @property
     def dropped_claims(self) -> list[Resource]:
@@ -61,10 +67,12 @@ class Standing(NamedTuple):
         paths = [path for path, old in self.before.items() if identity(old.data) in keys]
         resources = {path: new for path, new in self.resources.items() if identity(new.data) not in keys}
         files = {path: text for path, text in self.files.items() if path in resources or path not in self.resources}
-        return self._replace(
-            resources=resources | {path: self.before[path] for path in paths},
-            files=files | {path: self.old_files[path] for path in paths},
-        )
+        for path in paths:
+            old = self.before[path]
+            # An object of the same kind and name in another namespace may have taken the file.
+            free = unique_path(path.rpartition("/")[0], old.data) if path in resources else path
+            resources[free], files[free] = old, self.old_files[path]
+        return self._replace(resources=resources, files=files)
 
 
 def place_standing(
@@ -87,6 +95,7 @@ def place_standing(
         sorted(set(_released_paths(cluster, baseline)) - unchanged - others.keys()), read_object, Report()
     )
     before = {path: _from_file(path, data) for path, (content, data) in loaded.items() if is_generated(content)}
+    unmanaged = {path: before.pop(path) for path in list(before) if path.split("/")[-2] == UNMANAGED}
     old_files = {path: content for path, (content, _) in loaded.items()}
     for path in filter(_is_claim, before.keys() & resources.keys()):
         if kept := kept_claim(before[path], resources[path]):
@@ -94,7 +103,12 @@ def place_standing(
             files[path] = old_files[path] if kept.data == before[path].data else serialise(kept.data)
     files |= others
     by_hand = [path for path in sorted(files) if not is_synced(path) and not baseline.holds(path, files[path])]
-    return Standing(resources, files, before, unchanged, old_files, by_hand)
+    return Standing(resources, files, before, unchanged, old_files, by_hand, unmanaged)
+
+
+def unique_path(folder: str, data: Data) -> str:
+    """A path in `folder` that no other object can have."""
+    return f"{folder}/{file_names([data])[0].removesuffix('.yaml')}-{short_hash('/'.join(identity(data)))}.yaml"
 
 
 def is_synced(path: str) -> bool:

@@ -6,7 +6,7 @@ metadata:
   labels:
     traingen.dev/team: queued
   annotations:
-    argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
+    argocd.argoproj.io/sync-options: Delete=false,SkipDryRunOnMissingResource=true
 spec:
   cohortName: training
   namespaceSelector:

@@ -4,7 +4,8 @@ kind: ResourceFlavor
 metadata:
   name: cpu
   annotations:
-    argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,SkipDryRunOnMissingResource=true
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   nodeLabels:
     example.com/pool: cpu

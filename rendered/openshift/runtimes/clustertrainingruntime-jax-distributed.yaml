@@ -6,7 +6,8 @@ metadata:
   labels:
     trainer.kubeflow.org/framework: jax
   annotations:
-    argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false,SkipDryRunOnMissingResource=true
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   mlPolicy:
     numNodes: 1

@@ -41,16 +41,20 @@ def test_references_to_what_others_manage_are_quiet(tmp_path):
     assert lower(tmp_path, body).diagnostics == []
 
 
-def test_manifests_pass_through_unchanged(tmp_path):
+def test_manifests_pass_through_with_only_their_protection_added(tmp_path):
     files = {
         MANIFEST: "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a, namespace: nlp}\n",
         "overlays/prod/manifests/more/b.json": '{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "b"}}',
     }
     lowered = lower(tmp_path, "", files=files)
+    protection = {
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+    }
     assert lowered.diagnostics == []
     assert [it for folder, it in lowered.objects if folder == "manifests"] == [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a", "namespace": "nlp"}},
-        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "b"}},
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "b", "annotations": protection}},
     ]
     assert lowered.world.get("", "ServiceAccount", "a", "nlp")
 

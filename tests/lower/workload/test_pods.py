@@ -152,9 +152,13 @@ def test_every_mount_source(tmp_path):
         mount.pop("mountPath"): volumes[mount.pop("name")] | mount for mount in compiled.container()["volumeMounts"]
     }
     assert found == {
-        "/data": {"nfs": {"server": "nas.example.com", "path": "/datasets"}, "subPath": "imagenet", "readOnly": True},
+        "/data": {
+            "nfs": {"server": "nas.example.com", "path": "/datasets", "readOnly": True},
+            "subPath": "imagenet",
+            "readOnly": True,
+        },
         "/ckpt": {"persistentVolumeClaim": {"claimName": "job-ckpt"}},
-        "/base": {"persistentVolumeClaim": {"claimName": "base-out"}, "readOnly": True},
+        "/base": {"persistentVolumeClaim": {"claimName": "base-out", "readOnly": True}, "readOnly": True},
         "/work": {"persistentVolumeClaim": {"claimName": compiled.one("PersistentVolumeClaim")["metadata"]["name"]}},
         "/tmp": {"emptyDir": {"sizeLimit": "3Gi"}},
         "/c": {"persistentVolumeClaim": {"claimName": "mine"}},

@@ -3,16 +3,18 @@
 import posixpath
 from collections.abc import Mapping as Map
 
-from traingen.base.data import Data, dig, present
+from traingen.base.data import Data, dig, dig_list, present
 from traingen.base.names import slug
 from traingen.importer.model import Role, Workload, take
 from traingen.importer.site import free_name
+from traingen.lower.workload.ownership import foreign_volumes, takes_fs_group
+from traingen.lower.workload.volumes import RESERVED_NAMES, as_read_only
 from traingen.spec.cluster.model import Volume
 
 _SHM = "/dev/shm"
 _DEFAULT_MODE = 0o644
 # The names of the compiler's own volumes.
-_RESERVED = ("shm", "work", "files", "packages", "mpi-account", "initializer", "mpi-ssh-auth", "mpi-hostfile")
+_RESERVED = RESERVED_NAMES | {"initializer"}
 
 
 def take_shared_memory(workload: Workload) -> None:
@@ -40,6 +42,20 @@ def _shared_volumes(role: Role) -> set[str]:
     return {mount["name"] for helper in role.helpers() for mount in helper.get("volumeMounts", ())}
 
 
+def replace_fs_group(role: Role, workload: Workload, claims: Map[str, Data]) -> None:
+    """An `fsGroup` that would change the files of an existing volume becomes a supplemental group."""
+    context = role.pod.get("securityContext", {})
+    own = [name for name, source in claims.items() if "job" not in source]
+    volume = next(filter(takes_fs_group, foreign_volumes(role.pod, own)), None)
+    if volume and (group := dig(context, "fsGroup")) is not None:
+        kept = {field: value for field, value in context.items() if not field.startswith("fsGroup")}
+        groups = [each for each in dig_list(context, "supplementalGroups") if each != group]
+        role.pod["securityContext"] = kept | {"supplementalGroups": [*groups, group]}
+        message = f"`fsGroup: {group}` would rewrite `{volume['name']}`, so it becomes `supplementalGroups`"
+        hint = f"a volume that this job has never mounted must let group {group} write"
+        workload.notes.changed(role.at("securityContext"), message, hint)
+
+
 def take_mounts(role: Role, claims: Map[str, Data], declared: Map[str, Volume]) -> None:
     """`claims` holds the mount source of each claim that the job itself makes, by the claim's name."""
     shared = _shared_volumes(role)
@@ -55,7 +71,8 @@ def take_mounts(role: Role, claims: Map[str, Data], declared: Map[str, Volume]) 
         if source.get("name") == slug(posixpath.basename(path)):
             del source["name"]
         is_implied = "volume" in source and declared[source["volume"]].read_only
-        source |= present(path=mount.get("subPath"), readOnly=(mount.get("readOnly") and not is_implied) or None)
+        read_only = source.pop("readOnly", None) or mount.get("readOnly")
+        source |= present(path=mount.get("subPath"), readOnly=(read_only and not is_implied) or None)
         mounts[path] = source["volume"] if source.keys() == {"volume"} else source
         role.take_mount(path)
     role.fields |= present(mounts=mounts)
@@ -65,6 +82,8 @@ def take_mounts(role: Role, claims: Map[str, Data], declared: Map[str, Volume]) 
 def _source(volume: Data, claims: Map[str, Data], declared: Map[str, Volume]) -> Data | None:
     if name := next((name for name, other in declared.items() if other.pod_source == volume), None):
         return {"volume": name}
+    if name := next((name for name, other in declared.items() if as_read_only(other.pod_source) == volume), None):
+        return {"volume": name, "readOnly": True}
     kind, settings = next(iter(volume.items()), ("", {}))
     settings = {
         key: value for key, value in settings.items() if value and (key, value) != ("defaultMode", _DEFAULT_MODE)

@@ -11,13 +11,13 @@ from traingen.importer.passes.shell import script_of, simple_commands
 from traingen.importer.writer import summary
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
 from traingen.lower.workload.frameworks.mpi import HOSTFILE, LAUNCHER_VARIABLES
+from traingen.lower.workload.frameworks.mpi_group import FS_GROUP, KEY_VOLUME, MPIUSER, VOLUMES_CONTAINER
 
 _TRAINERS_OWN = tuple(
     f"OMPI_MCA_{name}"
     for name in ("orte_default_hostfile", "orte_keep_fqdn_hostnames", "orte_set_default_slots", "plm_rsh_args")
 )
 _STARTERS = (*LAUNCHERS, "horovodrun", "deepspeed")
-_KEY_GROUP = {"fsGroup": 1000, "fsGroupChangePolicy": "OnRootMismatch"}
 _STATED_PORT = re.compile(r"(?:sshd\b.* -p ?|\bPort[ =])([0-9]{2,5})\b")
 _OLD_PLUMBING = re.compile(r"plm_rsh_agent|discover_hosts\.sh|kubexec\.sh|/\.ssh/id_\w+|ssh-privatekey")
 
@@ -48,10 +48,12 @@ def take_ssh(workload: Workload) -> None:
         if role.variable("OMPI_MCA_plm_rsh_args") and workload.kind != "JobSet":
             notes.dropped(role.at("env", "OMPI_MCA_plm_rsh_args"), "`OMPI_MCA_plm_rsh_args`", "Trainer sets it")
         role.unset(*_TRAINERS_OWN, *(name for name, value in LAUNCHER_VARIABLES.items() if role.value(name) == value))
+        if role.volume(KEY_VOLUME):
+            _take_group(role)
         for mount in list(role.container.get("volumeMounts", ())):
-            if mount["name"] in (SSH_VOLUME, HOSTFILE_VOLUME):
+            if mount["name"] in (SSH_VOLUME, KEY_VOLUME, HOSTFILE_VOLUME):
                 role.take_mount(mount["mountPath"])
-        if role.pod.get("securityContext") == _KEY_GROUP:
+        if role.pod.get("securityContext") == FS_GROUP:
             del role.pod["securityContext"]
         if take(role.pod, "initContainers", lambda helper: helper.get("command", [])[3:4] == ["account"]):
             role.take_mount("/etc/passwd")
@@ -67,6 +69,15 @@ def take_ssh(workload: Workload) -> None:
         if found := next(filter(None, map(_OLD_PLUMBING.search, strings(value))), None):
             message = f"the launcher relies on `{found[0]}`, but traingen sets up SSH and the host file in its own way"
             notes.changed(launcher.at(field), message, f"remove that part; the hosts are in {HOSTFILE}")
+
+
+def _take_group(role: Role) -> None:
+    """Remove what the compiler gives a pod in place of `fsGroup`."""
+    role.remove_init_container(VOLUMES_CONTAINER)
+    context = role.pod.get("securityContext", {})
+    context |= present(supplementalGroups=[each for each in context.pop("supplementalGroups", ()) if each != MPIUSER])
+    if not context:
+        role.pod.pop("securityContext", None)
 
 
 def _take_sshd(workers: Role, ssh_home: str, workload: Workload) -> None:

@@ -23,6 +23,7 @@ from traingen.importer.readers.templates import (
 )
 from traingen.importer.sources import Source, Sources
 from traingen.kube.trainer.names import CLUSTER_RUNTIME, INITIALIZERS, LAUNCHER, NODE, TRAINER
+from traingen.spec.stock_runtimes import own_runtime_name
 
 # What v2alpha1 called the training role and its container.
 _OLD_NODE, _OLD_CONTAINER = "trainer-node", "trainer"
@@ -60,6 +61,7 @@ def read_trainjob(source: Source, runtime: Source | None, framework_of: Callable
     if not reference.text("name"):
         raise invalid(spec.mark("runtimeRef"), f"{source.title} has no `spec.runtimeRef.name`", "name its runtime")
     workload.runtime_name, workload.marks["runtime"] = reference.text("name"), reference.mark("name")
+    workload.runtime_name = own_runtime_name(workload.runtime_name)
     if runtime:
         _add_runtime(runtime.read(), workload)
     else:

@@ -32,7 +32,8 @@ _OPERATOR_WAVES = {
 # An operator can take many minutes to bring its CRDs, and Argo CD tries a commit no more once the retries are used up.
 _RETRY = {"limit": 20, "backoff": {"duration": "30s", "factor": 2, "maxDuration": "5m"}}
 _OPERATOR: Data = {"automated": {"selfHeal": True}, "syncOptions": [SERVER_SIDE], "retry": _RETRY}
-_CHART: Data = {**_OPERATOR, "syncOptions": [SERVER_SIDE, "RespectIgnoreDifferences=true"]}
+# A chart's objects cannot be annotated. From Argo CD 3.4, this `Delete=false` keeps them in a cascading delete.
+_CHART: Data = {**_OPERATOR, "syncOptions": [SERVER_SIDE, "RespectIgnoreDifferences=true", "Delete=false"]}
 _ROOT: Data = {"automated": {"prune": True, "selfHeal": True}, "retry": _RETRY}
 _SETTINGS: Data = {"automated": {"prune": True, "selfHeal": True, "allowEmpty": True}, "retry": _RETRY}
 _MANIFESTS: Data = {**_SETTINGS, "syncOptions": [SERVER_SIDE, "SkipDryRunOnMissingResource=true"]}

@@ -1,6 +1,6 @@
 """The cluster model over a cluster's platform, reported in the cluster file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from traingen.base.data import Data, FieldPath, format_path
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, Mark, Report
@@ -19,7 +19,8 @@ from traingen.spec.cluster.model import Cluster
 def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Report) -> World:
     """Returns the world that the cluster's runs are judged in."""
     verdict = check(resources, World(cluster.settings, _assumed(cluster)))
-    manifests = set(cluster.manifests)
+    # A protected copy of a manifest shares its `locate`.
+    manifests = {manifest.locate for manifest in cluster.manifests}
     # A field of the cluster file can reach many objects, as `queueing` does.
     once: dict[Diagnostic, str] = {}
     for finding in verdict.findings:
@@ -27,7 +28,7 @@ def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Repo
         assert resource
         if finding.rule is OBJECT_REPEATED:  # the release refuses that, across all Applications
             continue
-        if (resource.owner or resource) in manifests:
+        if (resource.owner or resource).locate in manifests:
             report.extend(_in_manifest(finding))
         elif (diagnostic := to_diagnostic(finding)).severity != NOTE:
             where = f"in {resource.kind} `{resource.name}`, at {diagnostic.path or 'the top'}"
@@ -57,9 +58,9 @@ def _in_manifest(finding: Finding) -> Iterator[Diagnostic]:
         yield diagnostic._replace(severity=WARNING, message=message)
 
 
-def _without_namespace(verdict: Verdict, manifests: set[Resource]) -> Iterator[Diagnostic]:
+def _without_namespace(verdict: Verdict, manifests: Container[object]) -> Iterator[Diagnostic]:
     for given, stored, _ in verdict.admitted:
-        if given in manifests and stored.namespace and not given.namespace:
+        if given.locate in manifests and stored.namespace and not given.namespace:
             message = f"{given.kind} `{given.name}` names no namespace, and `manifests/` has no default one"
             mark = given.locate(("metadata",))
             yield MANIFEST_UNFIT.at(mark, message, hint="set `metadata.namespace`", path="metadata")

@@ -11,6 +11,7 @@ from traingen.lower.platform.helm import lower_chart_companions
 from traingen.lower.platform.olm import lower_subscriptions
 from traingen.lower.platform.placed import Placed, place
 from traingen.lower.platform.projects import platform_project, team_project
+from traingen.lower.platform.protection import protect
 from traingen.lower.platform.queues import lower_queues
 from traingen.lower.platform.teams import lower_team
 from traingen.spec.cluster.model import Cluster
@@ -34,6 +35,10 @@ def lower_cluster(project: Project, cluster: Cluster) -> Platform:
         *lower_queues(cluster),
         *(placed for team in cluster.teams.values() for placed in lower_team(cluster, team)),
         *(Placed("manifests", resource) for resource in cluster.manifests),
+    ]
+    objects = [
+        it if it.folder.startswith(bootstrap.FOLDER) else it._replace(resource=protect(it.resource, cluster))
+        for it in objects
     ]
     # Git keeps no empty folder, and Argo CD takes a missing path for an error.
     filled = {placed.folder for placed in objects}

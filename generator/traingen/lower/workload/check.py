@@ -10,6 +10,7 @@ from traingen.kube.kueue.workload import Workload
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.world import REFERENCE_MISSING, World
 from traingen.lower.workload.locate import Locator
+from traingen.lower.workload.ownership import check_fs_groups
 from traingen.lower.workload.rewording import REWORDINGS
 from traingen.lower.workload.room import check_room
 from traingen.spec.draft import Draft
@@ -48,6 +49,7 @@ def check_run(
             found.setdefault(key, diagnostic)
     diagnostics = list(found.values())
     if run:
+        diagnostics += check_fs_groups(run, objects)
         if all(diagnostic.severity != ERROR for diagnostic in diagnostics):
             diagnostics += check_room(run, objects)
         diagnostics += _beyond_the_model(run, verdict.workloads)

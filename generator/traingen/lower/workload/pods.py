@@ -12,10 +12,12 @@ from traingen.spec.run import Role, Run
 
 
 class Pods:
-    def __init__(self, run: Run, framework: Plain, claim_policies: bool) -> None:
+    def __init__(self, run: Run, framework: Plain, claim_policies: bool, local: bool = False) -> None:
         self.run = run
         self.framework = framework
         self.claim_policies = claim_policies
+        #: Whether the pods run on this machine, where there is no kubelet.
+        self.local = local
         self.volumes = Volumes(run, claim_policies)
         self.file_keys = code.file_keys(run)
 
@@ -71,7 +73,9 @@ class Pods:
             volumes=code.code_volumes(run, role, self.file_keys) + volumes,
         )
         self.framework.finish_pod(role, pod)
-        return _patched(pod, fabric and fabric.patch.get("pod"), role.patch.get("pod"))
+        pod = _patched(pod, fabric and fabric.patch.get("pod"), role.patch.get("pod"))
+        self.volumes.mark_read_only(role, pod)
+        return pod
 
 
 def _patched(value: Data, *patches: Data | None) -> Data:

@@ -15,6 +15,7 @@ from traingen.lower.workload.pods import Pods
 from traingen.lower.workload.size import fit
 from traingen.lower.workload.volumes import claim_spec
 from traingen.spec.run import Run
+from traingen.spec.stock_runtimes import shared_runtime_name
 
 TRAINER_API = "trainer.kubeflow.org/v1alpha1"
 JOBSET_API = "jobset.x-k8s.io/v1alpha2"
@@ -43,11 +44,11 @@ def _objects(run: Run) -> list[Data]:
 
 def as_jobset(run: Run) -> list[Data]:
     """The run's pods as a JobSet, after its ConfigMaps, whatever its `output`."""
-    return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True))
+    return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True, local=True))
 
 
-def _pods(run: Run, claim_policies: bool) -> Pods:
-    return Pods(run, FRAMEWORKS[run.draft.runtime.framework](run, run.shared_runtime), claim_policies)
+def _pods(run: Run, claim_policies: bool, local: bool = False) -> Pods:
+    return Pods(run, FRAMEWORKS[run.draft.runtime.framework](run, run.shared_runtime), claim_policies, local)
 
 
 def _labels(run: Run) -> dict[str, str]:
@@ -75,6 +76,8 @@ def runtime_spec(pods: Pods, jobset_patch: Data | None) -> Data:
         spec = onto_native(native.spec, spec, run)
     if jobset_patch:
         spec["template"]["spec"] = strategic_merge(spec["template"]["spec"], jobset_patch, append=True)
+    if not pods.local:
+        framework.finish_runtime(spec)
     return spec
 
 
@@ -104,7 +107,7 @@ def _trainjob(pods: Pods) -> Data:
         trainer["numProcPerNode"] = run.processes
     reference = {"apiGroup": "trainer.kubeflow.org", "kind": "TrainingRuntime", "name": run.id}
     if run.shared_runtime:
-        reference |= {"kind": runtime.kind, "name": runtime.name}
+        reference |= {"kind": runtime.kind, "name": shared_runtime_name(runtime, run.draft.cluster)}
         container = pods.container(run.training)
         trainer |= {field: container[field] for field in ("image", "command", "args", "env") if field in container}
         trainer["resourcesPerNode"] = container["resources"]

@@ -3,7 +3,7 @@
 Each is lowered as a run of its own defaults, whose id is a variable that Kubernetes fills in.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from traingen.base.data import Data, clone
 from traingen.base.diagnostics import ERROR, NOTE, InputError, Report, Rule
@@ -11,6 +11,7 @@ from traingen.base.words import suggest
 from traingen.catalog.runtimes import platform_runtimes
 from traingen.kube.resource import Resource
 from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.platform.protection import protect
 from traingen.lower.workload.frameworks.choose import FRAMEWORKS
 from traingen.lower.workload.locate import Locator
 from traingen.lower.workload.pods import Pods
@@ -21,6 +22,7 @@ from traingen.spec.defaults_run import defaults_run
 from traingen.spec.project import Project
 from traingen.spec.run import Run
 from traingen.spec.runtime import Runtime
+from traingen.spec.stock_runtimes import own_runtime_name, shared_runtime_name
 from traingen.spec.templates import BAD_EXPRESSION
 from traingen.spec.values import BAD_VALUE, UNKNOWN_NAME, unknown_name
 
@@ -33,10 +35,14 @@ NOT_SHARED = Rule(
 )
 
 
-def lower_runtimes(project: Project, cluster: Cluster, used: Iterable[str], report: Report) -> list[Resource]:
+def lower_runtimes(
+    project: Project, cluster: Cluster, used: Iterable[str], report: Report, referenced: Collection[str] = ()
+) -> list[Resource]:
+    """`referenced` holds the cluster-wide runtimes that released runs refer to. They keep their names."""
     runtimes = project.layers[cluster.name].runtimes
     resources: list[Resource] = []
-    for name in sorted(name for name in {*used, *runtimes.defined} if name in runtimes):
+    wanted = {*used, *runtimes.defined, *map(own_runtime_name, referenced)}
+    for name in sorted(name for name in wanted if name in runtimes):
         try:
             runtime = runtimes.get(name)
         except InputError as error:
@@ -45,10 +51,17 @@ def lower_runtimes(project: Project, cluster: Cluster, used: Iterable[str], repo
         namespaces = _namespaces(runtime, project, cluster, report)
         if cluster.stack.trainer and not project.broken and name not in platform_runtimes(cluster.stack):
             try:
-                resources += _lower_runtime(runtime, namespaces, project, cluster, report)
+                names = {shared_runtime_name(runtime, cluster)}
+                names |= {each for each in referenced if own_runtime_name(each) == name}
+                for resource in _lower_runtime(runtime, namespaces, project, cluster, report):
+                    resources += (protect(_renamed(resource, each), cluster) for each in sorted(names))
             except InputError as error:
                 report.add(error.diagnostic)
     return resources
+
+
+def _renamed(resource: Resource, name: str) -> Resource:
+    return Resource({**resource.data, "metadata": {**resource.data["metadata"], "name": name}}, resource.locate)
 
 
 def _namespaces(runtime: Runtime, project: Project, cluster: Cluster, report: Report) -> list[str | None]:

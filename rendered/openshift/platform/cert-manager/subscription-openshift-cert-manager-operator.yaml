@@ -6,6 +6,8 @@ metadata:
   namespace: cert-manager-operator
   annotations:
     argocd.argoproj.io/sync-wave: "1"
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   name: openshift-cert-manager-operator
   channel: stable-v1

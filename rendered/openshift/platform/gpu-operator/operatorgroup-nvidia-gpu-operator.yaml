@@ -4,6 +4,9 @@ kind: OperatorGroup
 metadata:
   name: nvidia-gpu-operator
   namespace: nvidia-gpu-operator
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   targetNamespaces:
   - nvidia-gpu-operator

@@ -4,6 +4,9 @@ kind: OperatorGroup
 metadata:
   name: openshift-jobset-operator
   namespace: openshift-jobset-operator
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   targetNamespaces:
   - openshift-jobset-operator

@@ -4,4 +4,7 @@ kind: OperatorGroup
 metadata:
   name: openshift-kueue-operator
   namespace: openshift-kueue-operator
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec: {}

@@ -6,6 +6,8 @@ metadata:
   namespace: openshift-nfd
   annotations:
     argocd.argoproj.io/sync-wave: "1"
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec:
   name: nfd
   channel: stable

@@ -4,4 +4,7 @@ kind: OperatorGroup
 metadata:
   name: redhat-ods-operator
   namespace: redhat-ods-operator
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
 spec: {}

@@ -3,6 +3,7 @@
 import posixpath
 
 from traingen.base.data import Data, dig
+from traingen.lower.workload.frameworks.mpi_group import FS_GROUP, MPIUSER, replace_fs_group
 from traingen.lower.workload.frameworks.plain import Plain
 from traingen.lower.workload.frameworks.ssh_account import add_account
 from traingen.lower.workload.text import literal, script
@@ -27,8 +28,6 @@ LAUNCHER_VARIABLES = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "PRTE_MCA_hwloc_default_binding_policy": "none",
 }
-# The user and group `mpiuser` of Kubeflow's images.
-_MPIUSER = 1000
 
 
 class Mpi(Plain):
@@ -102,8 +101,12 @@ class Mpi(Plain):
         openshift = self.run.draft.cluster.stack.openshift
         # The mounted key is readable by its group only. OpenShift picks the user and group, and refuses any other.
         if not openshift:
-            pod["securityContext"] = {"fsGroup": _MPIUSER, "fsGroupChangePolicy": "OnRootMismatch"}
+            pod["securityContext"] = dict(FS_GROUP)
             if self.shared and not self.trainer_role().entry.field:
-                pod["securityContext"]["runAsUser"] = _MPIUSER  # root owns the mounted key, so its ssh refuses it
+                pod["securityContext"]["runAsUser"] = MPIUSER  # root owns the mounted key, so its ssh refuses it
         if openshift or any(dig(role.patch, part, "securityContext", "runAsUser") for part in ("pod", "container")):
             add_account(pod)
+
+    def finish_runtime(self, spec: Data) -> None:
+        if not self.run.draft.cluster.stack.openshift:
+            replace_fs_group(self.run, spec, self.shared)

@@ -80,6 +80,9 @@ class Plain:
     def finish_pod(self, role: Role, pod: Data) -> None:
         """The last word on a pod, before the job's patch."""
 
+    def finish_runtime(self, spec: Data) -> None:
+        """Adjust a runtime's finished `spec`, after every patch."""
+
 
 def _is_python(launcher: tuple[str, ...]) -> bool:
     return posixpath.basename(launcher[0]).startswith("python") and "-m" not in launcher
