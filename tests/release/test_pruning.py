@@ -98,7 +98,9 @@ def test_what_was_released_without_protection_is_not_pruned_by_the_upgrade(repo)
 )
 def test_a_queue_that_is_handed_over_is_neither_pruned_nor_applied(repo, team, queues):
     repo.replace(CLUSTER_FILE, QUOTA, team)
-    assert repo.json("plan")["quotas"] == []
+    plan = repo.json("plan")
+    assert plan["quotas"] == []
+    assert [each["rule"] for each in plan["diagnostics"]] == ["queue-pruned-on-handover"] * len(queues)
     assert merge(repo) == set()
     repo.run("archive", "sft")
     assert merge(repo) == set()
