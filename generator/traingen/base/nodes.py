@@ -10,11 +10,15 @@ _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
 class Scalar:
-    """`plain` means unquoted: only such a scalar can be a number, a boolean or null."""
+    """`plain` means unquoted: only such a scalar can be a number, a boolean or null.
 
-    __slots__ = ("mark", "plain", "text")
+    `source` is what was typed, where YAML may have joined lines or cut off a comment. Otherwise it is empty.
+    """
+
+    __slots__ = ("mark", "plain", "source", "text")
 
     def __init__(self, text: str, plain: bool, mark: Mark) -> None:
+        self.source = ""
         self.text = text
         self.plain = plain
         self.mark = mark

@@ -76,13 +76,14 @@ class _Builder:
     def __init__(self, file: str) -> None:
         self.file = file
         self.lines_before = 0
+        self.lines: list[str] = []
         self.nodes = 0
         self.aliased = 0
         self.problems: list[Diagnostic] = []
         self.anchors: dict[str, _Anchored] = {}
 
     def documents(self, text: str) -> list[Document]:
-        documents = []
+        documents, self.lines = [], text.split("\n")
         try:
             next_event = _LOADER(text).get_event
             while (event := next_event()) is not None:
@@ -120,6 +121,8 @@ class _Builder:
                     raise _past_limit(mark, f"the file holds more than {limits.NODES_PER_FILE:,} values")
                 if kind is yaml.ScalarEvent:
                     node = Scalar(event.value, not event.style, mark)
+                    if " " in node.text and event.style in ("", None, ">"):
+                        node.source = self._source(event)
                     if event.tag:
                         self._check_tag(event.tag, mark)
                         node.plain = event.tag in _TYPED_TAGS
@@ -140,6 +143,18 @@ class _Builder:
             if not stack:
                 return node
             stack[-1].items.append(node)
+
+    def _source(self, event: Any) -> str:
+        """Return an unquoted scalar's lines, with the comment that follows it. A `>` block loses its header."""
+        start, end = event.start_mark, event.end_mark
+        lines = self.lines[start.line : end.line + 1]
+        if not lines or (len(lines) == 1 and not lines[0].startswith(" #", end.column)):
+            return ""
+        if event.style:
+            return "\n".join([*lines[1:-1], lines[-1][: end.column]])
+        if not lines[-1].startswith(" #", end.column):
+            lines[-1] = lines[-1][: end.column]
+        return "\n".join([lines[0][start.column :], *lines[1:]])
 
     def _check_tag(self, tag: str, mark: Mark) -> None:
         if tag not in _KNOWN_TAGS:
@@ -182,7 +197,9 @@ class _Builder:
                             self.problems.append(DUPLICATE_KEY.at(key.mark, message, hint=hint, path=name))
             elif key.text in entries and key.text not in merged:
                 message = f"`{key.text}` is already set on line {keys[key.text].mark.line}"
-                self.problems.append(DUPLICATE_KEY.at(key.mark, message, hint="keep one of the two", path=key.text))
+                is_split = key.text.isdigit() and is_null(value)
+                hint = 'inside `{…}`, quote a value with commas: `"1,000,000"`' if is_split else "keep one of the two"
+                self.problems.append(DUPLICATE_KEY.at(key.mark, message, hint=hint, path=key.text))
             else:
                 entries[key.text], keys[key.text] = value, key
                 merged.discard(key.text)

@@ -9,6 +9,7 @@ from traingen.base.names import variable_prefix
 from traingen.base.words import suggest
 from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, SSH_VOLUME
 from traingen.local.plan import JobPlan, Plan, service_port
+from traingen.lower.workload.frameworks.plain import shell_command
 
 #: By initializer, where the training pods find what it fetched.
 DOWNLOAD_PATHS = {role: f"/workspace/{field}" for field, role in INITIALIZERS.items()}
@@ -61,7 +62,7 @@ def with_stand_ins(plan: Plan, stand_ins: Mapping[str, str]) -> Plan:
 
 def _with_command(plan: Plan, role: str, command: str) -> Plan:
     def replace(spec: Data) -> None:
-        spec["containers"][0].update(command=["sh", "-c", command.replace("$$", "$$$$")], args=[])
+        spec["containers"][0].update(command=shell_command(command, has_args=False), args=[])
 
     return _edit(plan, [role], replace)
 

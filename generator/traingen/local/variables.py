@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
+from traingen.base.expansion import expand
 from traingen.base.quantity import amount
 from traingen.local.plan import Plan, PodPlan
 from traingen.local.secrets import Secrets, outside_reference
 
-_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 
 
@@ -21,11 +21,6 @@ class Resolved(NamedTuple):
     env: dict[str, str]
     command: list[str]
     args: list[str]
-
-
-def expand(text: str, variables: Mapping[str, str]) -> str:
-    """`$(NAME)` is replaced if the name is known and else left as it is; `$$` is a dollar sign."""
-    return _REFERENCE.sub(lambda match: "$" if match[0] == "$$" else variables.get(match[1], match[0]), text)
 
 
 def resolve(

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
+from traingen.base.expansion import expand
 from traingen.kube.resource import Finding
 from traingen.local.backend import Setup
 from traingen.local.plan import Plan, PodPlan
-from traingen.local.variables import downward_value, expand
+from traingen.local.variables import downward_value
 
 MOUNT_MISSING = Rule(
     "local-mount-missing",

@@ -64,7 +64,7 @@ class Memo:
         values = [_plain(draft.fields), [(key, _plain(node)) for key, node in draft.combination.items()]]
         # Some checks ask which layer a value came from.
         layers = [node.mark.file for node in draft.fields.entries.values()], list(draft.job.document.entries)
-        return _digest([around, draft.team.name, draft.id, values, layers, candidate.inputs])
+        return _digest([around, draft.team.name, draft.id, values, layers, draft.lacks, candidate.inputs])
 
     def get(self, key: bytes) -> Any:
         return self._old.get(key)

@@ -9,6 +9,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
 from traingen.base.nodes import Mapping, mark_at
 from traingen.base.words import listing
 from traingen.spec.code import CODE_FIELDS
+from traingen.spec.commands import check_commands
 from traingen.spec.effects import without_effect
 from traingen.spec.layers import FIELD_CONFLICT
 from traingen.spec.mounts import distinct_volumes
@@ -67,6 +68,7 @@ def check_run_fields(run: Run, report: Report) -> None:
         _cluster,
         _runtime,
         _exit_codes,
+        check_commands,
         without_effect,
         _image,
         _workdir,

@@ -1,6 +1,6 @@
 """The cheap first stage of a run: its identity, and its job's layers merged with the expressions worked out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from collections.abc import Mapping as Map
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -18,10 +18,13 @@ from traingen.spec.cluster.model import Cluster, Team
 from traingen.spec.jobs import Job
 from traingen.spec.layers import merge
 from traingen.spec.matrix import MATCHES_NOTHING, Combination, combinations
+from traingen.spec.matrix_use import MatrixUse
 from traingen.spec.project import Project, check_adjustable
 from traingen.spec.runtime import DEFAULT_RUNTIME, DUPLICATE_NAME, Runtime
 from traingen.spec.schema import FIELD_MISSING, check_document, was_refused
+from traingen.spec.slips import find_runtime_slips, find_slips
 from traingen.spec.templates import BAD_EXPRESSION, Scope, verbatim
+from traingen.spec.unread import check_unread
 from traingen.spec.values import scalars, texts, unknown_name, whole
 
 # Worked out once for each role, since they may use `hosts`, `role` and `index`.
@@ -38,8 +41,8 @@ class Draft(NamedTuple):
     """`name` is the job's with its matrix values. `siblings` holds the cluster's drafts by team and name.
 
     `unsure` says that the job's `vars`, matrix or runtime could not be read, so the names in them are not known.
-    `lacks` holds the errors that a shared edit can cause by removing a runtime, a priority or a variable. They are
-    reported when the run is resolved, since they matter little to a released run and not at all to an archived one.
+    `lacks` holds the slips in its layers, and the errors that come of removing a runtime, a priority or a variable.
+    They are reported when the run is resolved: they matter little to a released run, and not to an archived one.
     """
 
     project: Project
@@ -133,6 +136,7 @@ class _Drafter:
         self.drafts: dict[tuple[str, str], Draft] = {}
         self._places: dict[tuple[str, str], Draft] = {}
         self._bases: dict[tuple[str, str], Mapping] = {}
+        self._known_slips: dict[Mapping, tuple[Diagnostic, ...]] = {}
         self._matched: set[Scalar] = set()
 
     def combinations(self, job: Job) -> list[Combination]:
@@ -153,9 +157,10 @@ class _Drafter:
 
     def add_runs(self, job: Job, combinations: list[Combination], budget: Budget) -> None:
         """Raises InputError when the budget is spent."""
+        sweep = MatrixUse(job.document) if combinations and combinations[0].values and not job.broken else None
         for combination in combinations:
             try:
-                draft = self.draft(job, combination)
+                draft = self.draft(job, combination, sweep=sweep)
             except InputError as error:
                 self.report.add(error.diagnostic)
                 if error.diagnostic.rule == LIMIT_EXCEEDED.id:
@@ -168,12 +173,16 @@ class _Drafter:
             else:
                 message = f"namespace {namespace} already has a run `{draft.name}`, from {first.mark().where}"
                 self.report.add(DUPLICATE_NAME.at(draft.mark(), message, hint="rename one of the jobs", path="name"))
+        for name, unused in sweep.find_errors() if sweep else ():
+            if (found := self.drafts.get((job.team, name))) and found.job is job:
+                self.drafts[job.team, name] = found._replace(lacks=(*found.lacks, unused))
 
-    def draft(self, job: Job, combination: Combination, *extra: Mapping) -> Draft:
+    def draft(self, job: Job, combination: Combination, *extra: Mapping, sweep: MatrixUse | None = None) -> Draft:
         """Raises InputError when the runtime is at fault, or the run has too many parts."""
         failures, name = self.report.failures, combination.name
         own = job.document.without(*_SWEEP_FIELDS)
-        upper = [*job.inherited, own, *combination.overrides, *self._overlays(job, name), *extra]
+        overlays = self._overlays(job, name)
+        upper = [*job.inherited, own, *combination.overrides, *overlays, *extra]
         lower = (*self.layers.defaults, self.layers.team_defaults[job.team])
         lacks = Report()
         known = self._runtime([*lower, *upper], combination, lacks)
@@ -195,12 +204,23 @@ class _Drafter:
         if fields is not merged:
             fields = check_document(fields, "job", self.report)
         self._check_names(fields, lacks)
+        lacks.extend(self._slips(runtime, (*lower, *job.inherited, job.document, *overlays)))
+        lacks.extend(check_unread(self.project.unread, self.cluster.name, job, name, runtime))
+        if sweep and not unsure:
+            sweep.add(combination, overlays, merged)
         broken = self.report.failures > failures or job.broken or self.project.broken
         team = self.cluster.teams[job.team]
         return Draft(
             self.project, self.cluster, job, team, name, number, id, combination.values, combination.overrides,
             runtime, fields, scope, self.drafts, broken, unsure, tuple(lacks),
         )  # fmt: skip
+
+    def _slips(self, runtime: Runtime, layers: Iterable[Mapping]) -> Iterator[Diagnostic]:
+        for documents, find in ((runtime.documents, find_runtime_slips), (layers, find_slips)):
+            for document in documents:
+                if document not in self._known_slips:
+                    self._known_slips[document] = tuple(find(document))
+                yield from self._known_slips[document]
 
     def _check_names(self, fields: Mapping, lacks: Report) -> None:
         for rule_id in scalars(fields.entries.get("ignore")):

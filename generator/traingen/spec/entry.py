@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import re
 from typing import NamedTuple
 
 from traingen.base.diagnostics import Report
@@ -26,6 +25,7 @@ class Entry(NamedTuple):
     words: tuple[str, ...]
     args: tuple[str, ...]
     launcher_args: tuple[str, ...]
+    is_shell_string: bool = False  # the one word is a `command` string
 
     @property
     def launched(self) -> bool:
@@ -46,14 +46,10 @@ def read_entry_field(fields: Mapping, code: Code, report: Report) -> Entry:
         words = (posixpath.normpath(words[0]),)
     elif field == "program":
         words = _program(fields.entries[field], report)
-    elif field == "command" and isinstance(fields.entries[field], Scalar):
-        # With arguments, the line gets them as "$@"; appended, they would silently become $0, $1, …
-        line = words[0]
-        uses_them = re.search(r"\$\{?[@*1-9]", line)
-        words = ("sh", "-c", line if uses_them or not args else f'{line.rstrip()} "$@"', *(["sh"] if args else []))
     elif field == "command" and not words:
         report.add(BAD_VALUE.at(fields.entries[field].mark, "`command` is empty", hint="remove it", path=field))
-    return Entry(field, words, tuple(_arguments(args, report)), launcher_args)
+    is_shell_string = field == "command" and isinstance(fields.entries[field], Scalar)
+    return Entry(field, words, tuple(_arguments(args, report)), launcher_args, is_shell_string)
 
 
 def _program(node: Node, report: Report) -> tuple[str, ...]:

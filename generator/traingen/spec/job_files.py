@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -28,13 +28,18 @@ def read_job_documents(root: Path, layers: Iterable[Mapping], report: Report) ->
         jobs += _read_file(root, file, report, doubt)
         if doubt:
             doubts[file] = doubt
-    if doubts:
-        shipped = {pattern for layer in (*jobs, *layers) for pattern in _shipped_patterns(layer)}
-        for file, doubt in doubts.items():
-            name = composed(file)
-            if not any(fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*") for pattern in shipped):
-                report.extend(doubt)
+    for file in not_shipped(doubts, (*jobs, *layers)):
+        report.extend(doubts[file])
     return jobs
+
+
+def not_shipped(files: Collection[str], layers: Iterable[Mapping]) -> Iterator[str]:
+    """Yield the files that no `files` field of these layers names."""
+    shipped = {pattern for layer in layers for pattern in _shipped_patterns(layer)} if files else ()
+    for file in files:
+        name = composed(file)
+        if not any(fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*") for pattern in shipped):
+            yield file
 
 
 def _read_file(root: Path, file: str, report: Report, doubt: Report) -> Iterator[Mapping]:

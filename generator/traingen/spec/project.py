@@ -20,6 +20,8 @@ from traingen.spec.placement import Placement
 from traingen.spec.runtime import Runtimes, check_runtime_fields, read_runtimes
 from traingen.spec.schema import check_document
 from traingen.spec.shelf import Shelf
+from traingen.spec.slips import find_runtime_slips
+from traingen.spec.unread import find_unread_documents
 from traingen.spec.values import BAD_VALUE, text, unknown_name
 
 FORMAT_TOO_NEW = Rule(
@@ -70,6 +72,7 @@ class Project(NamedTuple):
     shelf: Shelf
     broken: bool
     source: Mapping
+    unread: list[Mapping]  # documents that lie where none is read
 
 
 def load_project(root: Path, report: Report) -> Project | None:
@@ -100,6 +103,10 @@ def load_project(root: Path, report: Report) -> Project | None:
 
     shipping = [*shared, *(fields for each in layers.values() for _, fields in each.overlays)]
     documents = read_job_documents(root, shipping, report)
+    runtime_documents = [definition.document for definition in defined.values()]
+    unread = find_unread_documents(root, [*documents, *shipping, *runtime_documents], report)
+    for slip in (slip for each in runtime_documents for slip in find_runtime_slips(each)):
+        report.add_unless_released(slip)  # a runtime is rendered for the SDK even if no job uses it
     return Project(
         root=root,
         repo=document.text("repo") or "",
@@ -112,6 +119,7 @@ def load_project(root: Path, report: Report) -> Project | None:
         shelf=Shelf(root, frozenset(document.mark.file for document in documents)),
         broken=broken,
         source=document,
+        unread=unread,
     )
 
 

@@ -51,6 +51,7 @@ class Runtime(NamedTuple):
     mpi: Mpi
     native: Native | None
     source: Mapping
+    documents: tuple[Mapping, ...]  # as typed: its ancestors, itself and their overlays
 
     @property
     def kind(self) -> str:
@@ -208,4 +209,5 @@ def _build(name: str, chain: list[Definition], settings: Settings) -> Runtime:
         ),
         native=next((read_native(each.native, settings) for each in chain if each.native), None),
         source=Mapping(merged.entries, merged.keys, own.mark),
+        documents=tuple(documents),
     )

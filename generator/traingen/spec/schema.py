@@ -12,6 +12,7 @@ from traingen.base.diagnostics import ERROR, Diagnostic, Report, Rule
 from traingen.base.files import has_had_enough, shipped_data
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_at
 from traingen.base.words import closest, indefinite, suggest
+from traingen.spec.slips import explain_split_entry
 from traingen.spec.values import BAD_VALUE, typed
 
 FIELD_UNKNOWN = Rule(
@@ -143,6 +144,8 @@ def _explain(error: Any, root: Mapping, name: str) -> Iterator[tuple[FieldPath, 
         for key in error.kind.unexpected:
             synonym = _SYNONYMS.get(key)
             hint = f"did you mean `{synonym}`?" if synonym in schema.fields else suggest(key, schema.fields, "fields")
+            if slip := explain_split_entry(node, key):
+                hint = slip[1]
             message = f"{subject} has no field `{key}`"
             place = format_path((*path, key))
             yield (*path, key), FIELD_UNKNOWN.at(node.keys[key].mark, message, hint=hint, path=place)

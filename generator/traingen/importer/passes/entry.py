@@ -4,7 +4,9 @@ import json
 import posixpath
 import re
 
+from traingen.base.command_string import find_wrapper, is_program, without_wrapper
 from traingen.base.data import Data, present
+from traingen.base.shell import Script
 from traingen.importer.model import Role, Workload, map_strings
 from traingen.importer.passes import torchrun
 from traingen.importer.passes.mpirun import as_mpirun_program, python_target
@@ -12,7 +14,7 @@ from traingen.importer.passes.shell import is_python, script_of
 from traingen.lower.workload.code import CALL, WORK
 
 ENTRY = ("script", "function", "program", "command", "args", "launcherArgs")
-_DOLLARS = re.compile(r"(\${2,}+)(?!\()(\{\{)?")
+_DOLLARS = re.compile(r"(\${2,}+)(?!\()(\{\{)?|(?:\$\$)++\(|(?:\$\$)*+\$\((?:(?!\$\()[^)])*+\)")
 
 
 def take_entry(role: Role, workload: Workload) -> None:
@@ -23,13 +25,13 @@ def take_entry(role: Role, workload: Workload) -> None:
     entry = _launched(argv, role, workload) if has_command else None
     if entry and re.fullmatch(r"(-m )?\S+", entry.get("program", "")):
         role.fields |= _as_shipped(entry, role)
-    elif argv[:2] in (["sh", "-c"], ["/bin/sh", "-c"]) and len(argv) == 3 and has_command and argv[2]:
-        role.fields["command"] = argv[2]
+    elif has_command and (string := _as_string(argv)):
+        role.fields |= string
     elif len(command) == 1 and " " in command[0].strip() and not command[0].startswith("/") and not args:
         role.fields["command"] = command[0]
         message = "`command` was one word with spaces in it, which Kubernetes cannot start; a shell now runs it"
         workload.notes.changed(role.at("command"), message)
-    elif (command[1:2] and re.fullmatch("-[a-z]*c", command[-1])) or (command and script_of(argv)):
+    elif (command[1:2] and re.fullmatch("-[a-z]*c", command[-1])) or (command and script_of(argv[:3])):
         role.fields["command"] = argv
     else:
         if command and not args and is_python(command[0]) and command[1:2] != ["-c"]:
@@ -42,10 +44,28 @@ def take_entry(role: Role, workload: Workload) -> None:
             role.fields[field] = map_strings(role.fields[field], _as_received)
 
 
+def _as_string(argv: list[str]) -> Data | None:
+    """Return a `command` string and its `args`, if they mean the same. A string stops at its first failing line."""
+    if find_wrapper(argv) == 0:
+        plain = without_wrapper(argv)
+        return present(command=plain[2], args=plain[4:])
+    if argv[:2] not in (["sh", "-c"], ["/bin/sh", "-c"]) or len(argv) < 3:
+        return None
+    text, args = argv[2].removeprefix("exec "), argv[4:]
+    if argv[3:] and (argv[3] != "sh" or not args or '"$@"' not in text):
+        return None
+    if not is_program(Script(text)):
+        return None
+    shorter = text.removesuffix(' "$@"') if args else text
+    return present(command=text if Script(shorter).parameters else shorter, args=args)
+
+
 def _as_received(text: str) -> str:
     """Kubernetes reads `$$` as `$`, and a spec means what it says. One `$` of a `$${{` is the spec's own escape."""
 
     def halve(match: re.Match[str]) -> str:
+        if not match[1]:  # an escaped `$(`, or a `$(…)`, inside which Kubernetes halves nothing
+            return match[0]
         dollars = len(match[1])
         return "$" * (dollars // 2 + 1) + "{{" if match[2] else "$" * ((dollars + 1) // 2)
 

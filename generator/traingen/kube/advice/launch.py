@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import WARNING, Rule
+from traingen.base.shell import SHELL
 from traingen.base.words import count
-from traingen.kube.advice.pods import SHELL, Container, Pods
+from traingen.kube.advice.pods import Container, Pods
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.names import NODE
 

@@ -1,15 +1,13 @@
 """The pods of a workload of any kind, as the advice looks at them."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from traingen.base.command_string import without_wrapper
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.quantity import amount
 from traingen.kube.resource import Resource
-
-SHELL = re.compile(r"(?:\S*/)?(?:ba|da|z|a)?sh")
 
 
 class Container(NamedTuple):
@@ -63,7 +61,7 @@ def _of_template(name: str, path: FieldPath, template: Data, size: int) -> Pods:
 
 def read_container(path: FieldPath, data: Data, resources: Data | None, *, is_init: bool = False) -> Container:
     variables = {item["name"]: item.get("value") for item in data.get("env") or ()}
-    command = [*(data.get("command") or ()), *(data.get("args") or ())]
+    command = without_wrapper([*(data.get("command") or ()), *(data.get("args") or ())])
     return Container(path, data, variables, command, _gpus(resources), is_init)
 
 

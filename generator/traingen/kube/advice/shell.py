@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import WARNING, Rule
-from traingen.kube.advice.pods import SHELL, Container
+from traingen.base.expansion import TOKEN
+from traingen.base.shell import SHELL
+from traingen.kube.advice.pods import Container
 from traingen.kube.resource import Finding
 
 NOT_EXPANDED = Rule(
@@ -24,7 +26,7 @@ SHELL_MISSING = Rule(
     "words like any other. Write one word to an item, or hand the whole line to `sh -c`.",
 )
 
-_REFERENCE = re.compile(r"\$\$|\$\((?P<kubernetes>\w+)\)|\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)", re.ASCII)
+_REFERENCE = re.compile(TOKEN.pattern + r"|\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)", re.ASCII)
 _OPTION_WITH_VALUE = re.compile(r"--[A-Za-z][\w.-]* +\S")
 _OPERATORS = frozenset((">", ">>", "2>&1", "|", "&&", "||"))
 _INDEX = "JOB_COMPLETION_INDEX"  # the Job controller adds it after all the others
@@ -42,8 +44,8 @@ def check_variables(container: Container) -> Iterator[Finding]:
 
 def _references_in_value(container: Container, owner: str, value: str, above: set[str]) -> Iterator[Finding]:
     for match in _REFERENCE.finditer(value):
-        name = match["kubernetes"] or match["braced"] or match["bare"]
-        if match["kubernetes"] and (name in above or container.data.get("envFrom")):
+        name = match[1] or match["braced"] or match["bare"]
+        if match[1] and (name in above or container.data.get("envFrom")):
             continue
         if name == owner and name not in above:
             message = f"`{match[0]}` is not filled in from the image, so the image's `{name}` is lost"

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 
+from traingen.base.command_string import without_wrapper
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.kube.resource import Finding
@@ -51,10 +52,11 @@ def _programs(setup: Setup, pod: PodPlan, container: Data) -> Iterator[str]:
     """Those that must exist already: not what is shipped, cloned, mounted or installed with `packages`."""
     if is_clone(container):
         yield "git"
-    command = container.get("command") or [""]
+    command = without_wrapper(container.get("command") or [""])
     wrapped = command[0] == packages.WRAPPER
     program, *rest = command[wrapped:] or [""]
-    if program == "sh" and rest[:1] == ["-c"] and (first := "".join(rest[1:2]).partition(" ")[0]) in _PROVIDERS:
+    first = "".join(rest[1:2]).removeprefix("exec ").partition(" ")[0]
+    if program == "sh" and rest[:1] == ["-c"] and first in _PROVIDERS:
         program = first
     if wrapped and "/" not in program and packages.may_provide(pod, program):
         return

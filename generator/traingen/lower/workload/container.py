@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from traingen.base.data import Data, present
+from traingen.base.expansion import references
 from traingen.base.names import variable_prefix
 from traingen.kube.trainer.names import POD_INDEX_FIELD
 from traingen.lower.workload.code import PACKAGES, working_directory
 from traingen.lower.workload.frameworks.plain import Plain
-from traingen.lower.workload.text import as_typed, references
+from traingen.lower.workload.text import as_typed
 from traingen.spec.run import ANY_RUN, Role, Run
 
 _JOBSET_NAME = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"

@@ -2,10 +2,11 @@
 
 import posixpath
 
+from traingen.base.command_string import command_line
 from traingen.base.data import Data
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.lower.workload.code import CALL, is_runnable, shipped_path
-from traingen.lower.workload.text import as_typed, literal
+from traingen.lower.workload.text import as_typed, literal, script
 from traingen.spec.run import Role, Run
 
 MASTER_PORT = RENDEZVOUS_PORT  # the one that Trainer gives to torchrun
@@ -62,6 +63,8 @@ class Plain:
         """The container's command and arguments."""
         entry = role.entry
         args = [literal(arg) if entry.field == "function" else as_typed(arg) for arg in entry.args]
+        if entry.is_shell_string:
+            return shell_command(entry.words[0], has_args=bool(args)), args
         if not entry.launched:
             return [as_typed(word) for word in entry.words], args
         target, is_python = _target(role)
@@ -84,6 +87,12 @@ class Plain:
         """Adjust a runtime's finished `spec`, after every patch."""
 
 
+def shell_command(text: str, has_args: bool) -> list[str]:
+    """Return a container's `command` for a shell string."""
+    wrapper = script("command.sh")
+    return [literal(word) if word is wrapper else as_typed(word) for word in command_line(text, has_args, wrapper)]
+
+
 def _is_python(launcher: tuple[str, ...]) -> bool:
     return posixpath.basename(launcher[0]).startswith("python") and "-m" not in launcher
 
@@ -97,7 +106,7 @@ def _is_beside(role: Role, program: str) -> bool:
 
 def _target(role: Role) -> tuple[list[str], bool]:
     """What the launcher is to start, and whether that is for Python to run."""
-    field, words, _, _ = role.entry
+    field, words = role.entry.field, role.entry.words
     if field == "program":
         is_python = words[0] == "-m" or words[0].endswith(".py")
         folder = "./" if not is_python and _is_beside(role, words[0]) else ""

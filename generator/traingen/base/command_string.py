@@ -1,0 +1,54 @@
+"""The command line that runs a `command` string, and the way back from it for those who read manifests."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from traingen.base.shell import SHELL, Script
+
+# The wrapper's `$0`, which tells it whether the script needs `pipefail`.
+_WRAPPER_NAMES = ("traingen-command", "traingen-pipeline")
+# `set -e` passes over a failure left of `&&`. This repeats the list's status as a command of its own.
+_CHECK_STATUS = "; (exit $?)"
+# What `exec` cannot start: the shell's own commands and keywords.
+_BUILT_IN = re.compile(
+    r"[.:!{]|\[\[|\(\(.*|alias|cd|command|declare|eval|exec|exit|export|hash|kill|read|set|shift|source|time|trap|type"
+    r"|ulimit|umask|unset|wait"
+)
+
+
+def command_line(text: str, has_args: bool, wrapper: str) -> list[str]:
+    """Return the words that run the string. Its arguments follow them.
+
+    One simple command takes the shell's place. Anything else, and a shell script, runs under `wrapper`.
+    """
+    script = Script(text)
+    simple = script.simple_command()
+    if simple and has_args and not script.parameters - {"0"}:
+        text = f'{text[: simple[-1].end]} "$@"{text[simple[-1].end :]}'
+    if simple and is_program(script):
+        start = simple[0].start
+        return ["sh", "-c", f"{text[:start]}exec {text[start:]}", *["sh"] * has_args]
+    ends = [0, *script.and_list_ends(), len(text)]
+    checked = _CHECK_STATUS.join(text[start:end] for start, end in pairwise(ends))
+    return ["sh", "-c", wrapper, _WRAPPER_NAMES[script.has_pipe], checked]
+
+
+def is_program(script: Script) -> bool:
+    """Whether the script only starts one program, which is not a shell."""
+    name = simple[0].text.strip("\"'") if (simple := script.simple_command()) and simple[0].kind == "word" else ""
+    return bool(name) and not (_BUILT_IN.fullmatch(name) or SHELL.fullmatch(name) or name.endswith(".sh"))
+
+
+def find_wrapper(argv: Sequence[str]) -> int | None:
+    """Return the index at which the wrapper's command line starts, if there is one."""
+    named = (index - 3 for index, word in enumerate(argv[:-1]) if word in _WRAPPER_NAMES and index >= 3)
+    return next((start for start in named if list(argv[start : start + 2]) == ["sh", "-c"]), None)
+
+
+def without_wrapper(argv: Sequence[str]) -> list[str]:
+    """Return the command line with the wrapper replaced by a plain `sh -c` of the string."""
+    if (start := find_wrapper(argv)) is None:
+        return list(argv)
+    text, *args = argv[start + 4 :]
+    return [*argv[:start], "sh", "-c", text.replace(_CHECK_STATUS, ""), *(["sh", *args] if args else [])]

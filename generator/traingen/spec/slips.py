@@ -1,0 +1,162 @@
+"""Finds valid YAML that does not say what its author meant, in a layer of job fields as it was typed."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+
+from traingen.base.data import FieldPath, format_path
+from traingen.base.diagnostics import ERROR, Diagnostic, Rule
+from traingen.base.nodes import Mapping, Node, Scalar, Sequence
+
+VALUE_MISSING = Rule(
+    "value-missing",
+    ERROR,
+    "A key has no value",
+    "YAML reads `{steps: 10,000}` as `steps: 10` and a key `000`, and `{lr:1e-4}` as one key. The run would start "
+    "without what was typed. Put a space after each colon, and quote a value that holds a comma or starts with `#`. "
+    "To remove an inherited value, write `null`.",
+)
+VALUE_MISREAD = Rule(
+    "value-misread",
+    ERROR,
+    "YAML splits, joins or cuts off a value",
+    "In `[…]`, a comma ends an unquoted item. The lines of an unquoted value, and those under `>`, are joined with "
+    "spaces. ` #` starts a comment even between a shell's quotes. Quote the value, or write its lines under `|`.",
+)
+
+# Maps in which the user chooses the keys: at every depth, or only at the first.
+_FREE_FORM = frozenset(("args", "vars", "matrix", "exclude", "where", "container", "pod", "job", "jobSet"))
+_NAMED = frozenset(("env", "secrets", "mounts", "labels", "annotations", "resources", "services", "roles"))
+_WORD_LISTS = frozenset(("args", "launcherArgs", "command", "launcher"))
+_THOUSANDS = re.compile(r"(?:.*=)?[1-9][0-9]{0,2},0[0-9]{2}")
+_OPEN_QUOTE = re.compile(r"""(?:^|[\s=])(["'])(?:(?!\1).)*+$""")
+# A command that runs no other command, and a line that can only be a new one.
+_WHOLE_COMMAND = re.compile(
+    r"(?:cd|export|set|source|mkdir|echo|cp|ls|wget|curl|nvidia-smi|apt-get|git|(?:uv )?pip3? install"
+    r"|(?:python[0-9.]*|torchrun)(?: \S+)*? \S+\.py)(?: |$)"
+)
+_NEW_COMMAND = re.compile(
+    r"(?:cd|export|source|mkdir|echo|bash|sh|python[0-9.]*|torchrun|mpirun|accelerate launch|(?:uv )?pip3? install) "
+)
+
+
+def find_slips(layer: Mapping) -> Iterator[Diagnostic]:
+    """Yield the slips in a job, or in a shared layer of job fields."""
+    return _check(layer, (), "fields")
+
+
+def find_runtime_slips(runtime: Mapping) -> Iterator[Diagnostic]:
+    return find_slips(runtime.without("description"))
+
+
+def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
+    """`keys` says what the keys of a map are here: the language's `fields`, the user's `names`, or `free` below too."""
+    if isinstance(node, Mapping):
+        for key, value in node.entries.items():
+            if type(value) is not Scalar:
+                inner = "free" if keys == "free" else "fields"
+                if keys == "fields" and (key in _FREE_FORM or key in _NAMED):
+                    inner = "free" if key in _FREE_FORM else "names"
+                yield from _check(value, (*path, key), inner)
+            elif value.source:
+                yield from _check_source(value, (*path, key))
+            elif not value.text and value.plain and (keys != "fields" or _lacks_colon(node, key)):
+                yield _report_missing_value(node, key, path)
+    elif isinstance(node, Sequence):
+        yield from _check_commas(node, path)
+        for index, item in enumerate(node.items):
+            yield from _check(item, (*path, index), keys)
+    elif node.source:
+        yield from _check_source(node, path)
+
+
+def _follows(left: Node, right: Node, gap: int) -> bool:
+    """Whether `right` starts `gap` characters after the end of the unquoted scalar `left`."""
+    if not (isinstance(left, Scalar) and left.plain and left.mark.line == right.mark.line):
+        return False
+    return right.mark.column == left.mark.column + len(left.text) + gap
+
+
+def _lacks_colon(node: Mapping, key: str) -> bool:
+    value = node.entries[key]
+    return isinstance(value, Scalar) and not value.text and _follows(node.keys[key], value, 0)
+
+
+def explain_split_entry(node: Mapping, key: str) -> tuple[str, str] | None:
+    """Return the cause and the fix, if a key with no value is really a whole entry or the rest of a value."""
+    value = node.entries[key]
+    if not isinstance(value, Scalar) or value.text or not value.plain:
+        return None
+    names = list(node.entries)
+    place = names.index(key)
+    earlier = list(takewhile(lambda name: _lacks_colon(node, name), reversed(names[:place])))
+    first = place - len(earlier)
+    if first and _lacks_colon(node, key):
+        owner, start = names[first - 1], node.entries[names[first - 1]]
+        rest = [node.keys[name] for name in takewhile(lambda name: _lacks_colon(node, name), names[first:])]
+        if isinstance(start, Scalar) and all(_follows(*pair, 1) for pair in pairwise([start, *rest])):
+            whole = ",".join(part.text for part in (start, *rest))
+            return f"a comma ends the value of `{owner}` after `{start.text}`", f'write `{owner}: "{whole}"`'
+    if entry := re.fullmatch(r"([^:=]+)([:=])(.+)", key):
+        cause = "no space follows the colon" if entry[2] == ":" else "a map takes `: ` and not `=`"
+        return cause, f"write `{entry[1]}: {entry[3]}`"
+    return None
+
+
+def _report_missing_value(node: Mapping, key: str, path: FieldPath) -> Diagnostic:
+    mark, field = node.keys[key].mark, format_path(path)
+    if path[-1:] == ("secrets",):  # what was typed may be the secret itself
+        hint = "write `NAME: secret-name/key`, with a space after the colon, or `NAME: null` to remove it"
+        return VALUE_MISSING.at(mark, f"an entry of `{field}` has no value", hint=hint, path=field)
+    message = f"`{key}` in `{field}` has no value" if path else f"`{key}` has no value"
+    if slip := explain_split_entry(node, key):
+        return VALUE_MISSING.at(mark, f"{message}, because {slip[0]}", hint=slip[1], path=field)
+    example = {"args": "true", "env": '""', "roles": "{}", "emptyDir": "{}"}
+    value = example.get(key) or example.get(str(path[-1]) if path else "", "VALUE")
+    hint = f"write `{key}: {value}`, or `{key}: null` to remove it; quote a value that holds `,` or starts with `#`"
+    return VALUE_MISSING.at(mark, message, hint=hint, path=field)
+
+
+def _check_commas(node: Sequence, path: FieldPath) -> Iterator[Diagnostic]:
+    """Find `10,000`, and `--gpus, 0,1` in a command line whose other commas have a space after them."""
+    items = [item for item in node.items if isinstance(item, Scalar)]
+    for index, (left, right) in enumerate(pairwise(items)):
+        if not (right.plain and _follows(left, right, 1)):
+            continue
+        is_value = "=" in left.text or (index > 0 and items[index - 1].text.startswith("--"))
+        splits_option = path[-1] in _WORD_LISTS and is_value and not re.search("^-|=", right.text)
+        is_spaced = splits_option and any(_follows(*pair, 2) for pair in pairwise(items))
+        if is_spaced or _THOUSANDS.fullmatch(f"{left.text},{right.text}"):
+            rest = takewhile(lambda pair: _follows(*pair, 1), pairwise(items[index:]))
+            whole = ",".join([left.text, *(item.text for _, item in rest)])
+            hint = f'write `"{whole}"` for one item, or put a space after the comma for several'
+            message = f"a comma splits `{whole}` into several items"
+            yield VALUE_MISREAD.at(left.mark, message, hint=hint, path=format_path(path))
+            return
+
+
+def _check_source(node: Scalar, path: FieldPath) -> Iterator[Diagnostic]:
+    field, lines = format_path(path), [line.strip() for line in node.source.split("\n")]
+    as_block = "write the value on lines of its own, under `|`"
+    quote = _OPEN_QUOTE.search(node.text[-1000:]) if len(lines) == 1 and node.plain else None
+    if quote and node.text.count(quote[1]) % 2 and node.source[len(node.text) :].count(quote[1]) % 2:
+        message = f"` #` starts a YAML comment, which cuts `{field}` off inside its quotes"
+        yield VALUE_MISREAD.at(node.mark, message, hint=as_block, path=field)
+    command = ""
+    for before, line in pairwise(lines):
+        command = re.split(r"[;&|]", f"{command} {before}")[-1].strip()
+        if not (before and line) or f"{before[-80:]} {line[:80]}" not in node.text:
+            command = command if before.endswith("\\") else ""  # YAML has kept this line break
+        elif isinstance(path[-1], int) and node.plain and line.startswith("- "):
+            message = f"`{line}` is indented too far, so YAML joins it to the item above"
+            yield VALUE_MISREAD.at(node.mark, message, hint="align its `-` with the one above", path=field)
+            return
+        elif path[-1] == "command" and (before.endswith(" \\") or _starts_command(command, line)):
+            message = f"YAML joins the lines of `{field}` with spaces, so the shell gets `{before} {line}`"
+            yield VALUE_MISREAD.at(node.mark, message, hint="write `command: |` above the lines", path=field)
+            return
+
+
+def _starts_command(before: str, line: str) -> bool:
+    takes_value = before.rpartition(" ")[2].startswith("--") or before.count('"') % 2 or before.count("'") % 2
+    return bool(_NEW_COMMAND.match(line) and _WHOLE_COMMAND.match(before[:1000]) and not takes_value)
