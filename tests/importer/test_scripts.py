@@ -39,9 +39,13 @@ def test_a_rendezvous_port_that_goes_is_noted():
     assert "`MASTER_PORT` is 29500, not 4000" in result.messages("import-differs")
 
 
-@pytest.mark.parametrize(("shell", "command"), [("/bin/sh", "a | b"), ("bash", ["bash", "-c", "a | b"])])
-def test_a_script_in_args_joins_its_shell(shell, command):
-    spec = Import(pytorch_job(command=[shell], args=["-c", "a | b"])).spec
+@pytest.mark.parametrize(
+    ("shell", "script", "command"),
+    [("/bin/sh", "a $B", "a $B"), ("sh", "a | b", ["sh", "-c", "a | b"]), ("bash", "a | b", ["bash", "-c", "a | b"])],
+)
+def test_a_script_in_args_joins_its_shell(shell, script, command):
+    """A `command` string stops at its first failure, so a script that may go on after one stays a list."""
+    spec = Import(pytorch_job(command=[shell], args=["-c", script])).spec
     assert (spec["command"], spec.get("args")) == (command, None)
 
 

@@ -84,7 +84,7 @@ def test_a_malformed_patch_is_reported(project, patch):
     ],
 )
 def test_wrong_usage(project, args, message):
-    project("matrix: {n: [1, 2]}", "true")
+    project("matrix: {repeat: [1, 2]}", "true")
     result = local(*args.split())
     assert result.exit_code == 2
     assert message in result.stderr
@@ -170,6 +170,6 @@ def test_gpus_are_used_when_there_are_enough(project, tmp_path, monkeypatch, fla
 
 
 def test_a_run_of_a_matrix_is_found_by_the_name_that_started_it(project):
-    project("run: 2\nmatrix: {n: [1, 2]}", "echo done")
+    project("run: 2\nmatrix: {repeat: [1, 2]}", "echo done")
     assert local("run", "demo-1").exit_code == 0
     assert [local("wait", name).exit_code for name in ("demo-1", "nlp/demo-1", "demo-1-r2", "demo-2")] == [0, 0, 0, 2]

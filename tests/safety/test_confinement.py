@@ -88,7 +88,7 @@ def test_names_cannot_be_paths_or_commands(root, name, team):
 
 
 def test_matrix_values_name_runs_in_letters_and_digits_only(tmp_path):
-    compiled = compile_job(tmp_path, "image: a:1\nmatrix: {a: ['../../x', '$(y); z']}\n")
+    compiled = compile_job(tmp_path, "image: a:1\nmatrix: {repeat: ['../../x', '$(y); z']}\n")
     assert compiled.runs == ["job-x", "job-y-z"]
 
 

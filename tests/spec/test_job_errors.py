@@ -69,10 +69,10 @@ QUEUED = [
     ("resources: {example.com/fpga: 1}", "quota-resource-not-covered", "4:31", "job asks for `example.com/fpga`; team nlp has no quota for it", None),
     ("resources: {nvidia.com/gpu: 1}", "field-conflict", "4:13", "`nvidia.com/gpu` does not belong in `resources`", "use `gpus`"),
     ("script: train.py\nfatalExitCodes: [42]", "exit-codes-hidden", "5:1", "torchrun exits with 1 whatever its workers exit with, so `fatalExitCodes` would never match", None),
-    ("command: ls\nlauncherArgs: [-x]", "field-without-effect", "5:1", "no launcher is started, so `launcherArgs` is not used", None),
+    ("command: ls\nlauncherArgs: [-x]", "field-ignored", "5:1", "no launcher is started, so `launcherArgs` is not used", None),
     ("sharedRuntime: true\nrestarts: 2", "shared-runtime-limit", "5:11", "a TrainJob on a shared runtime cannot carry `restarts`", "remove `sharedRuntime`"),
     ("sharedRuntime: true\ngpus: 1", "shared-runtime-limit", "4:16", "pool h100 needs pods with a topology annotation, which a TrainJob cannot add", None),
-    ("runtime: jax-distributed\nscript: train.py\nprocesses: 2", "field-without-effect", "6:12", "jax-distributed starts one process on each node, whatever `processes` says", None),
+    ("runtime: jax-distributed\nscript: train.py\nprocesses: 2", "field-ignored", "6:12", "jax-distributed starts one process on each node, whatever `processes` says", None),
     ("env: [A=1]", "bad-value", "4:1", "`env` must be a map of names to values, not a list", "for example `{EPOCHS: 5}`"),
     ("program: a.py\nworkdir: src", "bad-value", "5:10", "`src` is relative, and there are no shipped files or clone for it to lie under", None),
     ("mounts: {/d: {volume: datasets, readOnly: false}}", "field-conflict", "4:43", "the volume `datasets` is read-only on prod", None),
@@ -90,7 +90,7 @@ QUEUED = [
     ("image: torch:latest\nscript: train.py", "image-tag-floating", "4:8", None, None),
     ("matrix: {a: [1, 1]}", "duplicate-name", "4:17", "`matrix.a` has `1` twice", "keep one"),
     ("matrix: {a: [1, 2]}\nexclude: [{a: 3}]", "unknown-name", "5:15", "`matrix.a` has no `3`", "values: 1 and 2"),
-    ("matrix: {a: [1, 2]}\nexclude: [{a: 1}]\noverrides: [{where: {a: 1}, run: 2}]", "matches-nothing", "6:13", "every run that this would change is excluded", ""),
+    ("matrix: {repeat: [1, 2]}\nexclude: [{repeat: 1}]\noverrides: [{where: {repeat: 1}, run: 2}]", "matches-nothing", "6:13", "every run that this would change is excluded", ""),
     ("matrix: {a: &n [0,1,2,3,4,5,6,7,8,9], b: *n, c: *n, d: *n}", "limit-exceeded", "4:1", "the matrix has more than the 1,000 combinations allowed (10 x 10 x 10 x 10)", None),
     ("nodes: 2\nmounts: {/d: {keep: 1Gi, accessMode: ReadWriteOnce}}", "volume-on-one-node", "5:21", "2 pods mount `/d`, which is ReadWriteOnce", None),
     ("runtime: mpi-distributed\nprogram: /pi\noutput: jobset", "mpi-needs-ssh-secret", "6:9", "the pods need the Secret `job-mpi-ssh-auth`", None),
@@ -226,7 +226,7 @@ def test_warnings_can_be_ignored_raised_and_turned_off(tmp_path):
 
 
 def test_one_cause_in_a_sweep_is_said_once(tmp_path):
-    [found] = compile_job(tmp_path, "nodes: 8\ngpus: 8\nmatrix: {seed: [1, 2, 3]}").diagnostics
+    [found] = compile_job(tmp_path, "nodes: 8\ngpus: 8\nmatrix: {repeat: [1, 2, 3]}").diagnostics
     assert found.message == "job-1 asks for 64 GPUs; team nlp can get at most 32 on prod"
     assert found.details[-1] == "the same holds for job-2 and job-3"
 

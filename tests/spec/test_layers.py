@@ -74,8 +74,8 @@ def test_a_sweep_is_named_by_sorted_keys_and_heeds_exclude_and_overrides(tmp_pat
 
 def test_awkward_values_give_distinct_names_that_fit_and_stay(tmp_path):
     values = ["-1", "1", "r2", "é", "ü", "x" * 70 + "a", "x" * 70 + "b"]
-    before = compile_job(tmp_path, f"matrix: {{a: [{', '.join(values)}]}}").runs
-    after = compile_job(tmp_path, f"matrix: {{a: [new, {', '.join(values)}]}}").runs
+    before = compile_job(tmp_path, f"matrix: {{repeat: [{', '.join(values)}]}}").runs
+    after = compile_job(tmp_path, f"matrix: {{repeat: [new, {', '.join(values)}]}}").runs
     assert len(before) == len(values)
     assert set(after) - set(before) == {"job-new"}
     assert "job-r2" not in before

@@ -43,7 +43,14 @@ def errors(compiled):
         ("command:\n  pip install a\n  python train.py", "value-misread", 5, "command: |"),
         ("command: >\n  cd /app\n  torchrun train.py\nnodes: 1", "value-misread", 4, "command: |"),
         ("command: train \\\n  --lr 1", "value-misread", 4, "command: |"),
-        ("matrix: {lr: [1, 2]}\nargs: {lr: '{{ matrix.lr }}'}", "matrix-key-unused", 4, "${{ matrix.lr }}"),
+        ("matrix: {lr: [1, 2]}\nargs: {lr: 1}", "matrix-key-unused", 4, "${{ matrix.lr }}"),
+        ("vars: {a: 1}\nargs: ['{{ vars.a }}']", "value-misread", 5, "${{ vars.a }}"),
+        ("command: '# train'", "bad-value", 4, "remove"),
+        ("runtime: plain\nprogram: /bin/train\nlauncherArgs: [-u]", "field-ignored", 6, "`args`"),
+        ("before: [{name: a, command: a, launcherArgs: [-u]}]", "field-ignored", 4, "`args`"),
+        ("runtime: plain\nprogram: a.py\nprocesses: 2", "field-ignored", 6, "remove"),
+        ("runtime: mpi-distributed\nroles: {launcher: {finishes: false}}", "field-ignored", 5, "remove"),
+        ("dataset: {uri: 'hf://a/b', env: {STORAGE_URI: c}}", "field-ignored", 4, "`uri`"),
         ("matrix: {lr: [1]}", "matrix-key-unused", 4, "repeat"),
         ("matrix: {lr: [1, 2]}\nargs: {out: '${{ job.id }}'}", "matrix-key-unused", 4, "matrix.lr"),
         ("matrix: {lr: [1, 2]}\nvars: {a: '${{ matrix.lr }}'}", "matrix-key-unused", 4, "matrix.lr"),
@@ -79,6 +86,22 @@ def test_correct_input_is_accepted(tmp_path, fields):
     assert errors(compile_job(tmp_path, fields + "\n")) == []
 
 
+@pytest.mark.parametrize("change", ["restarts: null", "args: null", "env: {A: null}", "vars: {limit: 2h}", ""])
+def test_a_job_cannot_change_its_shared_runtime(tmp_path, change):
+    defaults = "{args: [a], restarts: 2, vars: {limit: 1h}, timeout: '${{ vars.limit }}'}"
+    files = {"runtimes/a.yaml": f"kind: Runtime\nname: a\nextends: plain\nenv: {{A: b}}\ndefaults: {defaults}"}
+    found = errors(compile_job(tmp_path, f"runtime: a\nsharedRuntime: true\n{change}", files, team="lab"))
+    assert [each.rule for each in found] == ["shared-runtime-limit"] * bool(change)
+
+
+@pytest.mark.parametrize(
+    ("glob", "severity"), [("job", "error"), ("jo*", "error"), ("nlp/jbo", "error"), ("lab/*", "warning")]
+)
+def test_a_glob_that_matches_nothing_is_refused_unless_it_is_for_jobs_to_come(tmp_path, glob, severity):
+    [found] = compile_job(tmp_path, files={"overlays/prod/a.yaml": OVERLAY.replace("nlp/*", glob)}).diagnostics
+    assert (found.rule, found.severity) == ("matches-nothing", severity)
+
+
 def test_a_slip_among_secrets_is_not_quoted(tmp_path):
     [error] = errors(compile_job(tmp_path, "secrets: {TOKEN:hunter2}"))
     assert error.rule == "value-missing" and "hunter2" not in repr(error)
@@ -98,6 +121,7 @@ def test_an_overlay_can_tell_the_runs_of_a_matrix_apart(tmp_path):
         ("overlays/prod/cluster.yaml", CLUSTER.replace("  nlp:\n", "  nlp:\n    defaults: {env: {A:b}}\n")),
         ("overlays/prod/a.yaml", OVERLAY.replace("A: b", "A:b")),
         ("overlays/prod/a.yaml", "kind: Overlay\nruntimes: {torch-distributed: {env: {A:b}}}"),
+        ("overlays/prod/cluster.yaml", CLUSTER.replace("path: /datasets", "path: /datasets, A:b")),
         ("runtimes/a.yaml", "kind: Runtime\nname: unused\nextends: plain\ndefaults: {env: {A:b}}"),
     ],
 )

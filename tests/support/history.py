@@ -71,7 +71,7 @@ class History:
 
     def add(self):
         name = self.random.choice(NAMES)
-        extra = self.random.choice([{}, {"matrix": "{lr: [1, 2]}"}, {"program": None, "script": "train.py"}])
+        extra = self.random.choice([{}, {"matrix": "{repeat: [1, 2]}"}, {"program": None, "script": "train.py"}])
         spec = job(name, "nlp" if name < "d" else "lab", mounts="{/out: {keep: 1Gi}}", **extra)
         self.repo.write({f"specs/{name}.yaml": spec})
 
@@ -80,7 +80,9 @@ class History:
         if self.random.random() < 0.2:
             self.repo.write({"specs/train.py": f"print({number})\n"})
         else:
-            self.set(*self.random.choice([("nodes", number), ("run", number), ("matrix", f"{{lr: [{number}, 9]}}")]))
+            self.set(
+                *self.random.choice([("nodes", number), ("run", number), ("matrix", f"{{repeat: [{number}, 9]}}")])
+            )
 
     def free(self):
         states = [("state", state) for state in ("suspended", "suspended", "active")]

@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 
+import yaml
+
 from tests.support.projects import load_objects, make_project, traingen, write
 
 _ENV = {
@@ -28,6 +30,10 @@ def git(folder, *args, check=True):
 def job(name, team="nlp", **fields):
     """A spec, with each field given as YAML text or a number."""
     fields = {"image": "registry.example.com/train:1.0", "program": "train.py", "gpus": 1, **fields}
+    if fields.get("matrix"):  # each key must be used
+        axes = yaml.safe_load(fields["matrix"]).items()
+        lookups = [f"matrix.{key}{'.name' * isinstance(values[0], dict)}" for key, values in axes]
+        fields.setdefault("args", [f"${{{{ {lookup} }}}}" for lookup in lookups])
     lines = [f"{key}: {value}" for key, value in {"name": name, "team": team, **fields}.items() if value is not None]
     return "\n".join(["kind: TrainingJob", *lines, ""])
 

@@ -37,7 +37,8 @@ def command_line(text: str, has_args: bool, wrapper: str) -> list[str]:
 def is_program(script: Script) -> bool:
     """Whether the script only starts one program, which is not a shell."""
     name = simple[0].text.strip("\"'") if (simple := script.simple_command()) and simple[0].kind == "word" else ""
-    return bool(name) and not (_BUILT_IN.fullmatch(name) or SHELL.fullmatch(name) or name.endswith(".sh"))
+    is_known = bool(name) and "$" not in name  # a variable may hold anything
+    return is_known and not (_BUILT_IN.fullmatch(name) or SHELL.fullmatch(name) or name.endswith(".sh"))
 
 
 def find_wrapper(argv: Sequence[str]) -> int | None:

@@ -93,7 +93,8 @@ class Script:
             is_quoted, is_code = inside.endswith(('"', '"}')), inside.endswith((")", "`"))
             if parameter := _PARAMETER.match(text, position):
                 self.parameters.add(parameter[1] or parameter[2])
-            if char == "\\" or pair == "$$" or (is_code and pair == "||"):
+            is_pid = pair == "$$" and not text.startswith("$$(", position)  # Kubernetes turns `$$(` into `$(`
+            if char == "\\" or is_pid or (is_code and pair == "||"):
                 position += 1
             elif inside.endswith(char):
                 closers.pop()

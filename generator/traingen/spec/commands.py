@@ -1,4 +1,4 @@
-"""Checks that `args` reach the program when a shell runs the `command`."""
+"""Checks that a shell `command` runs something, and that `args` reach it."""
 
 import re
 import shlex
@@ -10,6 +10,7 @@ from traingen.base.diagnostics import ERROR, Diagnostic, Rule
 from traingen.base.shell import SHELL, Script
 from traingen.spec.entry import Entry
 from traingen.spec.run import ANY_RUN, Run
+from traingen.spec.values import BAD_VALUE
 
 ARGS_UNUSED = Rule(
     "args-unused",
@@ -23,7 +24,10 @@ ARGS_UNUSED = Rule(
 
 def check_commands(run: Run) -> Iterator[Diagnostic]:
     for role in run.roles if run.id != ANY_RUN else ():
-        if role.entry.field == "command" and role.entry.args and (problem := _find_lost_args(role.entry)):
+        if role.entry.is_shell_string and all(token.text == "\n" for token in Script(role.entry.words[0]).tokens):
+            mark = role.fields.entries["command"].mark
+            yield BAD_VALUE.at(mark, "`command` is empty, or only a comment", hint="remove it", path="command")
+        elif role.entry.field == "command" and role.entry.args and (problem := _find_lost_args(role.entry)):
             is_own = role.fields.entries["command"] is not run.training.fields.entries.get("command")
             path = format_path((*(role.path if is_own else ()), "command"))
             yield ARGS_UNUSED.at(role.fields.entries["command"].mark, problem[0], hint=problem[1], path=path)

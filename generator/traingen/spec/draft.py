@@ -258,7 +258,16 @@ class _Drafter:
             if glob not in self._matched:
                 message = f"`{glob.text}` matches no job on {self.cluster.name}"
                 hint = suggest(glob.text, (f"{job.team}/{job.name}" for job in jobs), "jobs")
-                self.report.add(MATCHES_NOTHING.at(glob.mark, message, hint=hint, path="jobs"))
+                idle = MATCHES_NOTHING.at(glob.mark, message, hint=hint, path="jobs")
+                if _may_match_later(glob.text):
+                    self.report.add(idle)
+                else:
+                    self.report.add_unless_released(idle._replace(severity=ERROR))
+
+
+def _may_match_later(glob: str) -> bool:
+    """Whether a glob is a pattern for jobs to come, and not a misspelt name or one without its team."""
+    return any(char in glob for char in "*?[") and ("/" in glob or glob[0] in "*?[")
 
 
 def run_scope(fields: Mapping, facts: Map[str, object], cluster: Cluster, matrix: dict[str, Node]) -> Scope:

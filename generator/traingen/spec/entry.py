@@ -31,6 +31,11 @@ class Entry(NamedTuple):
     def launched(self) -> bool:
         return self.field in ("script", "function", "program")
 
+    @property
+    def is_python(self) -> bool:
+        """Whether what is launched is for Python to run."""
+        return self.field == "function" or self.words[0] == "-m" or self.words[0].endswith(".py")
+
 
 def read_entry_field(fields: Mapping, code: Code, report: Report) -> Entry:
     field = next((field for field in ENTRY_FIELDS if field in fields.entries), None)

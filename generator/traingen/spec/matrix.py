@@ -20,7 +20,8 @@ MATCHES_NOTHING = Rule(
     "matches-nothing",
     WARNING,
     "An overlay's glob, or an entry of `overrides`, applies to no run",
-    "Its fields reach no job, most often because of a typo or because the job has been renamed. Correct or remove it.",
+    "Its fields reach no job, most often because of a typo or because the job has been renamed. Correct or remove it. "
+    "It is an error for a new glob that names one job, or that lacks the `team/`.",
 )
 
 
@@ -95,6 +96,10 @@ def _selection(entry: Node, axes: Map[str, list[Node]], field: str, report: Repo
             hint = suggest(key, axes, "keys")
             report.add(UNKNOWN_NAME.at(entry.keys[key].mark, f"the matrix has no `{key}`", hint=hint, path=field))
             return {}
+        if not scalars(wanted):
+            report.add(
+                MATCHES_NOTHING.at(entry.keys[key].mark, f"`{key}` lists no value, so no run matches", path=field)
+            )
         by_label = {label(value).text: [value] for value in axes[key]}
         for each in scalars(wanted):
             same = by_label.get(each.text) or [value for value in axes[key] if _same_number(label(value), each)]

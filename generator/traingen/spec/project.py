@@ -20,7 +20,7 @@ from traingen.spec.placement import Placement
 from traingen.spec.runtime import Runtimes, check_runtime_fields, read_runtimes
 from traingen.spec.schema import check_document
 from traingen.spec.shelf import Shelf
-from traingen.spec.slips import find_runtime_slips
+from traingen.spec.slips import find_cluster_slips, find_runtime_slips
 from traingen.spec.unread import find_unread_documents
 from traingen.spec.values import BAD_VALUE, text, unknown_name
 
@@ -90,6 +90,8 @@ def load_project(root: Path, report: Report) -> Project | None:
     for name in list_folder(root, "overlays", report)[1]:
         source, overlays = _read_overlay_folder(root, name, report)
         cluster = read_cluster(name, source, root, report) if source else None
+        for slip in find_cluster_slips(cluster.source) if cluster else ():
+            report.add_unless_released(slip)
         clusters[name] = cluster = cluster or _unreadable_cluster(name, root)
         runtimes = Runtimes(defined, [overlay.mapping("runtimes") for overlay in overlays], cluster.settings, complete)
         _check_runtime_overlays(runtimes, overlays, report)

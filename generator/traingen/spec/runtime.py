@@ -1,5 +1,6 @@
 """Runtimes: the built-in ones, a project's own, and what a cluster's overlays change in them."""
 
+import posixpath
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +65,11 @@ class Runtime(NamedTuple):
 class Definition(NamedTuple):
     document: Mapping
     native: Mapping | None = None
+
+
+def is_bare_python(launcher: tuple[str, ...]) -> bool:
+    """Whether a launcher only runs its Python program, in one process."""
+    return posixpath.basename(launcher[0]).startswith("python") and "-m" not in launcher
 
 
 @cache

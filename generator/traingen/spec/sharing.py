@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
-from traingen.base.diagnostics import ERROR, Diagnostic, Rule
+from traingen.base.diagnostics import ERROR, Diagnostic, Report, Rule
 from traingen.catalog.runtimes import platform_runtimes
 from traingen.spec.cluster.model import Pool
 from traingen.spec.draft import Draft
+from traingen.spec.layers import merge
 from traingen.spec.run import Run
+from traingen.spec.templates import Scope
+from traingen.spec.values import typed
 
 NOT_FOR_SHARED_RUNTIME = Rule(
     "shared-runtime-limit",
@@ -40,6 +43,7 @@ def check_shareable(run: Run) -> Iterator[Diagnostic]:
         yield NOT_FOR_SHARED_RUNTIME.at(run.draft.mark("sharedRuntime"), obstacle, hint=_HINT, path="sharedRuntime")
     else:
         yield from _fields_left_behind(run.draft)
+        yield from _changes_to_runtime(run)
 
 
 def _obstacle(run: Run) -> str | None:
@@ -65,6 +69,28 @@ def _has_own_taints(pool: Pool) -> bool:
     """Not the card's own, which a cluster may tolerate for every pod that asks for it."""
     card = pool.gpus and pool.gpus.card.resource
     return any(each["key"] != card and each["effect"] != "PreferNoSchedule" for each in pool.tolerations)
+
+
+def _changes_to_runtime(run: Run) -> Iterator[Diagnostic]:
+    """A TrainJob cannot remove what its runtime holds, nor give it other `vars`."""
+    draft = run.draft
+    if draft.runtime.name in platform_runtimes(draft.cluster.stack):
+        return
+    defaults, fields = draft.runtime.defaults, draft.fields
+    kept = SHARED_RUNTIME_FIELDS - {"vars", "env", "secrets", "program", "command", "launcherArgs"}
+    removed = [field for field in defaults.entries if field in kept and field not in fields.entries]
+    variables = [*defaults.mapping("env").entries, *defaults.mapping("secrets").entries]
+    removed += [name for name in variables if name not in run.training.env]
+    messages = [f"a TrainJob cannot remove the `{name}` of its shared runtime" for name in removed]
+    shared_vars = merge(draft.project.layers[draft.cluster.name].defaults, base=defaults).mapping("vars")
+    scope = Scope({"vars": shared_vars})
+    for field in kept.difference(_IN_TRAINJOB).intersection(defaults.entries, fields.entries):
+        failed, node = Report(), defaults.entries[field]
+        shared = typed(scope.expand(node, failed))
+        if not failed and node.mark == fields.entries[field].mark and shared != typed(fields.entries[field]):
+            messages.append(f"the job's `vars` do not reach the `{field}` of its shared runtime")
+    for message in messages:
+        yield NOT_FOR_SHARED_RUNTIME.at(draft.mark("sharedRuntime"), message, hint=_HINT, path="sharedRuntime")
 
 
 def _fields_left_behind(draft: Draft) -> Iterator[Diagnostic]:

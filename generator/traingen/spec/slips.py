@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from itertools import pairwise, takewhile
 
 from traingen.base.data import FieldPath, format_path
@@ -19,9 +20,10 @@ VALUE_MISSING = Rule(
 VALUE_MISREAD = Rule(
     "value-misread",
     ERROR,
-    "YAML splits, joins or cuts off a value",
+    "A value is not read as it was meant",
     "In `[…]`, a comma ends an unquoted item. The lines of an unquoted value, and those under `>`, are joined with "
-    "spaces. ` #` starts a comment even between a shell's quotes. Quote the value, or write its lines under `|`.",
+    "spaces. ` #` starts a comment even between a shell's quotes. Quote the value, or write its lines under `|`. "
+    "An expression needs its `$`.",
 )
 
 # Maps in which the user chooses the keys: at every depth, or only at the first.
@@ -29,6 +31,7 @@ _FREE_FORM = frozenset(("args", "vars", "matrix", "exclude", "where", "container
 _NAMED = frozenset(("env", "secrets", "mounts", "labels", "annotations", "resources", "services", "roles"))
 _WORD_LISTS = frozenset(("args", "launcherArgs", "command", "launcher"))
 _THOUSANDS = re.compile(r"(?:.*=)?[1-9][0-9]{0,2},0[0-9]{2}")
+_NO_DOLLAR = re.compile(r"(?<![${])\{\{ *(?:(?:vars|matrix)\.[\w.]++|job\.(?:id|nodes|gpus)) *\}\}")
 _OPEN_QUOTE = re.compile(r"""(?:^|[\s=])(["'])(?:(?!\1).)*+$""")
 # A command that runs no other command, and a line that can only be a new one.
 _WHOLE_COMMAND = re.compile(
@@ -49,6 +52,18 @@ def find_runtime_slips(runtime: Mapping) -> Iterator[Diagnostic]:
     return find_slips(runtime.without("description"))
 
 
+def find_cluster_slips(cluster: Mapping) -> Iterator[Diagnostic]:
+    """Yield the slips in the Kubernetes data of a cluster file. Its schema refuses those in its other fields."""
+    paths: list[tuple[str, ...]] = [("queueing",), ("gpuOperator", "patch")]
+    paths += [("teams", name, "queueing") for name in cluster.mapping("teams").entries]
+    for name in cluster.mapping("pools").entries:
+        paths += [("pools", name, "fabric", "patch", target) for target in ("container", "pod")]
+    volumes = cluster.mapping("volumes")
+    paths += [("volumes", name, source) for name in volumes.entries for source in volumes.mapping(name).entries]
+    for path in paths:
+        yield from _check(reduce(Mapping.mapping, path, cluster), path, "free")
+
+
 def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
     """`keys` says what the keys of a map are here: the language's `fields`, the user's `names`, or `free` below too."""
     if isinstance(node, Mapping):
@@ -58,7 +73,7 @@ def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
                 if keys == "fields" and (key in _FREE_FORM or key in _NAMED):
                     inner = "free" if key in _FREE_FORM else "names"
                 yield from _check(value, (*path, key), inner)
-            elif value.source:
+            elif value.source or "{{" in value.text:
                 yield from _check_source(value, (*path, key))
             elif not value.text and value.plain and (keys != "fields" or _lacks_colon(node, key)):
                 yield _report_missing_value(node, key, path)
@@ -66,7 +81,7 @@ def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
         yield from _check_commas(node, path)
         for index, item in enumerate(node.items):
             yield from _check(item, (*path, index), keys)
-    elif node.source:
+    elif node.source or "{{" in node.text:
         yield from _check_source(node, path)
 
 
@@ -137,6 +152,9 @@ def _check_commas(node: Sequence, path: FieldPath) -> Iterator[Diagnostic]:
 
 def _check_source(node: Scalar, path: FieldPath) -> Iterator[Diagnostic]:
     field, lines = format_path(path), [line.strip() for line in node.source.split("\n")]
+    if expression := _NO_DOLLAR.search(node.text):
+        message = f"`{expression[0]}` would arrive as text, because it has no `$`"
+        yield VALUE_MISREAD.at(node.mark, message, hint=f"write `${expression[0]}`", path=field)
     as_block = "write the value on lines of its own, under `|`"
     quote = _OPEN_QUOTE.search(node.text[-1000:]) if len(lines) == 1 and node.plain else None
     if quote and node.text.count(quote[1]) % 2 and node.source[len(node.text) :].count(quote[1]) % 2:

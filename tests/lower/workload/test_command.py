@@ -1,10 +1,12 @@
 """What a `command` string does with arguments, failures and SIGTERM. tests/e2e repeats it under other shells."""
 
+import json
 import subprocess
 
 import pytest
 
-from tests.support.compiling import compile_job
+from tests.support.compiling import Compiled, compile_job
+from tests.support.projects import load_objects, make_project, traingen
 from tests.support.shells import OUTCOMES, STOPPED, Container
 from traingen.base.command_string import without_wrapper
 
@@ -30,6 +32,16 @@ def test_a_pipe_does_not_start_where_no_shell_can_report_its_failure(tmp_path):
     result = container.run()
     assert (result.stdout, result.returncode) == ("", 126)
     assert "install bash" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["train $(echo $$)", 'a && b; c "$@" $$ | d', "bash run.sh"])
+def test_import_reads_a_rendered_string_back(tmp_path, command):
+    before = compile_job(tmp_path / "a", f"runtime: plain\noutput: jobset\ncommand: '{command}'\nargs: [x]")
+    root = make_project(tmp_path / "b", {"old.yaml": json.dumps(before.jobset())})
+    assert traingen("-C", root, "import", root / "old.yaml").exit_code == 0
+    assert Compiled(root).argv() == before.argv()
+    [spec] = root.glob("specs/**/*.yaml")
+    assert isinstance(load_objects(spec.read_text())[0]["command"], str)
 
 
 def test_readers_of_a_manifest_get_the_string_back(tmp_path):

@@ -27,8 +27,8 @@ INDEX = {"fieldRef": {"fieldPath": "metadata.annotations['batch.kubernetes.io/jo
         ("program: -m a.b", ["torchrun", "-m", "a.b"]),
         ("program: /bin/a\nruntime: plain", ["/bin/a"]),
         ("program: a.py\nruntime: plain\npackages: [numpy]", ["/traingen/packages/run", "python", "a.py"]),
-        ("command: echo $$ $(A) $$(A)", ["sh", "-c", "echo $$$$ $(A) $$(A)"]),
-        ("command: train\nargs: [a b]", ["sh", "-c", 'train "$@"', "sh", "a b"]),
+        ("command: echo $$ $(A) $$(A)", ["sh", "-c", "exec echo $$$$ $(A) $$(A)"]),
+        ("command: train\nargs: [a b]", ["sh", "-c", 'exec train "$@"', "sh", "a b"]),
         (
             "command: [x]\nargs: {lr: 1e-4, a: true, b: false, c: null, d: [1, 2], e: -1, f: 'true', -g: 1.10}",
             ["x", "--lr", "1e-4", "--a", "--b", "false", "--d", "1", "2", "--e=-1", "--f", "true", "-g", "1.10"],

@@ -2,6 +2,7 @@
 
 import shlex
 
+from traingen.base.command_string import command_line
 from traingen.base.data import Data, dig, format_path
 from traingen.base.names import slug
 from traingen.base.quantity import amount
@@ -125,4 +126,4 @@ def _branch_on_rank(master: Role, worker: Role, workload: Workload) -> None:
     workload.notes.changed(master.at("command"), message, "one command that reads `RANK` would be simpler")
     for role in (master, worker):
         role.container.pop("args", None)
-        role.container["command"] = ["sh", "-c", script]
+        role.container["command"] = command_line(script, has_args=False, wrapper="")

@@ -8,6 +8,7 @@ from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.lower.workload.code import CALL, is_runnable, shipped_path
 from traingen.lower.workload.text import as_typed, literal, script
 from traingen.spec.run import Role, Run
+from traingen.spec.runtime import is_bare_python
 
 MASTER_PORT = RENDEZVOUS_PORT  # the one that Trainer gives to torchrun
 INDEX = "$(NODE_RANK)"
@@ -57,7 +58,7 @@ class Plain:
         return ("python",) if role.part in ("step", "service") else self.run.draft.runtime.launcher
 
     def has_launcher(self, role: Role) -> bool:
-        return role.entry.launched and not _is_python(self.launcher(role))
+        return role.entry.launched and not is_bare_python(self.launcher(role))
 
     def command(self, role: Role) -> tuple[list[str], list[str]]:
         """The container's command and arguments."""
@@ -75,7 +76,7 @@ class Plain:
         if is_python:
             return [*launcher, *options, *target]
         direct = [_NO_PYTHON[name] for name in map(posixpath.basename, launcher) if name in _NO_PYTHON]
-        return target if _is_python(launcher) else [*launcher, *options, *direct[:1], *target]
+        return target if is_bare_python(launcher) else [*launcher, *options, *direct[:1], *target]
 
     def finish_container(self, role: Role, container: Data) -> None:
         """The last word on a main container, before the job's patch."""
@@ -93,10 +94,6 @@ def shell_command(text: str, has_args: bool) -> list[str]:
     return [literal(word) if word is wrapper else as_typed(word) for word in command_line(text, has_args, wrapper)]
 
 
-def _is_python(launcher: tuple[str, ...]) -> bool:
-    return posixpath.basename(launcher[0]).startswith("python") and "-m" not in launcher
-
-
 def _is_beside(role: Role, program: str) -> bool:
     """Whether a bare name is a file in the working directory. Without a `./` it would be looked for on PATH."""
     code = role.code
@@ -108,7 +105,7 @@ def _target(role: Role) -> tuple[list[str], bool]:
     """What the launcher is to start, and whether that is for Python to run."""
     field, words = role.entry.field, role.entry.words
     if field == "program":
-        is_python = words[0] == "-m" or words[0].endswith(".py")
+        is_python = role.entry.is_python
         folder = "./" if not is_python and _is_beside(role, words[0]) else ""
         return [folder + as_typed(word) for word in words], is_python
     path = shipped_path(role, words[0])

@@ -40,7 +40,7 @@ spec:
               command:
               - sh
               - -c
-              - "seq 100 > /shared/rows.txt"
+              - "exec seq 100 > /shared/rows.txt"
               env:
               - name: NODE_RANK
                 valueFrom:
