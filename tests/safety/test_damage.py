@@ -57,21 +57,23 @@ def test_a_message_does_not_grow_with_what_was_typed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fields", "message"),
+    ("fields", "rule", "message"),
     [
         (
             "before: [{name: a, command: b, launcherArgs: [c]}]",
+            "field-ignored",
             "a starts no launcher, so its `launcherArgs` is not used",
         ),
         (
             "shm: 1Gi\nmounts: {/dev/shm: {local: 1Gi}}",
+            "field-without-effect",
             "`mounts` puts another volume at `/dev/shm`, so `shm` is not used",
         ),
     ],
 )
-def test_a_field_that_changes_nothing_is_named(tmp_path, fields, message):
+def test_a_field_that_changes_nothing_is_named(tmp_path, fields, rule, message):
     compiled = compile_job(tmp_path, f"image: a:1\n{fields}\n", team="lab")
-    assert [(each.rule, each.message) for each in compiled.diagnostics] == [("field-without-effect", message)]
+    assert [(each.rule, each.message) for each in compiled.diagnostics] == [(rule, message)]
 
 
 def test_settings_of_a_port_that_traingen_declares_too_are_kept(tmp_path):

@@ -18,6 +18,7 @@ def errors(compiled):
     [
         ("args: {steps: 10,000}", "value-missing", 4, 'steps: "10,000"'),
         ("args: {modules: q,k,v, lr: 1}", "value-missing", 4, 'modules: "q,k,v"'),
+        ("args: {a: 1, steps: 10,000, b: 2}", "value-missing", 4, 'steps: "10,000"'),
         ("args: {lr:1e-4}", "value-missing", 4, "lr: 1e-4"),
         ("args: {lr: 1, bf16}", "value-missing", 4, "bf16: true"),
         ("args:\n  color: #fff", "value-missing", 5, "starts with `#`"),

@@ -30,6 +30,7 @@ VALUE_MISREAD = Rule(
 _FREE_FORM = frozenset(("args", "vars", "matrix", "exclude", "where", "container", "pod", "job", "jobSet"))
 _NAMED = frozenset(("env", "secrets", "mounts", "labels", "annotations", "resources", "services", "roles"))
 _WORD_LISTS = frozenset(("args", "launcherArgs", "command", "launcher"))
+_MOST_REPORTED = 20  # in one map
 _THOUSANDS = re.compile(r"(?:.*=)?[1-9][0-9]{0,2},0[0-9]{2}")
 _NO_DOLLAR = re.compile(r"(?<![${])\{\{ *(?:(?:vars|matrix)\.[\w.]++|job\.(?:id|nodes|gpus)) *\}\}")
 _OPEN_QUOTE = re.compile(r"""(?:^|[\s=])(["'])(?:(?!\1).)*+$""")
@@ -67,6 +68,7 @@ def find_cluster_slips(cluster: Mapping) -> Iterator[Diagnostic]:
 def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
     """`keys` says what the keys of a map are here: the language's `fields`, the user's `names`, or `free` below too."""
     if isinstance(node, Mapping):
+        missing = 0
         for key, value in node.entries.items():
             if type(value) is not Scalar:
                 inner = "free" if keys == "free" else "fields"
@@ -76,7 +78,8 @@ def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
             elif value.source or "{{" in value.text:
                 yield from _check_source(value, (*path, key))
             elif not value.text and value.plain and (keys != "fields" or _lacks_colon(node, key)):
-                yield _report_missing_value(node, key, path)
+                if (missing := missing + 1) <= _MOST_REPORTED:
+                    yield _report_missing_value(node, key, path)
     elif isinstance(node, Sequence):
         yield from _check_commas(node, path)
         for index, item in enumerate(node.items):
@@ -102,16 +105,17 @@ def explain_split_entry(node: Mapping, key: str) -> tuple[str, str] | None:
     value = node.entries[key]
     if not isinstance(value, Scalar) or value.text or not value.plain:
         return None
-    names = list(node.entries)
-    place = names.index(key)
-    earlier = list(takewhile(lambda name: _lacks_colon(node, name), reversed(names[:place])))
-    first = place - len(earlier)
-    if first and _lacks_colon(node, key):
-        owner, start = names[first - 1], node.entries[names[first - 1]]
-        rest = [node.keys[name] for name in takewhile(lambda name: _lacks_colon(node, name), names[first:])]
-        if isinstance(start, Scalar) and all(_follows(*pair, 1) for pair in pairwise([start, *rest])):
-            whole = ",".join(part.text for part in (start, *rest))
-            return f"a comma ends the value of `{owner}` after `{start.text}`", f'write `{owner}: "{whole}"`'
+    owner = ""
+    parts: list[Node] = []  # a value, and the keys that only commas separate from it
+    for name in node.entries:
+        if parts and _lacks_colon(node, name) and _follows(parts[-1], node.keys[name], 1):
+            parts.append(node.keys[name])
+        elif node.keys[key] in parts:
+            break
+        else:
+            owner, parts = name, [node.entries[name]]
+    if node.keys[key] in parts and all(words := [part.text for part in parts if isinstance(part, Scalar)]):
+        return f"a comma ends the value of `{owner}` after `{words[0]}`", f'write `{owner}: "{",".join(words)}"`'
     if entry := re.fullmatch(r"([^:=]+)([:=])(.+)", key):
         cause = "no space follows the colon" if entry[2] == ":" else "a map takes `: ` and not `=`"
         return cause, f"write `{entry[1]}: {entry[3]}`"

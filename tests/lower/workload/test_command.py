@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.compiling import Compiled, compile_job
-from tests.support.projects import load_objects, make_project, traingen
+from tests.support.projects import load_objects, make_project, traingen, write
 from tests.support.shells import OUTCOMES, STOPPED, Container
 from traingen.base.command_string import without_wrapper
 
@@ -38,10 +38,10 @@ def test_a_pipe_does_not_start_where_no_shell_can_report_its_failure(tmp_path):
 def test_import_reads_a_rendered_string_back(tmp_path, command):
     before = compile_job(tmp_path / "a", f"runtime: plain\noutput: jobset\ncommand: '{command}'\nargs: [x]")
     root = make_project(tmp_path / "b", {"old.yaml": json.dumps(before.jobset())})
-    assert traingen("-C", root, "import", root / "old.yaml").exit_code == 0
+    spec = traingen("-C", root, "import", root / "old.yaml").stdout
+    write(root, {"specs/job.yaml": spec})
     assert Compiled(root).argv() == before.argv()
-    [spec] = root.glob("specs/**/*.yaml")
-    assert isinstance(load_objects(spec.read_text())[0]["command"], str)
+    assert isinstance(load_objects(spec)[0]["command"], str)
 
 
 def test_readers_of_a_manifest_get_the_string_back(tmp_path):
