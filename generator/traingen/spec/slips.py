@@ -78,7 +78,8 @@ def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
             elif value.source or "{{" in value.text:
                 yield from _check_source(value, (*path, key))
             elif not value.text and value.plain and (keys != "fields" or _lacks_colon(node, key)):
-                if (missing := missing + 1) <= _MOST_REPORTED:
+                missing += 1
+                if missing <= _MOST_REPORTED:
                     yield _report_missing_value(node, key, path)
     elif isinstance(node, Sequence):
         yield from _check_commas(node, path)
