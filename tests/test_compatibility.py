@@ -4,35 +4,55 @@ import shutil
 
 import pytest
 
-from tests.support.projects import DATA, diagnostics, write
-from tests.support.repositories import git, job, snapshot
+from tests.support.projects import DATA
+from tests.support.repositories import Repository, job, snapshot
 from traingen.base.diagnostics import all_rules
 
 RELEASED = DATA / "released"
+SLIPS = {
+    *("args-unused", "credential-in-git", "document-not-read", "field-ignored", "file-ignored", "file-in-lfs"),
+    *("fs-group-rewrites-volume", "image-tag-floating", "matrix-key-unused", "project-path-wrong"),
+    *("rendered-foreign-file", "shell-missing", "ttl-runs-job-again", "value-misread", "value-missing"),
+}
 
 
 def runs(root):
     return snapshot(root / "rendered/prod/jobs"), snapshot(root / "rendered/prod/released")
 
 
-@pytest.mark.parametrize("project", sorted(RELEASED.glob("format-*")), ids=lambda path: path.name)
-def test_an_upgrade_changes_no_released_run_and_forgets_no_ended_one(project, tmp_path):
-    shutil.copytree(project, tmp_path, dirs_exist_ok=True)
-    git(tmp_path, "init", "-q", "-b", "main")
-    git(tmp_path, "add", ".")
-    git(tmp_path, "commit", "-qm", "As released")
-    assert [each for each in diagnostics("-C", tmp_path, "render") if each["severity"] == "error"] == []
-    assert runs(tmp_path) == runs(project)
+def release(name, folder):
+    repo = Repository(shutil.copytree(RELEASED / name, folder, dirs_exist_ok=True))
+    repo.git("init", "-q", "-b", "main")
+    repo.git("remote", "add", "origin", "https://git.example.com/ml/training.git")
+    repo.commit("As released")
+    return repo
 
-    write(
-        tmp_path,
-        {
-            "specs/done.yaml": job("done", "lab"),
-            "specs/sft.yaml": (project / "specs/sft.yaml").read_text() + "timeout: 9h\n",
-        },
-    )
-    refused = {each["file"] for each in diagnostics("-C", tmp_path, "render") if each["severity"] == "error"}
-    assert refused == {"specs/done.yaml", "specs/sft.yaml"}
+
+def errors(repo, *options):
+    return [each for each in repo.json("render", *options)["diagnostics"] if each["severity"] == "error"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("format-*")))
+def test_an_upgrade_changes_no_released_run(name, tmp_path):
+    repo = release(name, tmp_path)
+    assert {action for action, _ in repo.render()} <= {"unreached"}
+    assert runs(tmp_path) == runs(RELEASED / name)
+    repo.commit("Upgraded")
+    assert repo.is_fresh()
+
+
+def test_an_upgrade_forgets_no_ended_run_and_no_digest(tmp_path):
+    repo = release("format-1", tmp_path)
+    repo.write({"specs/done.yaml": job("done", "lab")})
+    repo.append("specs/sft.yaml", "timeout: 9h\n")
+    assert {each["file"] for each in errors(repo)} == {"specs/done.yaml", "specs/sft.yaml"}
+
+
+def test_released_slips_are_warnings_that_block_no_new_job(tmp_path):
+    repo = release("format-1-slips", tmp_path)
+    repo.write({"specs/new.yaml": job("new")})
+    assert {each["rule"] for each in repo.warnings()} >= SLIPS
+    assert ("start", "new") in repo.render()
 
 
 def test_no_rule_id_is_withdrawn():

@@ -111,7 +111,8 @@ def test_untracked_files_neither_hide_a_fault_nor_cause_one(project, hooked):
 def test_a_deletion_triggers_it_under_commit_all(project, hooked):
     git = hooked("traingen-render-check")
     (project.root / "specs/a.yaml").unlink()
-    assert "is no longer made by any spec" in refusal(git("commit -am end"))
+    assert "released-spec-missing" in refusal(git("commit -am end"))
+    project.run("archive", "a")
     project.render()
     assert passed(git("commit -am end"))
 

@@ -86,7 +86,6 @@ QUEUED = [
     ("patch:\n  container:\n    volumeMounts: [{name: x, mountPath: /x}]", "mount-without-volume", "6:27", None, None),
     ("patch: {job: {parallelism: 3}}", "field-conflict", "4:15", "`patch.job` cannot set `parallelism`", None),
     ("ignore: [image-tag-floatin]", "unknown-name", "4:10", "there is no rule `image-tag-floatin`", "did you mean `image-tag-floating`?"),
-    ("ignore: [quota-never-fits]", "bad-value", "4:10", "`quota-never-fits` is an error, and cannot be silenced", None),
     ("image: torch:latest\nscript: train.py", "image-tag-floating", "4:8", None, None),
     ("matrix: {a: [1, 1]}", "duplicate-name", "4:17", "`matrix.a` has `1` twice", "keep one"),
     ("matrix: {a: [1, 2]}\nexclude: [{a: 3}]", "unknown-name", "5:15", "`matrix.a` has no `3`", "values: 1 and 2"),

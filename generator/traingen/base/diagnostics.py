@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Final, Literal, NamedTuple, TypeAlias
 
+from traingen.base.credentials import mask
+
 Severity: TypeAlias = Literal["error", "warning", "note"]
 ERROR: Final = "error"
 WARNING: Final = "warning"
@@ -74,7 +76,8 @@ class Rule:
 
 
 def _clipped(text: str) -> str:
-    """Messages quote what was typed, which can be of any length."""
+    """Messages quote what was typed, which may hold a credential and can be of any length."""
+    text = mask(text)
     return text if len(text) <= _LONGEST_LINE else f"{text[:120]}…{text[-120:]}"
 
 

@@ -34,19 +34,6 @@ FORMAT_TOO_NEW = Rule(
 FORMAT = 1
 Level = Severity | Literal["off"]
 
-# Errors that are reported as warnings where they keep no job from running.
-_SOMETIMES_WARNINGS = (
-    "reference-missing",
-    "field-of-other-release",
-    "queue-stopped",
-    "jobset-without-pods",
-    "claim-invalid",
-    "storage-uri-invalid",
-    "trainer-env-reserved",
-    "processes-invalid",
-    "pod-security-label-invalid",
-)
-
 
 class ClusterLayers(NamedTuple):
     """What a cluster lays under and over its jobs. `overlays` pairs each glob with its fields, in order."""
@@ -167,23 +154,16 @@ def _read_path(document: Mapping, report: Report) -> str:
 
 
 def check_adjustable(rule_id: Scalar, field: str, report: Report) -> None:
-    """`ignore` and `rules` name warnings and notes only."""
-    rule = find_rule(rule_id.text)
-    if rule is None:
+    """`ignore` and `rules` may name any rule that exists."""
+    if find_rule(rule_id.text) is None:
         report.add(unknown_name(rule_id, "rule", all_rules(), path=field))
-    elif rule.severity == ERROR and rule.id not in _SOMETIMES_WARNINGS:
-        hint = f"`traingen explain {rule.id}` says how to mend it"
-        report.add(
-            BAD_VALUE.at(rule_id.mark, f"`{rule.id}` is an error, and cannot be silenced", hint=hint, path=field)
-        )
 
 
 def _read_rules(document: Mapping, report: Report) -> dict[str, Level]:
     rules = document.mapping("rules")
     levels = {id: "off" if text(node).lower() == "false" else text(node) for id, node in rules.entries.items()}
-    for id, level in levels.items():
-        if level != ERROR or find_rule(id) is None:
-            check_adjustable(rules.keys[id], "rules", report)
+    for id in levels:
+        check_adjustable(rules.keys[id], "rules", report)
     return cast(dict[str, Level], levels)
 
 

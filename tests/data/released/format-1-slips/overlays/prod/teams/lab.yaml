@@ -1,0 +1,3 @@
+kind: Overlay
+jobs:
+  lab/input-overlaid: {env: {A: b}}

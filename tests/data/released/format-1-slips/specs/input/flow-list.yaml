@@ -1,0 +1,5 @@
+kind: TrainingJob
+name: input-flow-list
+team: lab
+program: t.py
+args: [--gpus, 0,1]

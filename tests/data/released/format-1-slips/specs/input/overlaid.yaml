@@ -1,0 +1,4 @@
+kind: TrainingJob
+name: input-overlaid
+team: lab
+program: t.py

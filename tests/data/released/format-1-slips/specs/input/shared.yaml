@@ -1,0 +1,6 @@
+kind: TrainingJob
+name: input-shared
+team: lab
+runtime: piped
+sharedRuntime: true
+restarts: null

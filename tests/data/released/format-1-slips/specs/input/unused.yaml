@@ -1,0 +1,5 @@
+kind: TrainingJob
+name: input-unused
+team: lab
+program: t.py
+matrix: {lr: [1, 2]}
