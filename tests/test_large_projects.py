@@ -7,15 +7,15 @@ import subprocess
 import pytest
 
 from tests.support.projects import CLUSTER, PROJECT, make_project, traingen, write
-from traingen.pipeline import batch, memo, workers
-from traingen.pipeline.compile import compile_project
+from traingen.compiler import batch, workers
+from traingen.compiler.project import compile_project
 
 JOBS = 8
 
 
 @pytest.fixture(autouse=True)
 def small_counts_as_large(monkeypatch, tmp_path):
-    monkeypatch.setattr(memo, "LEAST_RUNS", 1)
+    monkeypatch.setattr(cache, "LEAST_RUNS", 1)
     monkeypatch.setenv("TRAINGEN_CACHE", str(tmp_path / "cache"))
 
 
@@ -47,7 +47,7 @@ def outcome(root):
 def compiled_runs(root, monkeypatch):
     names, compile_run = [], batch.compile_run
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "compile_run", lambda c, *rest: names.append(c.draft.id) or compile_run(c, *rest))
+        patch.setattr(batch, "compile_run", lambda c, *rest: names.append(c.spec.id) or compile_run(c, *rest))
         compile_project(root)
     return sorted(names)
 

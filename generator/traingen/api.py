@@ -45,7 +45,7 @@ def compile(project: StrPath = ".", *, base: str | None = None, cluster: str | N
 
     Raises UsageError for a folder that is no project, and for an unknown `base` or `cluster`.
     """
-    from traingen.pipeline.compile import compile_project
+    from traingen.compiler.project import compile_project
 
     root = Path(project).resolve()
     if not any((root / name).exists() for name in PROJECT_FILES):
@@ -66,7 +66,7 @@ def lint(
 
     Raises UsageError for a path that does not exist, and for an unknown `profile`.
     """
-    from traingen.pipeline.lint import lint as lint_paths
+    from traingen.commands.lint import lint as lint_paths
 
     if profile is not None and profile not in profiles():
         raise UsageError(f"there is no profile `{profile}`; {suggest(profile, profiles(), 'profiles')}")

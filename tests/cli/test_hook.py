@@ -8,7 +8,7 @@ import pytest
 from tests.support.projects import make_project, traingen, write
 from tests.support.repositories import Repository, git, job
 from traingen.base import limits
-from traingen.pipeline.staged import Staged
+from traingen.commands.hook import Staged
 
 BAD_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: Bad_Name}\n"
 GOOD_MAP = BAD_MAP.replace("Bad_Name", "good")

@@ -8,8 +8,8 @@ import yaml
 
 from tests.support.projects import PROFILES, make_project, traingen, write
 from tests.support.repositories import Repository, git, snapshot
-from traingen.pipeline.init import Place, find_place, scaffold
-from traingen.pipeline.provenance import Source
+from traingen.commands.init.install_source import Source
+from traingen.commands.init.project import Place, find_place, scaffold
 
 SOURCE = ("--source", "https://git.example.com/tools/traingen.git@v1")
 

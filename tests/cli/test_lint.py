@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.projects import CLUSTER, PROJECT, diagnostics, make_project, traingen, write
 from traingen.catalog.profiles import default_profile
-from traingen.pipeline.expand import expand_manifests
-from traingen.pipeline.lint import lint
+from traingen.commands.expand import expand_manifests
+from traingen.commands.lint import lint
 
 RUNTIME = """\
 apiVersion: trainer.kubeflow.org/v1alpha1

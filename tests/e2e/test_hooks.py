@@ -13,8 +13,8 @@ from tests.support.docs import run_page
 from tests.support.projects import write
 from tests.support.repositories import Repository, job
 from tests.support.tools import ROOT
-from traingen.pipeline.init import scaffold
-from traingen.pipeline.provenance import Source
+from traingen.commands.init.install_source import Source
+from traingen.commands.init.project import scaffold
 
 PRE_COMMIT = Path(sys.executable).parent / "pre-commit"
 CLAIM = """\

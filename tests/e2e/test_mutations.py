@@ -15,9 +15,9 @@ from tests.support.core_cases import cases
 from tests.support.mutation import CLUSTER, NAMESPACES, other_objects, workloads
 from traingen.base.diagnostics import Mark
 from traingen.catalog.profiles import default_profile
-from traingen.kube import model
+from traingen.kube import checker
+from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Resource
-from traingen.kube.world import Settings, World
 
 SEED = int(os.environ.get("TRAINGEN_SEED", "1"))
 MUTATIONS = int(os.environ.get("TRAINGEN_MUTATIONS", "2400"))
@@ -40,7 +40,7 @@ def prepare(server, stack):
     spec = {"serviceAccountName": "trainer", "containers": [{"name": "a", "image": "a"}]}
     probe = reference("v1", "Pod", "probe", NAMESPACES[-1]) | {"spec": spec}
     wait_for(lambda: "quota" in server.create(probe, dry_run=True).message, "admission to see the quotas")
-    return World(Settings(stack, complete=True), map(resource, objects))
+    return ClusterModel(Settings(stack, complete=True), map(resource, objects))
 
 
 def refusal(server, data):
@@ -59,12 +59,12 @@ def refusal(server, data):
     return response.message
 
 
-def compare(server, world, mutations):
+def compare(server, model, mutations):
     """Counts the verdicts, and describes each disagreement."""
     verdicts, disagreements = Counter(), []
     for data, edits in mutations:
         theirs = refusal(server, data)
-        found = map(model.to_diagnostic, model.check([resource(data)], world).findings)
+        found = map(checker.to_diagnostic, checker.check([resource(data)], model).findings)
         ours = [f"{it.rule} at {it.path}: {it.message}" for it in found if it.severity == "error"]
         verdicts["refused" if theirs else "accepted"] += 1
         if bool(theirs) != bool(ours):
@@ -73,13 +73,13 @@ def compare(server, world, mutations):
 
 
 @pytest.fixture(scope="module")
-def world(apiserver):
+def model(apiserver):
     return prepare(apiserver, default_profile())
 
 
 @pytest.mark.parametrize(("mutations", "number"), [(workloads, MUTATIONS), (other_objects, MUTATIONS // 3)])
-def test_the_model_gives_the_servers_verdict(apiserver, world, mutations, number):
-    verdicts, disagreements = compare(apiserver, world, mutations(SEED, number))
+def test_the_model_gives_the_servers_verdict(apiserver, model, mutations, number):
+    verdicts, disagreements = compare(apiserver, model, mutations(SEED, number))
     print(dict(verdicts))
     assert not disagreements, f"{len(disagreements)} disagreements:\n" + "\n".join(disagreements[:20])
     assert min(verdicts["accepted"], verdicts["refused"]) > number / 4
@@ -87,5 +87,5 @@ def test_the_model_gives_the_servers_verdict(apiserver, world, mutations, number
 
 def test_the_table_of_cases_gives_the_servers_verdict(apiserver):
     for case in cases():
-        if case.world is None and case.kubernetes is None and case.data["metadata"]["name"]:
+        if case.model is None and case.kubernetes is None and case.data["metadata"]["name"]:
             assert bool(refusal(apiserver, case.data)) == (case.says or "").startswith("error"), case

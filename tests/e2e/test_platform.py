@@ -10,7 +10,7 @@ from tests.support.argocd import read_folder, walk
 from tests.support.clusters import EVERYTHING, cluster_text
 from tests.support.projects import PROFILES, copy_example, make_project, traingen
 from tests.support.tools import conda_bin
-from traingen.lower.platform.health_checks import health_checks
+from traingen.lower.sync.health_checks import health_checks
 
 OPENSHIFT = "openshift-ai-3.4"
 RUN_ONLY = ("TrainJob", "JobSet", "TrainingRuntime")

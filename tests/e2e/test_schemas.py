@@ -8,9 +8,9 @@ from tests.support.projects import DATA, diagnostics, load_objects
 from traingen.base.data import clone, format_path
 from traingen.base.diagnostics import Mark
 from traingen.catalog.profiles import profiles
+from traingen.kube.model import Settings
 from traingen.kube.resource import Resource
 from traingen.kube.schema.check import check_schema
-from traingen.kube.world import Settings
 
 MUTATIONS = 600
 # No webhook runs here, so these are kinds that no webhook rewrites on a real cluster either.

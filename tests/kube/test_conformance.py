@@ -10,8 +10,8 @@ from traingen.base.diagnostics import Report
 from traingen.base.quantity import amount
 from traingen.base.yaml_in import parse
 from traingen.catalog.profiles import profiles
-from traingen.pipeline.expand import expand_manifests
-from traingen.pipeline.lint import lint
+from traingen.commands.expand import expand_manifests
+from traingen.commands.lint import lint
 
 RECORDINGS = DATA / "conformance"
 

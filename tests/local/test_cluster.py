@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.support.projects import CLUSTER, make_project, traingen
-from traingen.local.cluster import logs
-from traingen.local.cluster.snapshot import Seen
-from traingen.local.cluster.state import judge
+from traingen.monitor import logs
+from traingen.monitor.snapshot import Seen
+from traingen.monitor.state import judge
 
 TRAINJOBS = "trainjobs.trainer.kubeflow.org"
 JOB = "kind: TrainingJob\nteam: nlp\nimage: example.com/app:1\nname: "

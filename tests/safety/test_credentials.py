@@ -6,8 +6,8 @@ from tests.importer.helpers import Import, template, v1_job
 from tests.support.credentials import PASSWORD, PRIVATE_KEY, RANDOM, TOKEN, URL
 from tests.support.projects import CLUSTER, PROJECT, diagnostics, make_project, traingen
 from tests.support.repositories import Repository, job
+from traingen.commands.init.install_source import without_credentials
 from traingen.local.secrets import looks_secret
-from traingen.pipeline.provenance import without_credentials
 
 RULE = "credential-in-git"
 RUNTIME = "kind: Runtime\nname: own\nextends: torch-distributed\n"
@@ -122,7 +122,7 @@ def test_what_is_released_only_gets_warnings_and_keeps_its_bytes(tmp_path, monke
     files = {"specs/a.yaml": job("a", runtime="own", packages=f"['-i {URL}']"), **SHARED}
     repo = Repository.create(tmp_path, files)
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("traingen.spec.credentials.find_in_data", lambda *_: ())
+        unchecked.setattr("traingen.language.credentials.find_in_data", lambda *_: ())
         repo.release()
     before = repo.rendered()
     assert {each["file"] for each in repo.warnings() if each["rule"] == RULE} == files.keys()

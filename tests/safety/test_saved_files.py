@@ -13,7 +13,7 @@ from tests.support.compiling import compile_job
 from tests.support.hostile import CODE, project_files, survive
 from tests.support.projects import CLUSTER, PROJECT, make_project, write
 from tests.support.repositories import Repository
-from traingen.pipeline.compile import compile_project
+from traingen.compiler.project import compile_project
 
 FILES = project_files("torch")
 FORMS = {

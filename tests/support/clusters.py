@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from tests.support.projects import PROJECT, write
 from traingen.base.diagnostics import Report
-from traingen.kube.world import World
+from traingen.kube.model import ClusterModel
+from traingen.language.cluster.read import read_cluster
+from traingen.language.documents import parse_documents
+from traingen.language.project import load_project
 from traingen.lower.platform.cluster import check_platform, lower_cluster
-from traingen.spec.cluster.read import read_cluster
-from traingen.spec.documents import parse_documents
-from traingen.spec.project import load_project
 
 #: Every kind of pool, volume and team.
 EVERYTHING = """\
@@ -66,7 +66,7 @@ class Lowered(NamedTuple):
     objects: list[tuple[str, dict]]
     files: dict[str, str]
     diagnostics: list
-    world: World
+    model: ClusterModel
 
     def all(self, kind, folder=None):
         return {
@@ -88,5 +88,5 @@ def lower(root, body, profile="trainer-2.3", files=None, name="prod"):
     cluster = project.clusters[name]
     assert not cluster.broken, list(report)
     platform = lower_cluster(project, cluster)
-    world = check_platform(cluster, [resource for _, resource in platform.objects], report)
-    return Lowered([(folder, it.data) for folder, it in platform.objects], platform.files, list(report), world)
+    model = check_platform(cluster, [resource for _, resource in platform.objects], report)
+    return Lowered([(folder, it.data) for folder, it in platform.objects], platform.files, list(report), model)

@@ -5,8 +5,8 @@ import textwrap
 
 from tests.support.projects import CLUSTER, load_objects, make_project
 from traingen.catalog.profiles import profiles
+from traingen.compiler.project import compile_project
 from traingen.kube.trainer.expand import expand
-from traingen.pipeline.compile import compile_project
 
 HEADER = "kind: TrainingJob\nname: job\nteam: {team}\n"
 

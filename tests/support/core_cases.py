@@ -12,12 +12,12 @@ _WORLDS = yaml.load((_FOLDER / "worlds.yaml").read_bytes(), yaml.CSafeLoader)
 
 
 class Case(NamedTuple):
-    """`says` is None for a good case. `world` and `kubernetes` are None where the case does not depend on them."""
+    """`says` is None for a good case. `model` and `kubernetes` are None where the case does not depend on them."""
 
     rule: str
     data: dict
     says: str | None
-    world: list | None
+    model: list | None
     kubernetes: tuple | None
 
 

@@ -6,7 +6,7 @@ import random
 import yaml
 
 from tests.support.projects import traingen, write
-from traingen.pipeline.compile import compile_project
+from traingen.compiler.project import compile_project
 
 SHARED = {
     "traingen.yaml": """\

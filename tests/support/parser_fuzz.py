@@ -17,10 +17,10 @@ from traingen.base.yaml_in import parse
 from traingen.base.yaml_out import dump
 from traingen.importer.passes.shell import simple_commands
 from traingen.kube.manifests import read_manifests
-from traingen.release.record import Damaged, Entry, read_record, write_record
-from traingen.spec.expressions import FILTERS
-from traingen.spec.templates import Scope
-from traingen.spec.values import kubernetes_data, typed
+from traingen.language.expressions import FILTERS
+from traingen.language.templates import Scope
+from traingen.language.values import kubernetes_data, typed
+from traingen.release.record import Damaged, RunRecord, read_record, write_record
 
 _YAML = [*"-:?,[]{}#&*!|>'\"%@`\\ \n\t\r.0_+eyn~=é\0\x85\xa0\u2028\ufeff“", ": ", "- ", "---", "...", "\n  ", "<<: "]
 _YAML += [
@@ -125,8 +125,8 @@ def expression(chance):
 
 _RECORD = write_record(
     [
-        Entry("nlp", "a", "a", 1, "nlp").end(),
-        Entry("nlp", "a", "a-r2", 2, "nlp", queued=True, trainer="2.3", inputs="v1:0", files={"t.py": "v1:1"}),
+        RunRecord("nlp", "a", "a", 1, "nlp").end(),
+        RunRecord("nlp", "a", "a-r2", 2, "nlp", queued=True, trainer="2.3", inputs="v1:0", files={"t.py": "v1:1"}),
     ]
 ).decode()
 

@@ -21,10 +21,10 @@ from tests.support.tools import TOOLS, debian_programs
 from traingen.base.data import dig
 from traingen.base.diagnostics import Report
 from traingen.kube.trainer.expand import expand
+from traingen.language.project import load_project
 from traingen.local.plan import make_plan
 from traingen.local.secrets import Secrets
 from traingen.local.variables import resolve
-from traingen.spec.project import load_project
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 OPENSHIFT_USER = 1000650000

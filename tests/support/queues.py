@@ -3,11 +3,11 @@
 from traingen.base.data import clone
 from traingen.base.diagnostics import Mark
 from traingen.catalog.profiles import default_profile, parse_version
-from traingen.kube.kueue.queue import judge
+from traingen.kube.kueue.queue import check_queueing
+from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Resource
 from traingen.kube.trainer.expand import expand
 from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.world import Settings, World
 
 K = "kueue.x-k8s.io/"
 GPU = "nvidia.com/gpu"
@@ -113,21 +113,21 @@ def resource(data):
     return Resource(data, lambda path: Mark(f"{data['metadata']['name']}.yaml", len(path) + 1))
 
 
-def world(objects, complete=True, openshift=False, pods_ready_timeout=None, **versions):
+def model(objects, complete=True, openshift=False, pods_ready_timeout=None, **versions):
     releases = {name: parse_version(text) for name, text in versions.items()}
     stack = default_profile()._replace(openshift=openshift, **releases)
-    return World(Settings(stack, complete, pods_ready_timeout=pods_ready_timeout), map(resource, objects))
+    return ClusterModel(Settings(stack, complete, pods_ready_timeout=pods_ready_timeout), map(resource, objects))
 
 
 def judged_in(known, data):
     one = resource(data)
     found = find_runtime(one, known) if one.kind == "TrainJob" else None
     made = expand(data, found.data, known.stack.trainer).jobset if found else None
-    return judge(one, made and Resource(made, one.locate, one), known)
+    return check_queueing(one, made and Resource(made, one.locate, one), known)
 
 
 def judged(data, objects, **settings):
-    return judged_in(world(objects, **settings), data)
+    return judged_in(model(objects, **settings), data)
 
 
 def ids(findings):

@@ -15,9 +15,9 @@ from traingen.base.data import format_path
 from traingen.base.diagnostics import Mark
 from traingen.base.merge import strategic_merge
 from traingen.catalog.profiles import profiles
-from traingen.kube import model
+from traingen.kube import checker
+from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Resource
-from traingen.kube.world import Settings, World
 
 ANCESTOR = "trainer.kubeflow.org/trainjob-ancestor-step"
 TRAINER_API = "trainer.kubeflow.org/v1alpha1"
@@ -50,9 +50,9 @@ def objects(case):
 
 
 def findings(case):
-    world = World(Settings(profiles()[case.get("profile", "trainer-2.3")], complete=True))
+    model = ClusterModel(Settings(profiles()[case.get("profile", "trainer-2.3")], complete=True))
     resources = [Resource(data, lambda _: Mark("case.yaml")) for data in (*objects(case), *case.get("also", ()))]
-    return model.check(resources, world).findings
+    return checker.check(resources, model).findings
 
 
 def described(finding):

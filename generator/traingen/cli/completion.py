@@ -28,14 +28,14 @@ def completion_command(ctx: click.Context, shell: str) -> None:
 
 
 def _jobs(root: Path | None, typed: str) -> Iterable[str]:
-    from traingen.spec.project import load_project
+    from traingen.language.project import load_project
 
     project = load_project(root, Report()) if root else None
     return [f"{job.team}/{job.name}" if "/" in typed else job.name for job in project.jobs] if project else []
 
 
 def _clusters(root: Path | None, _: str) -> Iterable[str]:
-    from traingen.spec.documents import list_folder
+    from traingen.language.documents import list_folder
 
     return list_folder(root, "overlays", Report())[1] if root else []
 

@@ -5,7 +5,7 @@ import click
 from traingen.base.diagnostics import ERROR, InputError, Report
 from traingen.cli.output import Sources, finish, format_option, print_report, printable, say
 from traingen.cli.project import base_option, directory_option, project_root
-from traingen.pipeline.edit import Edited, Field, edit_jobs
+from traingen.commands.edit import Edited, Field, edit_jobs
 
 _jobs_argument = click.argument("jobs", metavar="JOB...", nargs=-1, required=True)
 

@@ -34,7 +34,7 @@ def expand_command(
     elif cluster:
         raise UsageError("`--cluster` goes with one job of a project, and `--profile` with manifests")
     else:
-        from traingen.pipeline.expand import expand_manifests
+        from traingen.commands.expand import expand_manifests
 
         objects, report, texts = expand_manifests(targets, chosen_stack(profile), read_stdin(targets))
         groups, sources = [("", objects)], Sources(Path.cwd(), texts)
@@ -54,10 +54,10 @@ def _expand_job(
     root: Path, job: str, cluster: str | None, base: str | None, report: Report
 ) -> list[tuple[str, list[Data]]]:
     """Each run's objects, under a comment that names it."""
-    from traingen.pipeline.examine import examine
+    from traingen.commands.explain import examine
 
     return [
-        (f"# {draft.team.name}/{draft.id} on {draft.cluster.name}{', as released' if sealed else ''}\n", made)
-        for draft, _, made, _, sealed in examine(root, job, cluster, base, report)
+        (f"# {spec.team.name}/{spec.id} on {spec.cluster.name}{', as released' if sealed else ''}\n", made)
+        for spec, _, made, _, sealed in examine(root, job, cluster, base, report)
         if made
     ]

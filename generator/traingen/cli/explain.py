@@ -36,7 +36,7 @@ def explain_command(name: str, cluster: str | None, base: str | None, format_: s
 def _explain_job(root: Path, name: str, cluster: str | None, base: str | None, format_: str) -> None:
     """Exits, unless `name` turns out to be a rule. Raises UsageError if there is no such job."""
     from traingen.cli.run_view import print_run, run_json
-    from traingen.pipeline.examine import examine
+    from traingen.commands.explain import examine
 
     report = Report()
     runs = [run_json(each) for each in examine(root, name, cluster, base, report)]

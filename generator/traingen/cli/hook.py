@@ -14,10 +14,10 @@ from traingen.base.words import listing
 from traingen.cli.lint import lint_command
 from traingen.cli.output import Sources, failed, finish, print_report, printable, say, strict_option
 from traingen.cli.project import base_option
+from traingen.commands.hook import Staged, parts, within
+from traingen.commands.render import RENDERED_STALE, render_project
+from traingen.compiler.project import compile_project
 from traingen.kube.manifests import SUFFIXES
-from traingen.pipeline.compile import compile_project
-from traingen.pipeline.render import RENDERED_STALE, render_project
-from traingen.pipeline.staged import Staged, parts, within
 from traingen.release.layout import PROJECT_FOLDERS
 
 _folders_argument = click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(file_okay=False))

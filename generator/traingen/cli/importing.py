@@ -39,7 +39,7 @@ def import_command(
     file, a folder, or `-` for standard input. The specs go to standard output, or with --into to a project, where
     nothing is overwritten. Whatever cannot be carried over is reported, and left as a comment in the spec.
     """
-    from traingen.pipeline.importing import Request, import_into, import_to_stream
+    from traingen.commands.importing import Request, import_into, import_to_stream
 
     for option, name in (("--team", team), ("--cluster", cluster)):
         if name is not None and (problem := dns_label_problem(name)):

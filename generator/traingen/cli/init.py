@@ -11,8 +11,16 @@ from traingen.base.diagnostics import UsageError
 from traingen.base.names import dns_label_problem
 from traingen.cli.inputs import chosen_stack, profile_option
 from traingen.cli.output import printable, say
-from traingen.pipeline.init import EXAMPLE, HOOK_CONFIG, PLACEHOLDER_REPO, REQUIREMENTS, Example, Outcome, init_project
-from traingen.pipeline.provenance import Source, installed_source, named_source
+from traingen.commands.init.install_source import Source, installed_source, named_source
+from traingen.commands.init.project import (
+    EXAMPLE,
+    HOOK_CONFIG,
+    PLACEHOLDER_REPO,
+    REQUIREMENTS,
+    Example,
+    Outcome,
+    init_project,
+)
 
 
 def _name(_: click.Context, option: click.Parameter, name: str) -> str:

@@ -14,7 +14,7 @@ from traingen.cli.output import Sources, finish, format_option, print_report, pr
 from traingen.cli.project import directory_option, project_root
 
 if TYPE_CHECKING:
-    from traingen.pipeline.lint import LintResult
+    from traingen.commands.lint import LintResult
 
 _VERDICTS = {
     "fits": "fits its queue",
@@ -49,7 +49,7 @@ def lint_command(
     PATH is a file, a folder, or `-` for standard input. Finds what the API server and the webhooks refuse, what is
     accepted and then never gets a pod, and what Kueue never admits.
     """
-    from traingen.pipeline.lint import lint, target_cluster
+    from traingen.commands.lint import lint, target_cluster
 
     if profile and cluster:
         raise UsageError("give --profile or --cluster, not both: a cluster has its own profile")

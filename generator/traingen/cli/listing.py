@@ -11,10 +11,10 @@ from traingen.catalog.profiles import default_profile, format_version
 from traingen.cli.explain import rule_json
 from traingen.cli.output import Sources, finish, format_option, print_report, print_table
 from traingen.cli.project import directory_option, find_project, project_root
-from traingen.kube.world import Settings
-from traingen.spec.draft import Draft, draft_runs
-from traingen.spec.project import Project, load_project
-from traingen.spec.runtime import Runtimes
+from traingen.kube.model import Settings
+from traingen.language.project import Project, load_project
+from traingen.language.run_spec import RunSpec, expand_jobs
+from traingen.language.runtime import Runtimes
 
 # The keys of the JSON that the table shows.
 _COLUMNS = {
@@ -56,37 +56,37 @@ def _cell(value: object) -> str:
 
 def _jobs(project: Project, report: Report) -> Iterator[Data]:
     for cluster in project.clusters.values():
-        drafts = sorted(draft_runs(project, cluster, report), key=lambda draft: (draft.team.name, draft.id))
-        _report_lacks(project, [draft for draft in drafts if draft.lacks and draft.state != "archived"], report)
-        for draft in drafts:
-            nodes, gpus = (draft.fields.text(field) or "" for field in ("nodes", "gpus"))
+        specs = sorted(expand_jobs(project, cluster, report), key=lambda spec: (spec.team.name, spec.id))
+        _report_lacks(project, [spec for spec in specs if spec.deferred_errors and spec.state != "archived"], report)
+        for spec in specs:
+            nodes, gpus = (spec.fields.text(field) or "" for field in ("nodes", "gpus"))
             yield {
                 "cluster": cluster.name,
-                "team": draft.team.name,
-                "job": draft.job.name,
-                "id": draft.id,
-                "run": draft.number,
-                "state": draft.state,
-                "runtime": draft.fields.text("runtime") or draft.runtime.name,
+                "team": spec.team.name,
+                "job": spec.job.name,
+                "id": spec.id,
+                "run": spec.number,
+                "state": spec.state,
+                "runtime": spec.fields.text("runtime") or spec.runtime.name,
                 "nodes": int(nodes) if nodes.isdecimal() else 1,
                 "gpus": int(gpus) if gpus.isdecimal() else 0,
-                "source": draft.mark().where,
+                "source": spec.mark().where,
             }
 
 
-def _report_lacks(project: Project, drafts: list[Draft], report: Report) -> None:
+def _report_lacks(project: Project, specs: list[RunSpec], report: Report) -> None:
     """A released run may name a runtime, a priority or a variable that has since been removed."""
-    if not drafts:
+    if not specs:
         return
-    from traingen.pipeline.released import ledgers_of
+    from traingen.compiler.workspace import released_runs_of
 
     try:
-        ledgers = ledgers_of(project, drafts, None, report)
+        ledgers = released_runs_of(project, specs, None, report)
     except InputError as error:
         report.add(error.diagnostic)
         return
-    for draft in drafts:
-        report.extend(() if (draft.team.name, draft.id) in ledgers[draft.cluster.name].live else draft.lacks)
+    for spec in specs:
+        report.extend(() if (spec.team.name, spec.id) in ledgers[spec.cluster.name].live else spec.deferred_errors)
 
 
 def _runtimes(runtimes: Runtimes, report: Report) -> Iterator[Data]:

@@ -94,8 +94,8 @@ def run_command(
 
     The exit status is 0 when it completes, and else that of the container that failed.
     """
+    from traingen.commands.local import Request, prepare_run
     from traingen.local.launch import Choices
-    from traingen.pipeline.local import Request, prepare_run
 
     def tell(text: str) -> None:
         say(own_line(text), err=detach)

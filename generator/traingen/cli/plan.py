@@ -9,9 +9,9 @@ from traingen.cli.plan_text import as_markdown, as_text, errors_as_markdown
 from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root
 from traingen.cli.render import cluster_option
+from traingen.commands.plan import Plan, make_plan
+from traingen.compiler.project import compile_project
 from traingen.kube.kueue.values import Amount
-from traingen.pipeline.compile import compile_project
-from traingen.pipeline.plan import Plan, make_plan
 
 
 @click.command("plan")

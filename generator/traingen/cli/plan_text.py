@@ -10,8 +10,8 @@ from traingen.base.diagnostics import ERROR, NOTE, Diagnostic
 from traingen.base.words import count, listing
 from traingen.cli.changes import UNREACHED_ADVICE, by_action, change_lines, heading, remark
 from traingen.cli.output import printable, tally
+from traingen.commands.plan import Admission, Demand, ObjectChange, Plan, QuotaChange, unit
 from traingen.kube.kueue.values import Amount, figure
-from traingen.pipeline.plan import Admission, Demand, ObjectChange, Plan, QuotaChange, unit
 
 _BAR_WIDTH = 24
 _LEGEND = "█ within quota  ▓ borrowed  ▒ waiting  ░ free"

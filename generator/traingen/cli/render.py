@@ -8,8 +8,8 @@ from traingen.cli.changes import change_lines, changes_json
 from traingen.cli.output import Sources, failed, finish, format_option, print_report, say, strict_option
 from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root
-from traingen.pipeline.compile import Compilation, compile_project
-from traingen.pipeline.render import render_project
+from traingen.commands.render import render_project
+from traingen.compiler.project import Compilation, compile_project
 from traingen.release.write import Difference
 
 cluster_option = click.option("--cluster", metavar="NAME", help="Only this cluster; the others are left alone.")

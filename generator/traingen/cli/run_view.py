@@ -10,11 +10,11 @@ from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
 from traingen.base.words import listing
 from traingen.cli.output import print_table, printable, say
-from traingen.pipeline.examine import Examined
-from traingen.spec.code import list_left_out, readable_entries
-from traingen.spec.credentials import as_text
-from traingen.spec.draft import Draft
-from traingen.spec.mounts import parts
+from traingen.commands.explain import Examined
+from traingen.language.code import list_left_out, readable_entries
+from traingen.language.credentials import as_text
+from traingen.language.mounts import parts
+from traingen.language.run_spec import RunSpec
 
 _WIDEST_VALUE = 70
 _MOST_IGNORED = 20
@@ -27,42 +27,42 @@ _VERDICTS = {
 
 
 def run_json(examined: Examined) -> Data:
-    draft = examined.draft
+    run_spec = examined.spec
     pools = (
         {role.name: [pool.name for pool in role.placement.pools] for role in examined.run.roles} if examined.run else {}
     )
     jobs = dig(examined.made, 0, "spec", "replicatedJobs", default=[])
     values = [
-        *_values(draft.fields.without("kind"), ()),
-        *(v for key, node in draft.combination.items() for v in _values(node, ("matrix", key))),
+        *_values(run_spec.fields.without("kind"), ()),
+        *(v for key, node in run_spec.combination.items() for v in _values(node, ("matrix", key))),
     ]
-    combination = {key: as_text(node) for key, node in draft.combination.items()}
-    shown = [as_text(draft.fields), {"matrix": combination}, examined.made]
+    combination = {key: as_text(node) for key, node in run_spec.combination.items()}
+    shown = [as_text(run_spec.fields), {"matrix": combination}, examined.made]
     secrets = {credential.value for data in shown for _, credential in find_in_data(data)}
     return {
-        "cluster": draft.cluster.name,
-        "team": draft.team.name,
-        "job": draft.job.name,
-        "id": draft.id,
-        "namespace": draft.team.namespace,
-        "state": draft.state,
-        "runtime": draft.fields.text("runtime") or draft.runtime.name,
-        "queue": draft.team.queue,
+        "cluster": run_spec.cluster.name,
+        "team": run_spec.team.name,
+        "job": run_spec.job.name,
+        "id": run_spec.id,
+        "namespace": run_spec.team.namespace,
+        "state": run_spec.state,
+        "runtime": run_spec.fields.text("runtime") or run_spec.runtime.name,
+        "queue": run_spec.team.queue,
         "sealed": examined.sealed,
         "values": mask(values, secrets),
-        **_shipped(draft),
+        **_shipped(run_spec),
         "pods": mask([_pods(job, [] if examined.sealed else pools.get(job["name"], [])) for job in jobs], secrets),
         "workload": examined.workload.to_json() if examined.workload else None,
     }
 
 
-def _shipped(draft: Draft) -> Data:
+def _shipped(run_spec: RunSpec) -> Data:
     """The files by their paths from the spec, and what git ignores by its paths in the project."""
-    shelf, every = draft.project.shelf, [fields for _, fields in parts(draft.fields)]
-    files = {item for fields in every for _, found in readable_entries(fields, shelf) for item in found.items()}
+    shipped_files, every = run_spec.project.shipped_files, [fields for _, fields in parts(run_spec.fields)]
+    files = {item for fields in every for _, found in readable_entries(fields, shipped_files) for item in found.items()}
     return {
         "files": [{"path": path, "bytes": len(content)} for path, content in sorted(files)],
-        "ignoredFiles": sorted({path for fields in every for path in list_left_out(fields, shelf)}),
+        "ignoredFiles": sorted({path for fields in every for path in list_left_out(fields, shipped_files)}),
     }
 
 

@@ -28,7 +28,7 @@ def add(paths: tuple[str, ...], format_: str) -> None:
     \b
     kubectl get crd trainjobs.trainer.kubeflow.org -o yaml | traingen schemas add -
     """
-    from traingen.pipeline.schemas import add_schemas
+    from traingen.commands.schemas import add_schemas
 
     result = add_schemas(project_root(), paths, read_stdin(paths))
     added = [{"file": file, "kind": crd.kind, "celRulesNotEvaluated": crd.cel_rules()} for crd, file in result.added]
@@ -52,7 +52,7 @@ def export(folder: Path | None) -> None:
 
     DIR is the project's .traingen/schemas/ by default.
     """
-    from traingen.pipeline.schemas import EDITOR_FOLDER, export_schemas
+    from traingen.commands.schemas import EDITOR_FOLDER, export_schemas
 
     sources = Sources(Path.cwd() if folder else project_root())
     folder = folder or Path(EDITOR_FOLDER)

@@ -13,14 +13,14 @@ from traingen.base.words import suggest
 from traingen.cli.output import Sources, format_option, print_json, print_report, print_table, printable, say
 from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
-from traingen.local.cluster.kubectl import Kubectl
-from traingen.local.cluster.logs import chosen_pods, read_logs, speaking_container
-from traingen.local.cluster.snapshot import Seen, read_namespace, short_name
-from traingen.local.cluster.state import FINISHED
+from traingen.commands.status import find_runs, on_one_cluster, read_status, run_status
+from traingen.compiler.select import only_run
+from traingen.language.run_spec import RunSpec
 from traingen.local.errors import LocalError
-from traingen.pipeline.select import only_run
-from traingen.pipeline.status import find_drafts, on_one_cluster, read_status, run_status
-from traingen.spec.draft import Draft
+from traingen.monitor.kubectl import Kubectl
+from traingen.monitor.logs import chosen_pods, read_logs, speaking_container
+from traingen.monitor.snapshot import Seen, read_namespace, short_name
+from traingen.monitor.state import FINISHED
 
 _context_option = click.option("--context", metavar="NAME", help="The kubeconfig context; by default the current one.")
 _cluster_option = click.option("--cluster", metavar="NAME", help="Which of the project's clusters that context is.")
@@ -28,16 +28,16 @@ _cluster_option = click.option("--cluster", metavar="NAME", help="Which of the p
 
 def _connect(
     job: str | None, cluster: str | None, context: str | None, format_: str = "text"
-) -> tuple[list[Draft], Kubectl]:
+) -> tuple[list[RunSpec], Kubectl]:
     root, report = project_root(), Report()
-    drafts = find_drafts(root, job, cluster, report)
-    if drafts is None:
+    specs = find_runs(root, job, cluster, report)
+    if specs is None:
         print_report(report, Sources(root), format_)
         sys.exit(1)
     if report.failures and job is None:
         say("the project has errors, so some runs may be missing here; `traingen validate` shows them", err=True)
     kubectl = Kubectl.find(context)
-    return on_one_cluster(drafts, kubectl.context), kubectl
+    return on_one_cluster(specs, kubectl.context), kubectl
 
 
 @click.command("status")
@@ -52,8 +52,8 @@ def status_command(job: str | None, context: str | None, cluster: str | None, fo
 
     JOB is a name, team/name or a glob; by default all that are not archived.
     """
-    drafts, kubectl = _connect(job, cluster, context, format_)
-    status = read_status(drafts, kubectl, with_archived=job is not None)
+    specs, kubectl = _connect(job, cluster, context, format_)
+    status = read_status(specs, kubectl, with_archived=job is not None)
     for message in status.blind:
         say(f"{message}, so a reason may be missing", err=True)
     if format_ == "json":
@@ -91,13 +91,13 @@ def logs_command(
     if node is not None and pod:
         raise UsageError("give `--node` or `--pod`, not both")
     wanted = pod if node is None else f"node-{node}"
-    drafts, kubectl = _connect(job, cluster, context)
-    draft = only_run(job, drafts)
-    namespace = draft.team.namespace
-    seen = _pods_to_read(draft, kubectl, wanted, follow)
+    specs, kubectl = _connect(job, cluster, context)
+    spec = only_run(job, specs)
+    namespace = spec.team.namespace
+    seen = _pods_to_read(spec, kubectl, wanted, follow)
 
     def look_again() -> Seen | None:
-        return read_namespace(kubectl, namespace, [draft.id]).runs.get(draft.id)
+        return read_namespace(kubectl, namespace, [spec.id]).runs.get(spec.id)
 
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that each kubectl is ended
     try:
@@ -110,22 +110,22 @@ def logs_command(
         signal.signal(signal.SIGTERM, previous)
 
 
-def _pods_to_read(draft: Draft, kubectl: Kubectl, wanted: str | None, follow: bool) -> Seen:
+def _pods_to_read(spec: RunSpec, kubectl: Kubectl, wanted: str | None, follow: bool) -> Seen:
     """Raises unless there is output now, or there may be some to wait for."""
-    snapshot = read_namespace(kubectl, draft.team.namespace, [draft.id])
-    status, seen = run_status(draft, snapshot), snapshot.runs.get(draft.id)
+    snapshot = read_namespace(kubectl, spec.team.namespace, [spec.id])
+    status, seen = run_status(spec, snapshot), snapshot.runs.get(spec.id)
     standing = status.state + (f" ({status.detail})" if status.detail else "")
     if refusal := next((message for message in snapshot.blind if " pods " in message), None):
         raise LocalError(snapshot.closed or refusal)
     if seen is None:
-        raise LocalError(f"`{draft.id}` has no output in context `{kubectl.context}`: it is {standing}")
+        raise LocalError(f"`{spec.id}` has no output in context `{kubectl.context}`: it is {standing}")
     if wanted and _rules_out(seen, wanted):
         names = {short_name(pod) for pod in seen.pods}
-        raise UsageError(f"`{draft.id}` has no pod `{wanted}`; {suggest('', names, 'pods')}")
+        raise UsageError(f"`{spec.id}` has no pod `{wanted}`; {suggest('', names, 'pods')}")
     if not any(map(speaking_container, chosen_pods(seen, wanted))):
         if not follow or status.state in FINISHED:
-            raise LocalError(f"`{draft.id}` has no output: it is {standing}")
-        say(printable(f"waiting for `{draft.id}`, which is {standing}"), err=True)
+            raise LocalError(f"`{spec.id}` has no output: it is {standing}")
+        say(printable(f"waiting for `{spec.id}`, which is {standing}"), err=True)
     return seen
 
 

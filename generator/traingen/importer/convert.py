@@ -12,8 +12,8 @@ from traingen.importer.passes import container, entry, git, hosts, mounts, mpi, 
 from traingen.importer.passes.policies import take_policies
 from traingen.importer.sources import Sources
 from traingen.kube.trainer.names import NODE, RENDEZVOUS_PORT
+from traingen.language.cluster.model import Cluster
 from traingen.lower.metadata import JOB_LABEL
-from traingen.spec.cluster.model import Cluster
 
 
 class Surroundings(NamedTuple):

@@ -10,7 +10,7 @@ from traingen.importer.cluster_file import Entry
 from traingen.importer.notes import short_place
 from traingen.importer.site import Site, SitePool, SiteTeam
 from traingen.importer.writer import readable_amount
-from traingen.spec.cluster.teams import DEFAULT_QUEUE
+from traingen.language.cluster.teams import DEFAULT_QUEUE
 
 DRAFTED = Rule(
     "import-drafted",

@@ -12,9 +12,9 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import Mark
 from traingen.catalog.profiles import default_profile
 from traingen.importer.notes import Notes
+from traingen.kube.model import Settings
 from traingen.kube.trainer.names import LAUNCHER, NODE
-from traingen.kube.world import Settings
-from traingen.spec.runtime import Runtimes
+from traingen.language.runtime import Runtimes
 
 
 @dataclass(eq=False)

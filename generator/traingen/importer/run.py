@@ -26,9 +26,9 @@ from traingen.importer.site import Site, SiteTeam, free_name
 from traingen.importer.sources import JOBS, RUNTIMES, Source, Sources
 from traingen.importer.specs import in_order, job_fields, with_readable_args
 from traingen.importer.writer import write_document
+from traingen.language.cluster.model import Cluster
+from traingen.language.runtime import DEFAULT_RUNTIME, Runtimes
 from traingen.lower.metadata import JOB_LABEL, SYNC_OPTIONS
-from traingen.spec.cluster.model import Cluster
-from traingen.spec.runtime import DEFAULT_RUNTIME, Runtimes
 
 EXISTS = Rule(
     "import-exists",
@@ -85,7 +85,9 @@ def import_manifests(texts: Map[str, str], target: Target, report: Report) -> Im
             shipped |= {f"{folder}/{path}": content for path, content in workload.files.items()}
             report.extend(workload.notes.diagnostics)
     sources.report_skipped(report)
-    runtimes = {f"runtimes/{name}.yaml": write_document(*both) for name, both in importer.shelf.documents.items()}
+    runtimes = {
+        f"runtimes/{name}.yaml": write_document(*both) for name, both in importer.shipped_files.documents.items()
+    }
     for path, document in list(runtimes.items()):
         if not is_free_of_credentials(document, {}, Mark(next(iter(texts))), texts, report):
             del runtimes[path]
@@ -99,7 +101,7 @@ class _Importer:
         self.target = target
         self.report = report
         self.around = Surroundings(sources, target.cluster, target.on_disk)
-        self.shelf = RuntimeShelf(target.runtimes or built_in_only())
+        self.shipped_files = RuntimeShelf(target.runtimes or built_in_only())
         #: The names of the Runtimes made of shared runtimes, by where those were read.
         self.shared: dict[Mark, str] = {}
         self.names: dict[str, set[str]] = {}
@@ -110,7 +112,7 @@ class _Importer:
         users = Counter(used.mark for job in trainjobs if (used := self._runtime_of(job)))
         for source in self.sources.take(*RUNTIMES):
             rendered = SYNC_OPTIONS in source.node.mapping("metadata").mapping("annotations").entries
-            if users[source.mark] == 1 or (source.name in self.shelf and (rendered or users[source.mark])):
+            if users[source.mark] == 1 or (source.name in self.shipped_files and (rendered or users[source.mark])):
                 continue
             try:
                 runtime = read_runtime(source)
@@ -120,7 +122,7 @@ class _Importer:
                 continue
             if source.kind == "TrainingRuntime":
                 runtime.notes.differs(source.mark, "it becomes a Runtime for every team", "limit it with `scope`")
-            self.shared[source.mark] = self.shelf.add_imported(runtime, _finished_fields(runtime))
+            self.shared[source.mark] = self.shipped_files.add_imported(runtime, _finished_fields(runtime))
             self.report.extend(runtime.notes.diagnostics)
 
     def _runtime_of(self, trainjob: Source) -> Source | None:
@@ -145,10 +147,10 @@ class _Importer:
             raise invalid(source.mark, f"{source.title} has no `metadata.name`", "add one")
         if source.kind != "TrainJob":
             return read_jobset(source) if source.kind == "JobSet" else read_legacy(source)
-        workload = read_trainjob(source, runtime, self.shelf.framework_of)
+        workload = read_trainjob(source, runtime, self.shipped_files.framework_of)
         workload.fields |= present(sharedRuntime=_is_on_shared_runtime(source) or None)
         if workload.runtime_assumed:
-            self.shelf.settle_assumed(workload)
+            self.shipped_files.settle_assumed(workload)
         else:
             for role in workload.roles:
                 require_image(role)
@@ -178,8 +180,8 @@ class _Importer:
 
     def write_job(self, workload: Workload, runtime: str | None) -> str:
         fields = _finished_fields(workload)
-        shared = self.shelf.share(runtime, workload, fields) if runtime else None
-        fields = {"kind": "TrainingJob"} | with_readable_args(shared or self.shelf.choose(workload, fields))
+        shared = self.shipped_files.share(runtime, workload, fields) if runtime else None
+        fields = {"kind": "TrainingJob"} | with_readable_args(shared or self.shipped_files.choose(workload, fields))
         if fields["runtime"] == DEFAULT_RUNTIME == self.target.defaults.get("runtime", DEFAULT_RUNTIME):
             del fields["runtime"]
         if self.target.names_cluster and self.target.cluster:

@@ -10,8 +10,8 @@ from traingen.importer.notes import invalid
 from traingen.importer.site import free_name
 from traingen.importer.specs import difference, in_order
 from traingen.kube.trainer.names import NODE
-from traingen.spec.runtime import Runtimes
-from traingen.spec.values import typed
+from traingen.language.runtime import Runtimes
+from traingen.language.values import typed
 
 _BUILT_IN = {framework: f"{framework}-distributed" for framework in ("torch", "mpi", "tensorflow", "jax", "xgboost")}
 _PARAMETER_SERVER = {"chief": {}, "ps": {"finishes": False}, NODE: {"finishes": False}}

@@ -10,8 +10,8 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import Mark
 from traingen.base.names import shorten, slug
 from traingen.catalog.gpus import NVIDIA_RESOURCE, card_for_product, unnamed_card
-from traingen.spec.cluster.gpus import MIG_LABEL, PLUGIN_LABEL
-from traingen.spec.cluster.model import Cluster, Fabric
+from traingen.language.cluster.gpus import MIG_LABEL, PLUGIN_LABEL
+from traingen.language.cluster.model import Cluster, Fabric
 
 # For a node of which nothing is known: small, since a pod's default size is its share of the node.
 GUESS_PER_GPU = {"cpu": Fraction(4), "memory": Fraction(16 * 2**30)}

@@ -1,205 +1,98 @@
-"""The cluster model: what the API server, the webhooks and the controllers will do with a set of objects."""
+"""What the model knows of a cluster: its releases, its settings and the objects in it."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
 
-from traingen.base.data import Data, format_path
-from traingen.base.diagnostics import WARNING, Diagnostic, Rule
-from traingen.kube.advice.check import advise
-from traingen.kube.core import objects as core_objects
-from traingen.kube.core.metadata import check_metadata, generated_name
-from traingen.kube.jobset.check import check_jobset
-from traingen.kube.jobset.controller import check_plain_job_manager
-from traingen.kube.kueue import objects as kueue_objects
-from traingen.kube.kueue.queue import judge
-from traingen.kube.kueue.workload import Workload
-from traingen.kube.origin import Origin
-from traingen.kube.resource import Finding, Resource, is_error, on
-from traingen.kube.schema.check import Reading, read_object
-from traingen.kube.trainer.check import check_runtime, check_trainjob
-from traingen.kube.trainer.expand import outline
-from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
-from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.trainer.obstacles import OVERRIDE_TARGET_UNKNOWN
-from traingen.kube.trainer.policy_rules import NODES_INVALID
-from traingen.kube.trainer.resuming import NEVER_RESUMED, RETENTION_UNWRITTEN
-from traingen.kube.world import REFERENCE_MISSING, World
+from traingen.base.data import FieldPath
+from traingen.base.diagnostics import ERROR, NOTE, WARNING, Rule
+from traingen.base.words import closest
+from traingen.catalog.profiles import Stack
+from traingen.kube.resource import Finding, Resource
 
-OBJECT_REPEATED = Rule(
-    "object-repeated",
-    WARNING,
-    "Two manifests describe the same object",
-    "They have the same kind, namespace and name, so whichever is applied last wins, and Argo CD reports a repeated "
-    "resource. Both are checked; other objects are checked against the last. Rename one, or remove it.",
+T = TypeVar("T")
+
+REFERENCE_MISSING = Rule(
+    "reference-missing",
+    ERROR,
+    "An object refers to one that does not exist",
+    "Kubernetes accepts most references without looking, and the job then waits for ever. When the manifests are all "
+    "that the cluster has (`lint --complete`), a missing object is an error if it keeps a job from running and a "
+    "warning otherwise. Without `--complete` it is a note: the object may exist already.",
 )
 
-#: Errors in spite of which Trainer makes the JobSet. Checking it would only find the same fault again.
-MADE_IN_VAIN = frozenset((ENV_SOURCE_LOST, NEVER_RESUMED, NODES_INVALID, OVERRIDE_TARGET_UNKNOWN, RETENTION_UNWRITTEN))
 
-_TRAINER, _JOBSET, _KUEUE = "trainer.kubeflow.org", "jobset.x-k8s.io", "kueue.x-k8s.io"
+class Settings(NamedTuple):
+    """What no object shows.
 
-
-class Admitted(NamedTuple):
-    """An object that matches its schema: as it was `given`, and as the API server would have it `stored`."""
-
-    given: Resource
-    stored: Resource
-    reading: Reading
-
-
-class Expanded(NamedTuple):
-    """What Trainer makes of a TrainJob. `jobset` is absent where that cannot be told, and a finding says why.
-
-    `judged` says that its pods were checked, which a torchtune job's are although it has no `jobset` here.
+    `complete` says that the known objects are all that the cluster has. In a project, that holds only for the kinds
+    in `owned`. `pods_ready_timeout` is Kueue's, in seconds: 0 for off, None for the release's default. `crds` is a
+    folder of the user's own CRDs.
     """
 
-    trainjob: Resource
-    jobset: Resource | None
-    others: list[Data]
-    judged: bool
+    stack: Stack
+    complete: bool = False
+    owned: frozenset[str] = frozenset()
+    pods_ready_timeout: int | None = None
+    crds: Path | None = None
 
 
-class Verdict(NamedTuple):
-    """`world` holds the objects that match their schema.
+class ClusterModel:
+    """Objects by group, kind, namespace and name. Only objects that match their schema belong in it."""
 
-    A finding's `resource` is one of those that were given, or an expansion, whose `owner` is.
-    """
+    def __init__(
+        self, settings: Settings, resources: Iterable[Resource] = (), parent: "ClusterModel | None" = None
+    ) -> None:
+        self.settings = settings
+        self.stack = settings.stack
+        self._parent = parent
+        self._kinds: dict[tuple[str, str], dict[tuple[str, str], Resource]] = {}
+        self._derived: dict[Hashable, Any] = {}
+        for resource in resources:
+            kind = self._kinds.setdefault((resource.group, resource.kind), {})
+            kind[resource.namespace, resource.name] = resource
 
-    findings: list[Finding]
-    workloads: list[Workload]
-    world: World
-    admitted: list[Admitted]
-    expansions: list[Expanded]
+    def plus(self, resources: Iterable[Resource]) -> "ClusterModel":
+        """This world with more objects in it. Cheap: the compiler makes one for each run, over its cluster's."""
+        return ClusterModel(self.settings, resources, self)
 
+    def get(self, group: str, kind: str, name: str, namespace: str = "") -> Resource | None:
+        objects = self._kinds.get((group, kind))
+        found = objects.get((namespace, name)) if objects else None
+        return found or (self._parent.get(group, kind, name, namespace) if self._parent else None)
 
-def check(resources: Iterable[Resource], world: World, namespace: str = "default") -> Verdict:
-    """Judges `resources` as applied together to `world`. One that names no namespace goes to `namespace`."""
-    admitted, findings, refused = admit(resources, world, namespace)
-    verdict = Verdict(findings, [], world.plus(it.stored for it in admitted), admitted, [])
-    # Runtimes come first: the faults of one are not repeated for each TrainJob that uses it.
-    faulty: set[Resource] = set()
-    for it in sorted(admitted, key=lambda it: it.stored.kind == "TrainJob"):
-        found = list(on(it.stored, _check_object(it, verdict, faulty)))
-        if any(map(is_error, found)):
-            faulty.add(it.stored)
-        findings += found
-    if findings:
-        given = {it.stored: it.given for it in admitted}
-        findings[:] = [_as_given(it, given) for it in findings if not _follows_from(it, refused)]
-    return verdict
+    def all(self, group: str, kind: str, namespace: str | None = None) -> list[Resource]:
+        objects = self._objects(group, kind).values()
+        return [resource for resource in objects if namespace in (None, resource.namespace)]
 
+    def _objects(self, group: str, kind: str) -> Mapping[tuple[str, str], Resource]:
+        own = self._kinds.get((group, kind), {})
+        inherited = self._parent._objects(group, kind) if self._parent else {}
+        return {**inherited, **own} if own and inherited else own or inherited
 
-def admit(
-    resources: Iterable[Resource], world: World, namespace: str = "default"
-) -> tuple[list[Admitted], list[Finding], list[Resource]]:
-    """The schema step alone: the objects that pass, the findings, and the objects that are refused."""
-    admitted: list[Admitted] = []
-    findings: list[Finding] = []
-    refused: list[Resource] = []
-    seen: dict[tuple[str, str, str, str], Resource] = {}
-    for resource in resources:
-        reading = read_object(resource, world.settings)
-        if reading.findings:
-            findings += on(resource, reading.findings)
-            if any(map(is_error, reading.findings)):
-                refused.append(resource)
-                continue
-        if reading.kind is None:
-            continue
-        stored = _stored(resource, reading.data, namespace if reading.kind.namespaced else "")
-        admitted.append(Admitted(resource, stored, reading))
-        first = seen.setdefault((stored.group, stored.kind, stored.namespace, stored.name), resource)
-        if first is not resource and resource.name:
-            message = f"{stored.kind} `{stored.name}` is also defined at {first.locate(()).where}; the last one wins"
-            findings.append(Finding(OBJECT_REPEATED, ("metadata", "name"), message, resource=resource))
-    return admitted, findings, refused
+    def derived(self, key: Hashable, kinds: Iterable[tuple[str, str]], build: "Callable[[ClusterModel], T]") -> T:
+        """`build(world)`, worked out once for all worlds that hold the same objects of these (group, kind) pairs."""
+        model, kinds = self, tuple(kinds)
+        while model._parent and model._kinds.keys().isdisjoint(kinds):
+            model = model._parent
+        if key not in model._derived:
+            model._derived[key] = build(model)
+        return cast(T, model._derived[key])
 
+    def knows_all(self, kind: str) -> bool:
+        """Whether an object of this kind that is not here is not on the cluster either."""
+        return self.settings.complete or kind in self.settings.owned
 
-def to_diagnostic(finding: Finding) -> Diagnostic:
-    """A finding at its line. One in a TrainJob's JobSet stands in the TrainJob, and names the runtime's line."""
-    resource, path, details = finding.resource, finding.path, finding.details
-    assert resource is not None, "the model sets `resource` on every finding"
-    mark = resource.locate(path)
-    if isinstance(origin := resource.locate, Origin):
-        if (own := origin.in_trainjob(path)) is None:
-            runtime, source = origin.runtime, origin.in_runtime(path)
-            details = (*details, f"from {runtime.kind} `{runtime.name}` ({runtime.locate(source).where})")
-        path = own or ("spec", "runtimeRef")
-    diagnostic = finding.rule.at(mark, finding.message, hint=finding.hint, path=format_path(path), details=details)
-    return diagnostic._replace(severity=finding.severity or finding.rule.severity)
-
-
-def _stored(resource: Resource, data: Data, default_namespace: str) -> Resource:
-    """The object with its namespace and name settled. `default_namespace` is empty for a cluster-wide kind."""
-    if data is resource.data and resource.name and bool(resource.namespace) == bool(default_namespace):
-        return resource
-    metadata = dict(data.get("metadata", {}))
-    if default_namespace:
-        metadata["namespace"] = resource.namespace or default_namespace
-    else:
-        metadata.pop("namespace", None)
-    if not resource.name and metadata.get("generateName"):
-        metadata["name"] = generated_name(metadata["generateName"])
-    return Resource({**data, "metadata": metadata}, resource.locate, resource.owner)
-
-
-def _check_object(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> Iterator[Finding]:
-    resource, world = it.stored, verdict.world
-    group, kind = resource.group, resource.kind
-    yield from check_metadata(resource, world)
-    if group == _TRAINER and kind == "TrainJob":
-        yield from _check_trainjob(it, verdict, faulty)
-        return
-    if group == _JOBSET and kind == "JobSet":
-        yield from check_jobset(resource, world)
-        yield from _check_workload(resource, resource, verdict)
-        return
-    if group == _TRAINER and kind.endswith("TrainingRuntime"):
-        yield from check_runtime(resource, world)
-    elif group == _KUEUE:
-        yield from kueue_objects.check_object(resource, world)
-    elif it.reading.kind and not it.reading.kind.custom:
-        yield from core_objects.check_object(resource, world)
-    if group == "batch" and kind == "Job":
-        yield from check_plain_job_manager(resource.data, world)
-        yield from _check_workload(resource, None, verdict)
-    else:
-        yield from advise(resource, None, world)
-
-
-def _check_trainjob(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> Iterator[Finding]:
-    trainjob, world = it.stored, verdict.world
-    findings = list(check_trainjob(trainjob, world))
-    yield from findings
-    errors = {finding.rule for finding in findings if is_error(finding)}
-    runtime, jobset, expanded = find_runtime(trainjob, world), None, Expanded(it.given, None, [], judged=False)
-    if runtime and world.stack.trainer and runtime not in faulty and errors <= MADE_IN_VAIN:
-        made, others, obstacles = outline(trainjob.data, runtime.data, world.stack.trainer)
-        yield from obstacles
-        if made is not None:
-            jobset = Resource(made, Origin(made, trainjob, runtime), it.given)
-            expanded = expanded._replace(judged=True) if obstacles else Expanded(it.given, jobset, others, judged=True)
-    verdict.expansions.append(expanded)
-    if jobset and not errors:
-        yield from on(jobset, check_jobset(jobset, world))
-    yield from _check_workload(trainjob, None if errors else jobset, verdict)
-
-
-def _check_workload(resource: Resource, jobset: Resource | None, verdict: Verdict) -> Iterator[Finding]:
-    workload, findings = judge(resource, jobset, verdict.world)
-    if workload is not None:
-        verdict.workloads.append(workload)
-    yield from findings
-    yield from advise(resource, jobset, verdict.world)
-
-
-def _as_given(finding: Finding, given: dict[Resource, Resource]) -> Finding:
-    resource = given.get(finding.resource) if finding.resource else None
-    return finding._replace(resource=resource) if resource else finding
-
-
-def _follows_from(finding: Finding, refused: list[Resource]) -> bool:
-    """Whether the finding only says that an object is missing which is there, but has a fault of its own."""
-    if finding.rule is not REFERENCE_MISSING:
-        return False
-    return any((it.kind, it.name) == (finding.facts.get("kind"), finding.facts.get("name")) for it in refused)
+    def missing(
+        self, group: str, kind: str, name: str, path: FieldPath, consequence: str, *, blocks: bool = True
+    ) -> Finding:
+        """The finding for a reference that `get` could not follow. `blocks`: no job runs without the object."""
+        facts = {"kind": kind, "name": name}
+        likely = closest(name, {resource.name for resource in self.all(group, kind)} - {name})
+        hint = f"did you mean `{likely}`?" if likely else ""
+        if not self.knows_all(kind):
+            message = f"{kind} `{name}` is not among these manifests; without it {consequence}"
+            return Finding(REFERENCE_MISSING, path, message, hint, facts=facts, severity=NOTE)
+        message = f"{kind} `{name}` does not exist, so {consequence}"
+        hint = hint or f"add the {kind}, or correct the name"
+        return Finding(REFERENCE_MISSING, path, message, hint, facts=facts, severity=ERROR if blocks else WARNING)

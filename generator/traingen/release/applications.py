@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from traingen.base.data import Data, dig, dig_list
 from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Rule
 from traingen.base.nodes import mark_at
+from traingen.language.cluster.model import Cluster
 from traingen.release.layout import Identity, Tree, identity
-from traingen.spec.cluster.model import Cluster
 
 APPLICATION_TOO_LARGE = Rule(
     "application-too-large",

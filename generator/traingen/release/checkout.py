@@ -10,11 +10,11 @@ from traingen.base.files import PROJECT_FILES
 from traingen.base.git import Git, GitError
 from traingen.base.nodes import mark_at
 from traingen.base.words import count
-from traingen.release.base import find_remotes
+from traingen.language.documents import SUFFIXES, yaml_files
+from traingen.language.project import Project
+from traingen.release.base_commit import find_remotes
 from traingen.release.baseline import Baseline
 from traingen.release.layout import PROJECT_FOLDERS, RENDERED
-from traingen.spec.documents import SUFFIXES, yaml_files
-from traingen.spec.project import Project
 
 NOT_CHECKED_OUT = Rule(
     "not-checked-out",

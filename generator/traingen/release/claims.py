@@ -9,12 +9,12 @@ from traingen.base.diagnostics import WARNING, Diagnostic, Mark, Rule
 from traingen.base.nodes import Mapping, Scalar
 from traingen.base.quantity import amount
 from traingen.kube.resource import Resource
+from traingen.language.layers import merge
+from traingen.language.mounts import parts
+from traingen.language.run_spec import RunSpec
 from traingen.release.baseline import Baseline
 from traingen.release.layout import Tree
-from traingen.release.seal import differences, with_value
-from traingen.spec.draft import Draft
-from traingen.spec.layers import merge
-from traingen.spec.mounts import parts
+from traingen.release.run_files import differences, with_value
 
 CLAIM_LEFT_OVER = Rule(
     "claim-left-over",
@@ -28,17 +28,17 @@ _SIZE = ("spec", "resources", "requests", "storage")
 _OPTIONS = {("spec", "storageClassName"): "storageClass", ("spec", "accessModes"): "accessMode"}
 
 
-def as_asked_for(claim: Resource, draft: Draft) -> Resource:
+def as_asked_for(claim: Resource, spec: RunSpec) -> Resource:
     """A new run's claim, with the fields that its mount spells out traced to their own lines."""
     size = claim.locate(_SIZE)
-    options = next((mount.entries for mount in _keeps(draft.fields) if mount.entries["keep"].mark == size), {})
+    options = next((mount.entries for mount in _keeps(spec.fields) if mount.entries["keep"].mark == size), {})
     marks: dict[FieldPath, Mark] = {path: options[name].mark for path, name in _OPTIONS.items() if name in options}
     return Resource(claim.data, lambda path: marks.get(path[:2], size))
 
 
-def is_own(claim: Resource, draft: Draft) -> bool:
+def is_own(claim: Resource, spec: RunSpec) -> bool:
     """Whether the claim's size is typed in the job itself, and not given by a shared layer."""
-    sizes = (mount.entries["keep"] for layer in (draft.job.document, *draft.overrides) for mount in _keeps(layer))
+    sizes = (mount.entries["keep"] for layer in (spec.job.document, *spec.overrides) for mount in _keeps(layer))
     mark = claim.locate(_SIZE)
     return any(isinstance(size, Scalar) and size.mark == mark and "${{" not in size.text for size in sizes)
 
@@ -48,15 +48,15 @@ def _keeps(layer: Mapping) -> Iterator[Mapping]:
     return (mount for mount in mounts if isinstance(mount, Mapping) and "keep" in mount.entries)
 
 
-def without_resizes(draft: Draft) -> Draft:
+def without_resizes(spec: RunSpec) -> RunSpec:
     """The draft without the mounts in its job that only give another size to a `keep` volume of a lower layer."""
-    layers = draft.project.layers[draft.cluster.name]
-    lower = [draft.runtime.defaults, *layers.defaults, layers.team_defaults[draft.team.name], *draft.job.inherited]
+    layers = spec.project.layers[spec.cluster.name]
+    lower = [spec.runtime.defaults, *layers.defaults, layers.team_defaults[spec.team.name], *spec.job.inherited]
     own = []
-    for layer in (draft.job.document, *draft.overrides):
+    for layer in (spec.job.document, *spec.overrides):
         own.append(_without_resizes(layer, merge(lower).mapping("mounts")))
         lower.append(layer)
-    return draft._replace(job=draft.job._replace(document=own[0]), overrides=tuple(own[1:]))
+    return spec._replace(job=spec.job._replace(document=own[0]), overrides=tuple(own[1:]))
 
 
 def _without_resizes(layer: Mapping, below: Mapping) -> Mapping:

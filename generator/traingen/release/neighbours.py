@@ -7,9 +7,9 @@ from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Rule
 from traingen.base.files import PROJECT_FILES
 from traingen.base.git import Git, GitError
 from traingen.base.nodes import mark_at
+from traingen.language.project import Project
+from traingen.language.run_spec import RunSpec
 from traingen.release.layout import RENDERED, cluster_folder, record_path, run_folder, withheld_folder
-from traingen.spec.draft import Draft
-from traingen.spec.project import Project
 
 RUN_IN_OTHER_PROJECT = Rule(
     "run-in-other-project",
@@ -58,9 +58,9 @@ def find_former_folder(git: Git, commit: str, project: Project, folder: str) -> 
     return best[0] if best else None
 
 
-def check_neighbours(git: Git, commit: str, own_folder: str, drafts: list[Draft]) -> Iterator[Diagnostic]:
+def check_neighbours(git: Git, commit: str, own_folder: str, specs: list[RunSpec]) -> Iterator[Diagnostic]:
     """Check the runs of a cluster that is new to the project in `own_folder` against the other projects."""
-    cluster = drafts[0].cluster
+    cluster = specs[0].cluster
     for other in released_projects(git, commit):
         files = git.files(commit, cluster_folder(cluster.name), other) if other != own_folder else {}
         if files:
@@ -68,9 +68,9 @@ def check_neighbours(git: Git, commit: str, own_folder: str, drafts: list[Draft]
             hint = f"if this is another cluster, rename overlays/{cluster.name}/; if not, keep its jobs in one project"
             yield CLUSTER_IN_OTHER_PROJECT.at(cluster.source.mark, message, hint=hint)
         folders = {posixpath.dirname(path) for path in files}
-        for draft in drafts:
-            place = cluster.name, draft.team.name, draft.id
+        for spec in specs:
+            place = cluster.name, spec.team.name, spec.id
             if run_folder(*place) in folders or withheld_folder(*place) in folders:
-                message = f"the project in `{other or '.'}/` has already released `{draft.job.name}` on {cluster.name}"
+                message = f"the project in `{other or '.'}/` has already released `{spec.job.name}` on {cluster.name}"
                 hint = f"delete or rename this job; if this is another cluster, rename overlays/{cluster.name}/"
-                yield RUN_IN_OTHER_PROJECT.at(mark_at(draft.job.document, ("name",)), message, hint=hint, path="name")
+                yield RUN_IN_OTHER_PROJECT.at(mark_at(spec.job.document, ("name",)), message, hint=hint, path="name")

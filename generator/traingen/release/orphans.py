@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Rule
+from traingen.language.documents import read_project_bytes
 from traingen.release.baseline import Damaged
 from traingen.release.layout import Tree, record_path
-from traingen.release.ledger import Ledger
-from traingen.release.record import Entry, read_record, write_record
-from traingen.spec.documents import read_project_bytes
+from traingen.release.record import RunRecord, read_record, write_record
+from traingen.release.released_runs import ReleasedRuns
 
 SPEC_MISSING = Rule(
     "released-spec-missing",
@@ -30,17 +30,17 @@ def read_archived(root: Path, path: str) -> set[str]:
         return set()
 
 
-def report_missing(cluster: str, entries: Iterable[Entry]) -> Iterator[Diagnostic]:
+def report_missing(cluster: str, entries: Iterable[RunRecord]) -> Iterator[Diagnostic]:
     for team, job in dict.fromkeys((entry.team, entry.job) for entry in entries):
         message = f"`{team}/{job}` is released on {cluster}, but no spec has that team and name"
         hint = f"restore the spec, or stop the job with `traingen archive {team}/{job}`"
         yield SPEC_MISSING.at(Mark(record_path(cluster, team, job)), message, hint=hint)
 
 
-def archived_records(cluster: str, ledger: Ledger, jobs: set[tuple[str, str]]) -> Tree:
+def archived_records(cluster: str, released_runs: ReleasedRuns, jobs: set[tuple[str, str]]) -> Tree:
     """The records of these jobs, by team and name, with every run ended."""
-    records: dict[str, list[Entry]] = {}
-    for entry in ledger.latest.values():
+    records: dict[str, list[RunRecord]] = {}
+    for entry in released_runs.latest.values():
         if (entry.team, entry.job) in jobs:
             records.setdefault(record_path(cluster, entry.team, entry.job), []).append(entry.end())
     return {path: write_record(entries) for path, entries in records.items()}

@@ -21,7 +21,7 @@ RECORD_TOO_NEW = Rule(
 )
 
 
-class Entry(NamedTuple):
+class RunRecord(NamedTuple):
     """One released run. Nothing in it changes until the run ends; it then keeps only what stops its id from returning.
 
     `trainer` is the minor release under a TrainJob, and `shared_runtime` the cluster's runtime that it refers to.
@@ -47,17 +47,17 @@ class Entry(NamedTuple):
         """The job's name with its matrix values, which all runs of one combination share."""
         return self.id.removesuffix(f"-r{self.number}") if self.number > 1 else self.id
 
-    def end(self) -> "Entry":
-        return Entry(self.team, self.job, self.id, self.number, self.namespace, ended=True)
+    def end(self) -> "RunRecord":
+        return RunRecord(self.team, self.job, self.id, self.number, self.namespace, ended=True)
 
 
-def write_record(entries: Iterable[Entry]) -> bytes:
+def write_record(entries: Iterable[RunRecord]) -> bytes:
     entries = sorted(entries, key=lambda entry: entry.name)
     matrix = max(entry.matrix for entry in entries)
     return serialise(present(format=FORMAT, matrix=matrix, runs={entry.id: _fields(entry) for entry in entries}))
 
 
-def _fields(entry: Entry) -> Data:
+def _fields(entry: RunRecord) -> Data:
     return present(
         run=entry.number,
         namespace=entry.namespace,
@@ -82,7 +82,7 @@ _TYPES = {
 }
 
 
-def read_record(content: bytes, path: str) -> list[Entry]:
+def read_record(content: bytes, path: str) -> list[RunRecord]:
     """Raises Damaged, or InputError for a later format."""
     record = read_yaml(content, path)
     number, runs = record.get("format"), record.get("runs")
@@ -96,8 +96,8 @@ def read_record(content: bytes, path: str) -> list[Entry]:
     return [_entry(team, job, run_id, fields, matrix) for run_id, fields in runs.items()]
 
 
-def _entry(team: str, job: str, run_id: str, fields: Any, matrix: str) -> Entry:
-    sound = (
+def _entry(team: str, job: str, run_id: str, fields: Any, matrix: str) -> RunRecord:
+    is_valid = (
         isinstance(fields, dict)
         and all(type(value) is _TYPES.get(key) for key, value in fields.items())
         and not dns_label_problem(run_id)
@@ -105,9 +105,9 @@ def _entry(team: str, job: str, run_id: str, fields: Any, matrix: str) -> Entry:
         and (fields.get("run") == 1 or (fields.get("run", 0) > 1 and run_id.endswith(f"-r{fields['run']}")))
         and ("inputs" in fields) != fields.get("ended", False)
     )
-    if not sound:
+    if not is_valid:
         raise Damaged(f"has a broken entry for `{run_id}`")
-    return Entry(
+    return RunRecord(
         team,
         job,
         run_id,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from traingen.base.data import Data, dig, dig_list
-from traingen.lower.workload.code import CALL
+from traingen.lower.pods.code import CALL
 
 
 def shipped_files(objects: list[Data]) -> dict[str, object]:

@@ -10,9 +10,9 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, InputError, Mark, Rule
 from traingen.base.files import decode, encoding_of, read_bytes
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
+from traingen.base.yaml_edit import Editor
 from traingen.base.yaml_in import parse
 from traingen.release.write import PARTIAL, WRITE_FAILED
-from traingen.release.yaml_edit import Editor
 
 CANNOT_EDIT = Rule(
     "cannot-edit",

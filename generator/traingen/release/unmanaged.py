@@ -10,11 +10,11 @@ from traingen.base.nodes import mark_at
 from traingen.kube.kueue.names import GROUP as KUEUE
 from traingen.kube.resource import Resource
 from traingen.kube.trainer.names import GROUP as TRAINER
-from traingen.lower.platform.applications import pruned_folders
+from traingen.language.cluster.model import Cluster
 from traingen.lower.platform.protection import is_persistent, sync_option, with_protection
+from traingen.lower.sync.applications import pruned_folders
 from traingen.release.layout import cluster_folder, identity, serialise
-from traingen.release.standing import UNMANAGED, Standing, unique_path
-from traingen.spec.cluster.model import Cluster
+from traingen.release.platform_diff import UNMANAGED, PlatformDiff, unique_path
 
 QUEUE_HANDED_OVER = Rule(
     "queue-pruned-on-handover",
@@ -25,7 +25,7 @@ QUEUE_HANDED_OVER = Rule(
 )
 
 
-def keep_unmanaged(cluster: Cluster, standing: Standing, report: Report) -> Standing:
+def keep_unmanaged(cluster: Cluster, platform_diff: PlatformDiff, report: Report) -> PlatformDiff:
     """Add a copy of each object that leaves a pruning Application and must stay on the cluster."""
     folders = [f"{cluster_folder(cluster.name)}/{folder}/" for folder in pruned_folders(cluster)]
     # A team's jobs are left out: their lasting claims have always been protected.
@@ -34,18 +34,18 @@ def keep_unmanaged(cluster: Cluster, standing: Standing, report: Report) -> Stan
     def folder_of(path: str) -> str:
         return next((folder for folder in folders if path.startswith(folder)), "")
 
-    if not standing.before and not standing.unmanaged:
-        return standing
-    rendered = {identity(resource.data): folder_of(path) for path, resource in standing.resources.items()}
+    if not platform_diff.before and not platform_diff.unmanaged:
+        return platform_diff
+    rendered = {identity(resource.data): folder_of(path) for path, resource in platform_diff.resources.items()}
 
     def leaves(path: str, old: Resource) -> bool:
         return folder_of(path) != "" and rendered.get(identity(old.data)) != folder_of(path)
 
-    copies = {path: old for path, old in standing.unmanaged.items() if leaves(path, old)}
-    files = standing.files | {path: standing.old_files[path] for path in copies}
-    pruned = {path: old for path, old in standing.before.items() if leaves(path, old) and _is_prunable(old)}
-    in_use = _queues_in_use(cluster, [*standing.resources.values(), *copies.values()], list(pruned.values()))
-    before = dict(standing.before)
+    copies = {path: old for path, old in platform_diff.unmanaged.items() if leaves(path, old)}
+    files = platform_diff.files | {path: platform_diff.old_files[path] for path in copies}
+    pruned = {path: old for path, old in platform_diff.before.items() if leaves(path, old) and _is_prunable(old)}
+    in_use = _queues_in_use(cluster, [*platform_diff.resources.values(), *copies.values()], list(pruned.values()))
+    before = dict(platform_diff.before)
     for path, old in pruned.items():
         # The Application that loses an object could prune it before the one that gains it has synced.
         moves = identity(old.data) in rendered
@@ -60,7 +60,7 @@ def keep_unmanaged(cluster: Cluster, standing: Standing, report: Report) -> Stan
                 before[path] = Resource(with_protection(old.data), old.locate)
             if handed_over and not moves:
                 report.add(_handover_note(cluster, old))
-    return standing._replace(files=files, before=before, unmanaged=copies)
+    return platform_diff._replace(files=files, before=before, unmanaged=copies)
 
 
 def _is_prunable(old: Resource) -> bool:

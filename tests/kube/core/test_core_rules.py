@@ -10,23 +10,23 @@ from traingen.catalog.profiles import default_profile, profiles
 from traingen.kube import core
 from traingen.kube.core.metadata import check_metadata
 from traingen.kube.core.objects import check_object
+from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Resource
-from traingen.kube.world import Settings, World
 
 CASES = list(cases())
 
 
 def check(data, objects=(), stack=None, complete=True):
-    world = World(Settings(stack or default_profile(), complete), [Resource(it, None) for it in objects])
+    model = ClusterModel(Settings(stack or default_profile(), complete), [Resource(it, None) for it in objects])
     resource, before = Resource(data, None), clone(data)
-    findings = [*check_metadata(resource, world), *check_object(resource, world)]
+    findings = [*check_metadata(resource, model), *check_object(resource, model)]
     assert data == before
     return findings
 
 
 def check_case(case: Case):
     stack = default_profile()
-    return check(case.data, case.world or (), stack._replace(kubernetes=case.kubernetes or stack.kubernetes))
+    return check(case.data, case.model or (), stack._replace(kubernetes=case.kubernetes or stack.kubernetes))
 
 
 def describe(finding):

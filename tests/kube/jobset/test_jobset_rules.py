@@ -1,8 +1,8 @@
 from tests.support.training import described, findings, objects, table
 from traingen.catalog.profiles import default_profile
-from traingen.kube import model
+from traingen.kube import checker
+from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Resource, is_error
-from traingen.kube.world import Settings, World
 
 
 @table(__file__)
@@ -17,5 +17,5 @@ def test_a_long_name_comes_with_its_figures():
 
 def test_another_manager_may_be_on_a_cluster_that_is_not_all_known():
     (jobset,) = objects({"spec": {"managedBy": "example.com/mine"}})
-    (finding,) = model.check([Resource(jobset, None)], World(Settings(default_profile()))).findings
+    (finding,) = checker.check([Resource(jobset, None)], ClusterModel(Settings(default_profile()))).findings
     assert (finding.rule.id, is_error(finding)) == ("jobset-managed-elsewhere", False)

@@ -10,10 +10,10 @@ from tests.support.queues import (
     ids,
     kueue,
     local_queue,
+    model,
     quota,
     resource,
     topology,
-    world,
 )
 from traingen.base.data import format_path
 from traingen.kube.kueue.objects import check_object
@@ -34,7 +34,7 @@ def checked_on(*flavors):
 
 
 def check(data, **settings):
-    return list(check_object(resource(data), world([*AROUND, data], **settings)))
+    return list(check_object(resource(data), model([*AROUND, data], **settings)))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_resources_in_another_order_get_the_right_order_as_a_hint():
 
 @pytest.mark.parametrize("written", [{}, {"nominalQuota": None}])
 def test_a_quota_that_is_left_out_is_zero_in_a_queue_and_refused_in_a_cohort(written):
-    groups, settings = [group(a=written)], world([]).settings
+    groups, settings = [group(a=written)], model([]).settings
     queue = read_object(resource(cluster_queue(*groups)), settings)
     assert (queue.findings, queue.data["spec"]["resourceGroups"]) == ([], [group(a=0)])
     assert read_object(resource(kueue("Cohort", "all", resourceGroups=groups)), settings).findings

@@ -18,13 +18,13 @@ from tests.support.queues import (
     kueue,
     local_queue,
     manifest,
+    model,
     queues,
     quota,
     resource,
     runtime,
     topology,
     trainjob,
-    world,
 )
 from traingen.catalog.profiles import format_version, supported
 
@@ -384,7 +384,7 @@ def test_a_job_that_may_start_in_part_is_shrunk(least, counts):
 
 
 def test_jobs_of_one_shape_share_an_answer_only_while_the_queues_are_the_same():
-    cluster = world(queues())
+    cluster = model(queues())
     first, second = (judged_in(cluster.plus([]), jobset(job_spec(8), name=name))[0] for name in "ab")
     assert (first.name, second.name) == ("a", "b")
     assert first.pod_sets is second.pod_sets

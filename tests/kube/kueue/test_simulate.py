@@ -12,11 +12,11 @@ from tests.support.queues import (
     judged_in,
     kueue,
     local_queue,
+    model,
     queues,
     quota,
-    world,
 )
-from traingen.kube.kueue.ledger import Ledger
+from traingen.kube.kueue.quota_usage import QuotaUsage
 from traingen.kube.kueue.simulate import Load, simulate
 from traingen.kube.kueue.tree import tree_of
 
@@ -26,7 +26,7 @@ PAIR = ("a", GPU)
 def run(jobs, lend=None, **spec):
     """Two queues of 8 in one cohort. A job is a queue, `training` or `peer`, and a number of GPUs."""
     peer = cluster_queue(group(a=quota(8, lend=lend)), name="peer", cohortName="all")
-    known = world([*queues(cohortName="all", **spec), peer, local_queue("peer", "peer")])
+    known = model([*queues(cohortName="all", **spec), peer, local_queue("peer", "peer")])
     manifests = (
         jobset(job_spec(size), name=f"job{index}", labels={K + "queue-name": queue})
         for index, (queue, size) in enumerate(jobs)
@@ -78,16 +78,16 @@ def test_filling_a_random_tree_breaks_no_limit_and_wastes_nothing(seed):
 
     cohorts = [kueue("Cohort", name, parentName="root", resourceGroups=groups()) for name in "xy"]
     members = [cluster_queue(*groups(), name=f"q{n}", cohortName=chance.choice(["x", "y", "root"])) for n in range(5)]
-    tree, ledger = tree_of(world([*cohorts, *members])), Ledger()
-    while hungry := [queue for queue in tree.queues.values() if ledger.free(queue, PAIR)]:
+    tree, quota_usage = tree_of(model([*cohorts, *members])), QuotaUsage()
+    while hungry := [queue for queue in tree.queues.values() if quota_usage.free(queue, PAIR)]:
         queue = chance.choice(hungry)
-        ledger.take(queue, PAIR, chance.randint(1, ledger.free(queue, PAIR)))
+        quota_usage.take(queue, PAIR, chance.randint(1, quota_usage.free(queue, PAIR)))
 
     nodes = [*tree.queues.values(), *tree.cohorts.values()]
-    used = sum(ledger.used(queue, PAIR) for queue in tree.queues.values())
+    used = sum(quota_usage.used(queue, PAIR) for queue in tree.queues.values())
     assert used <= sum(node.quotas[PAIR].nominal for node in nodes if node.quotas)
     for node in nodes:
         limit = node.quotas[PAIR].borrowing_limit if node.quotas else 0
-        assert limit is None or ledger.used(node, PAIR) <= node.total[PAIR] + limit
+        assert limit is None or quota_usage.used(node, PAIR) <= node.total[PAIR] + limit
     for queue in tree.queues.values():
-        assert queue.kept(PAIR) <= ledger.used(queue, PAIR) <= Ledger().free(queue, PAIR)
+        assert queue.kept(PAIR) <= quota_usage.used(queue, PAIR) <= QuotaUsage().free(queue, PAIR)

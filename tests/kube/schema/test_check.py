@@ -4,9 +4,9 @@ from tests.support.projects import load_objects
 from traingen.base.data import format_path
 from traingen.base.diagnostics import Mark
 from traingen.catalog.profiles import profiles
+from traingen.kube.model import Settings
 from traingen.kube.resource import Resource
 from traingen.kube.schema.check import check_schema, open_paths, read_object
-from traingen.kube.world import Settings
 
 NEW, OLD = profiles()["trainer-2.3"], profiles()["trainer-2.1"]
 POD = "spec.replicatedJobs[0].template.spec.template"

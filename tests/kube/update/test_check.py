@@ -17,17 +17,17 @@ from tests.support.queues import (
     judged,
     local_queue,
     manifest,
+    model,
     queues,
     resource,
     runtime,
     trainjob,
-    world,
 )
-from traingen.kube import model
+from traingen.kube import checker
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.update.check import check_update
 from traingen.kube.update.jobs import counterpart
-from traingen.kube.update.weights import reweigh
+from traingen.kube.update.severity import reweigh
 
 POD = "spec.replicatedJobs.0.template.spec.template.spec"
 RUNTIME_POD = "spec.template." + POD
@@ -55,7 +55,7 @@ AROUND = [*queues(), runtime(), *CLASSES, *LOW]
 
 
 def update(old, new, around=AROUND, **settings):
-    before, after = world([*around, old], **settings), world([*around, new], **settings)
+    before, after = model([*around, old], **settings), model([*around, new], **settings)
     return check_update(before, after, [(counterpart(resource(old), before), counterpart(resource(new), after))])
 
 
@@ -227,7 +227,7 @@ USED = [*queues()[1:], runtime(job_spec(volumes=MOUNTS)), CLAIM, FILES]
 def test_removing_what_a_running_job_needs(gone):
     def findings(old_job, *new_jobs):
         rest = [each for each in USED if each is not gone]
-        return check_update(world([*USED, old_job]), world([*rest, *new_jobs]), [])
+        return check_update(model([*USED, old_job]), model([*rest, *new_jobs]), [])
 
     [finding] = findings(trainjob(), trainjob())
     assert (finding.rule.id, finding.facts["kind"], finding.resource.name) == (
@@ -243,12 +243,12 @@ def test_removing_what_a_running_job_needs(gone):
 @pytest.mark.parametrize(("earlier", "severity"), [([jobset(job_spec(8))], "warning"), ([TOO_BIG], None), ([], None)])
 def test_a_lowered_quota_is_only_a_warning_for_a_job_that_was_admitted(earlier, severity):
     _, findings = judged(jobset(job_spec(8)), queues(group(a=1)))
-    [finding] = reweigh(findings, world([*queues(), *earlier]))
+    [finding] = reweigh(findings, model([*queues(), *earlier]))
     assert (finding.rule.id, finding.severity) == ("quota-never-fits", severity)
 
 
 def reweighed(earlier, later):
-    findings = reweigh(model.check(map(resource, later), world([])).findings, world(earlier))
+    findings = reweigh(checker.check(map(resource, later), model([])).findings, model(earlier))
     return [(finding.rule.id, finding.severity or finding.rule.severity) for finding in findings]
 
 
@@ -313,5 +313,5 @@ def test_a_missing_priority_class_does_not_stop_an_admitted_job():
 )
 def test_a_removed_runtime_is_held_back_until_trainer_keeps_a_copy(trainer, consequence):
     running = trainjob(labels={})
-    [finding] = check_update(world([runtime(), running], trainer=trainer), world([running], trainer=trainer), [])
+    [finding] = check_update(model([runtime(), running], trainer=trainer), model([running], trainer=trainer), [])
     assert finding.message == f"TrainingRuntime `runtime` is removed while this job runs, so {consequence}"

@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from tests.support.clusters import lower, read
-from traingen.lower.platform.applications import argo_name, plan_apps
+from traingen.lower.sync.applications import argo_name, plan_apps
 
 OPENSHIFT = "openshift-ai-3.4"
 HERE, THERE = "https://kubernetes.default.svc", "https://gpu.example.com:6443"

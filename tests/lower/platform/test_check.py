@@ -56,7 +56,7 @@ def test_manifests_pass_through_with_only_their_protection_added(tmp_path):
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a", "namespace": "nlp"}},
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "b", "annotations": protection}},
     ]
-    assert lowered.world.get("", "ServiceAccount", "a", "nlp")
+    assert lowered.model.get("", "ServiceAccount", "a", "nlp")
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import pytest
 from lupa.lua51 import LuaRuntime
 
-from traingen.lower.platform.applications import READY_WHEN_SYNCED
-from traingen.lower.platform.health_checks import health_checks
+from traingen.lower.sync.applications import READY_WHEN_SYNCED
+from traingen.lower.sync.health_checks import health_checks
 
 CHECKS = {key.rpartition("_")[2]: script for key, script in health_checks().items()}
 

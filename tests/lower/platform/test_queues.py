@@ -154,7 +154,7 @@ def test_what_teams_have_in_common_is_rendered_once(everything):
 def test_what_a_team_has_already_is_not_rendered_but_known_to_the_model(tmp_path):
     lowered = lower(tmp_path, f"{POOL}teams: {{t: {{{QUOTA}, manage: false}}}}", "openshift-ai-3.4")
     assert [folder for folder, _ in lowered.objects if folder.startswith("teams")] == []
-    assert lowered.world.get("kueue.x-k8s.io", "LocalQueue", "training", "t").data["spec"] == {"clusterQueue": "t"}
+    assert lowered.model.get("kueue.x-k8s.io", "LocalQueue", "training", "t").data["spec"] == {"clusterQueue": "t"}
     assert "kubectl label namespace t kueue.openshift.io/managed=true\n" in lowered.files["bootstrap/prerequisites.txt"]
 
 

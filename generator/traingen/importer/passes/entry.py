@@ -11,7 +11,7 @@ from traingen.importer.model import Role, Workload, map_strings
 from traingen.importer.passes import torchrun
 from traingen.importer.passes.mpirun import as_mpirun_program, python_target
 from traingen.importer.passes.shell import is_python, script_of
-from traingen.lower.workload.code import CALL, WORK
+from traingen.lower.pods.code import CALL, WORK
 
 ENTRY = ("script", "function", "program", "command", "args", "launcherArgs")
 _DOLLARS = re.compile(r"(\${2,}+)(?!\()(\{\{)?|(?:\$\$)++\(|(?:\$\$)*+\$\((?:(?!\$\()[^)])*+\)")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, present
 from traingen.importer.model import Role, Workload, map_strings, strings
 from traingen.importer.passes.shell import script_of, simple_commands
-from traingen.lower.workload.code import WORK
+from traingen.lower.pods.code import WORK
 
 _PLAIN_CONTAINER = frozenset(
     ("name", "image", "imagePullPolicy", "command", "args", "env", "volumeMounts", "workingDir", "resources")

@@ -7,9 +7,9 @@ from traingen.base.data import Data, dig, dig_list, present
 from traingen.base.names import slug
 from traingen.importer.model import Role, Workload, take
 from traingen.importer.site import free_name
-from traingen.lower.workload.ownership import foreign_volumes, takes_fs_group
-from traingen.lower.workload.volumes import RESERVED_NAMES, as_read_only
-from traingen.spec.cluster.model import Volume
+from traingen.language.cluster.model import Volume
+from traingen.lower.pods.ownership import foreign_volumes, takes_fs_group
+from traingen.lower.pods.volumes import RESERVED_NAMES, as_read_only
 
 _SHM = "/dev/shm"
 _DEFAULT_MODE = 0o644

@@ -10,8 +10,8 @@ from traingen.importer.passes.mpirun import LAUNCHERS
 from traingen.importer.passes.shell import script_of, simple_commands
 from traingen.importer.writer import summary
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
-from traingen.lower.workload.frameworks.mpi import HOSTFILE, LAUNCHER_VARIABLES
-from traingen.lower.workload.frameworks.mpi_group import FS_GROUP, KEY_VOLUME, MPIUSER, VOLUMES_CONTAINER
+from traingen.lower.frameworks.mpi import HOSTFILE, LAUNCHER_VARIABLES
+from traingen.lower.frameworks.mpi_group import FS_GROUP, KEY_VOLUME, MPIUSER, VOLUMES_CONTAINER
 
 _TRAINERS_OWN = tuple(
     f"OMPI_MCA_{name}"

@@ -4,7 +4,7 @@ from traingen.base.data import Data, present
 from traingen.base.words import listing
 from traingen.importer.model import Role, Workload, as_count
 from traingen.importer.passes.shell import needs_shell, script_of, simple_commands, with_references
-from traingen.lower.workload.frameworks.mpi import HOSTFILE, RANK_VARIABLES
+from traingen.lower.frameworks.mpi import HOSTFILE, RANK_VARIABLES
 
 LAUNCHERS = ("mpirun", "mpiexec")
 # How many values each of mpirun's options takes.

@@ -11,7 +11,7 @@ from traingen.importer.passes.hosts import host
 from traingen.importer.passes.shell import is_python
 from traingen.importer.passes.torchrun import simplify_torchrun
 from traingen.kube.trainer.names import NODE, POD_INDEX_FIELD, RENDEZVOUS_PORT
-from traingen.lower.workload.frameworks.tensorflow import PORT as TENSORFLOW_PORT
+from traingen.lower.frameworks.tensorflow import PORT as TENSORFLOW_PORT
 
 _INDEX_FIELDS = (POD_INDEX_FIELD, POD_INDEX_FIELD.replace("annotations", "labels"))
 _TORCHRUN = re.compile(r"torchrun(?!.*nproc)|torch\.distributed\.run(?!.*nproc)", re.DOTALL)

@@ -7,7 +7,7 @@ from traingen.base.data import Data, dig, present
 from traingen.importer.fields import Fields
 from traingen.importer.model import Role, Workload, take
 from traingen.importer.sources import Sources
-from traingen.lower.workload.code import CALL, FILES, PACKAGES, WORK
+from traingen.lower.pods.code import CALL, FILES, PACKAGES, WORK
 
 
 def take_shipped_code(role: Role, workload: Workload, sources: Sources, *, writes_files: bool) -> None:

@@ -9,9 +9,9 @@ from traingen.importer.model import Role, Workload
 from traingen.importer.passes.container import take_basics, take_variables
 from traingen.importer.sources import Source, Sources
 from traingen.kube.trainer.names import INITIALIZERS
+from traingen.language.downloads import DEFAULT_SIZE
+from traingen.language.jobs import RUN_SUFFIX
 from traingen.lower.metadata import JOB_LABEL
-from traingen.spec.downloads import DEFAULT_SIZE
-from traingen.spec.jobs import RUN_SUFFIX
 
 
 def own_claims(workload: Workload, sources: Sources, storage_class: str | None) -> dict[str, Data]:

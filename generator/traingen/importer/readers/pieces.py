@@ -8,10 +8,10 @@ from traingen.catalog.profiles import default_profile, supported
 from traingen.importer.fields import Fields
 from traingen.importer.notes import Notes, invalid
 from traingen.importer.writer import summary
+from traingen.kube.model import Settings
 from traingen.kube.resource import Resource, is_error
 from traingen.kube.schema.check import check_schema
 from traingen.kube.schema.fields import FIELD_UNKNOWN
-from traingen.kube.world import Settings
 
 # Where each kind of piece stands in a JobSet.
 JOB_SET: FieldPath = ("spec",)

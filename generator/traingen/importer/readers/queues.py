@@ -15,8 +15,8 @@ from traingen.importer.site import Site, SitePool, SiteTeam, is_gpu, toleration_
 from traingen.importer.sources import Source, Sources
 from traingen.importer.writer import readable_amount
 from traingen.kube.kueue.names import OPT_IN_TAINT
+from traingen.language.cluster.teams import DEFAULT_QUEUE
 from traingen.lower.metadata import TEAM_LABEL
-from traingen.spec.cluster.teams import DEFAULT_QUEUE
 
 _LIMITS = {"nominalQuota": "", "borrowingLimit": "borrow", "lendingLimit": "lend"}
 _ORDER = ("gpus", "cpu", "memory", "resources", "borrow", "lend")

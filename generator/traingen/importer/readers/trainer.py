@@ -23,7 +23,7 @@ from traingen.importer.readers.templates import (
 )
 from traingen.importer.sources import Source, Sources
 from traingen.kube.trainer.names import CLUSTER_RUNTIME, INITIALIZERS, LAUNCHER, NODE, TRAINER
-from traingen.spec.stock_runtimes import own_runtime_name
+from traingen.language.stock_runtimes import own_runtime_name
 
 # What v2alpha1 called the training role and its container.
 _OLD_NODE, _OLD_CONTAINER = "trainer-node", "trainer"

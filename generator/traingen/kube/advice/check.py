@@ -8,13 +8,13 @@ from traingen.kube.advice.gangs import check_gangs
 from traingen.kube.advice.pods import pods_of, read_container
 from traingen.kube.advice.secrets import check_secrets
 from traingen.kube.advice.values import check_image, check_resources, check_volume_sizes
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import JOB_KINDS, Finding, Resource, on
 from traingen.kube.trainer.job_rules import BLOCKS
 from traingen.kube.trainer.names import NODE
-from traingen.kube.world import World
 
 
-def advise(resource: Resource, jobset: Resource | None, world: World) -> Iterator[Finding]:
+def advise(resource: Resource, jobset: Resource | None, model: ClusterModel) -> Iterator[Finding]:
     """For an object of any kind. `jobset` is a TrainJob's expansion, on which the findings about its pods are."""
     kind = (resource.group, resource.kind)
     if kind == ("argoproj.io", "Application"):

@@ -17,33 +17,33 @@ from traingen.kube.core.requests import containers_total, is_pod_level
 from traingen.kube.core.resources import can_overcommit, check_pod_resources, check_resources
 from traingen.kube.core.scheduling import check_merged_selectors
 from traingen.kube.core.shapes import moved, refusing, shown
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, is_error, under
-from traingen.kube.world import World
 
 
-def admit_pods(pod: Data, namespace: str, world: World, at_once: int, *, is_valid: bool) -> list[Finding]:
+def admit_pods(pod: Data, namespace: str, model: ClusterModel, at_once: int, *, is_valid: bool) -> list[Finding]:
     """`pod` is `{metadata, spec}`, from `validate_pod`. Of one that is not valid, only the classes are looked up."""
     spec = pod["spec"]
-    found = [moved(("spec",), finding) for finding in check_class_references(spec, namespace, world)]
+    found = [moved(("spec",), finding) for finding in check_class_references(spec, namespace, model)]
     if not is_valid:
         return found
-    refusals = [moved(("spec",), finding) for finding in _check_creation(pod, namespace, world, at_once)]
-    if home := world.get("", "Namespace", namespace):
-        refusals += check_pod_security(pod, home, world.stack.kubernetes[1])
+    refusals = [moved(("spec",), finding) for finding in _check_creation(pod, namespace, model, at_once)]
+    if home := model.get("", "Namespace", namespace):
+        refusals += check_pod_security(pod, home, model.stack.kubernetes[1])
     found += refusing("the pod", refusals)
-    return found + [moved(("spec",), finding) for finding in check_references(spec, namespace, world)]
+    return found + [moved(("spec",), finding) for finding in check_references(spec, namespace, model)]
 
 
-def admit_claim(spec: Data, namespace: str, world: World) -> list[Finding]:
+def admit_claim(spec: Data, namespace: str, model: ClusterModel) -> list[Finding]:
     found = list(check_claim_spec(spec))
     if any(map(is_error, found)):
         return found
-    found += check_claim_bounds(spec, limit_ranges(world, namespace))
-    found += (finding for quota in quotas(world, namespace) for finding in check_claim_quota(spec, quota))
+    found += check_claim_bounds(spec, limit_ranges(model, namespace))
+    found += (finding for quota in quotas(model, namespace) for finding in check_claim_quota(spec, quota))
     return refusing("the claim", found)
 
 
-def _check_creation(pod: Data, namespace: str, world: World, at_once: int) -> Iterator[Finding]:
+def _check_creation(pod: Data, namespace: str, model: ClusterModel, at_once: int) -> Iterator[Finding]:
     spec = pod["spec"]
     for at, container in containers_of(spec):
         if (image := container["image"]) != image.strip():
@@ -51,15 +51,15 @@ def _check_creation(pod: Data, namespace: str, world: World, at_once: int) -> It
     if spec.get("nodeName") and spec.get("schedulingGates"):
         yield Finding(POD_INVALID, ("nodeName",), "`nodeName` and `schedulingGates` exclude each other")
     if "affinity" in spec or "topologySpreadConstraints" in spec:
-        yield from check_merged_selectors(spec, pod["metadata"].get("labels") or {}, gates(world.stack.kubernetes))
+        yield from check_merged_selectors(spec, pod["metadata"].get("labels") or {}, gates(model.stack.kubernetes))
     if "priority" in spec or "preemptionPolicy" in spec:
-        yield from check_priority(spec, world)
+        yield from check_priority(spec, model)
     if "runtimeClassName" in spec or "overhead" in spec:
-        yield from check_runtime_class(spec, world)
-    limits, hard_limits = limit_ranges(world, namespace), quotas(world, namespace)
+        yield from check_runtime_class(spec, model)
+    limits, hard_limits = limit_ranges(model, namespace), quotas(model, namespace)
     if limits or hard_limits or spec.get("resources"):
         spec = _with_default_requests(spec)
-        spec["overhead"] = dig(runtime_class(spec, world), "overhead", "podFixed")
+        spec["overhead"] = dig(runtime_class(spec, model), "overhead", "podFixed")
         if found := list(_check_defaulted(spec, limits)) or list(check_pod_bounds(spec, limits)):
             yield from found
         else:

@@ -6,8 +6,8 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem
 from traingen.base.quantity import amount
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 CLASS_CONFLICT = Rule(
     "pod-class-conflict",
@@ -26,49 +26,49 @@ _RUNTIME_CLASS = ("node.k8s.io", "RuntimeClass")
 _NO_PODS = "no pod can be created"
 
 
-def check_class_references(pod: Data, namespace: str, world: World) -> Iterator[Finding]:
+def check_class_references(pod: Data, namespace: str, model: ClusterModel) -> Iterator[Finding]:
     """A malformed name is reported by validation, and not again as missing."""
     key = "serviceAccountName" if pod.get("serviceAccountName") else "serviceAccount"
-    if (name := pod.get(key)) and not dns_subdomain_problem(name) and not _has_account(name, namespace, world):
-        yield world.missing("", "ServiceAccount", name, (key,), _NO_PODS)
-    if (name := pod.get("priorityClassName")) and not dns_subdomain_problem(name) and not priority_class(name, world):
-        finding = world.missing(*_PRIORITY_CLASS, name, ("priorityClassName",), _NO_PODS)
-        if world.get("kueue.x-k8s.io", "WorkloadPriorityClass", name):
+    if (name := pod.get(key)) and not dns_subdomain_problem(name) and not _has_account(name, namespace, model):
+        yield model.missing("", "ServiceAccount", name, (key,), _NO_PODS)
+    if (name := pod.get("priorityClassName")) and not dns_subdomain_problem(name) and not priority_class(name, model):
+        finding = model.missing(*_PRIORITY_CLASS, name, ("priorityClassName",), _NO_PODS)
+        if model.get("kueue.x-k8s.io", "WorkloadPriorityClass", name):
             finding = finding._replace(hint="name a WorkloadPriorityClass in the label `kueue.x-k8s.io/priority-class`")
         yield finding
-    if (name := pod.get("runtimeClassName")) and not dns_subdomain_problem(name) and not _has_runtime(name, world):
-        yield world.missing(*_RUNTIME_CLASS, name, ("runtimeClassName",), _NO_PODS)
+    if (name := pod.get("runtimeClassName")) and not dns_subdomain_problem(name) and not _has_runtime(name, model):
+        yield model.missing(*_RUNTIME_CLASS, name, ("runtimeClassName",), _NO_PODS)
 
 
-def _has_account(name: str, namespace: str, world: World) -> bool:
-    is_built_in = name == "default" or (world.stack.openshift and name in _OPENSHIFT_ACCOUNTS)
-    return is_built_in or world.get("", "ServiceAccount", name, namespace) is not None
+def _has_account(name: str, namespace: str, model: ClusterModel) -> bool:
+    is_built_in = name == "default" or (model.stack.openshift and name in _OPENSHIFT_ACCOUNTS)
+    return is_built_in or model.get("", "ServiceAccount", name, namespace) is not None
 
 
-def _has_runtime(name: str, world: World) -> bool:
-    made_by_operator = name in _GPU_OPERATOR_RUNTIMES and world.all("nvidia.com", "ClusterPolicy")
-    return bool(made_by_operator or world.get(*_RUNTIME_CLASS, name))
+def _has_runtime(name: str, model: ClusterModel) -> bool:
+    made_by_operator = name in _GPU_OPERATOR_RUNTIMES and model.all("nvidia.com", "ClusterPolicy")
+    return bool(made_by_operator or model.get(*_RUNTIME_CLASS, name))
 
 
-def priority_class(name: str | None, world: World) -> Data | None:
+def priority_class(name: str | None, model: ClusterModel) -> Data | None:
     """The class of that name, or the one for pods that name none. None where it is not known."""
     if not name:
-        if defaults := world.derived("default priority", [_PRIORITY_CLASS], _default_priorities):
+        if defaults := model.derived("default priority", [_PRIORITY_CLASS], _default_priorities):
             return defaults[0]
-        return {"value": 0} if world.knows_all("PriorityClass") else None
-    if found := world.get(*_PRIORITY_CLASS, name):
+        return {"value": 0} if model.knows_all("PriorityClass") else None
+    if found := model.get(*_PRIORITY_CLASS, name):
         return found.data
-    value = SYSTEM_PRIORITIES.get(name) or (world.stack.openshift and _OPENSHIFT_PRIORITIES.get(name))
+    value = SYSTEM_PRIORITIES.get(name) or (model.stack.openshift and _OPENSHIFT_PRIORITIES.get(name))
     return {"value": value} if value else None
 
 
-def _default_priorities(world: World) -> list[Data]:
-    return [it.data for it in world.all(*_PRIORITY_CLASS) if it.data.get("globalDefault")]
+def _default_priorities(model: ClusterModel) -> list[Data]:
+    return [it.data for it in model.all(*_PRIORITY_CLASS) if it.data.get("globalDefault")]
 
 
-def check_priority(pod: Data, world: World) -> Iterator[Finding]:
+def check_priority(pod: Data, model: ClusterModel) -> Iterator[Finding]:
     name = pod.get("priorityClassName")
-    if (known := priority_class(name, world)) is None:
+    if (known := priority_class(name, model)) is None:
         return
     source = f"PriorityClass `{name}` gives" if name else "a pod without `priorityClassName` gets"
     computed = {
@@ -81,13 +81,13 @@ def check_priority(pod: Data, world: World) -> Iterator[Finding]:
             yield Finding(CLASS_CONFLICT, (key,), message, f"remove `{key}`, and choose a PriorityClass that has it")
 
 
-def runtime_class(pod: Data, world: World) -> Data | None:
-    found = world.get(*_RUNTIME_CLASS, pod.get("runtimeClassName") or "")
+def runtime_class(pod: Data, model: ClusterModel) -> Data | None:
+    found = model.get(*_RUNTIME_CLASS, pod.get("runtimeClassName") or "")
     return found.data if found else None
 
 
-def check_runtime_class(pod: Data, world: World) -> Iterator[Finding]:
-    name, known = pod.get("runtimeClassName"), runtime_class(pod, world)
+def check_runtime_class(pod: Data, model: ClusterModel) -> Iterator[Finding]:
+    name, known = pod.get("runtimeClassName"), runtime_class(pod, model)
     if name and known is None:
         return
     if pod.get("overhead") and _sizes(pod["overhead"]) != _sizes(dig(known, "overhead", "podFixed", default={})):

@@ -9,8 +9,8 @@ from traingen.kube.core.job import validate_job_spec
 from traingen.kube.core.labels import check_selector, selects
 from traingen.kube.core.pod import check_template_metadata, validate_pod
 from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, choice, refusing
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_error, under
-from traingen.kube.world import World
 
 CONTROLLER_INVALID = Rule(
     "controller-invalid",
@@ -50,15 +50,15 @@ _CRON_JOB = Shape(
 )
 
 
-def check_controller(resource: Resource, world: World) -> Iterator[Finding]:
+def check_controller(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     spec = resource.data.get("spec") or {}
-    pod, faults = validate_pod(_template(spec), world.stack.kubernetes)
+    pod, faults = validate_pod(_template(spec), model.stack.kubernetes)
     faults += under(("metadata",), check_template_metadata(pod["metadata"]))
     faults += under(("spec",), _LONG_RUNNING(pod["spec"]))
     found = _CONTROLLER(spec) or list(_check_selection(spec["selector"], pod["metadata"].get("labels") or {}))
     found += under(("template",), faults)
     yield from under(("spec",), refusing(f"the {resource.kind}", found))
-    admission = admit_pods(pod, resource.namespace, world, 1, is_valid=not any(map(is_error, found)))
+    admission = admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
     yield from under(("spec", "template"), admission)
 
 
@@ -80,14 +80,14 @@ def _check_selection(selector: Data, labels: Data) -> Iterator[Finding]:
         yield Finding(CONTROLLER_INVALID, ("selector",), "`selector` does not match the labels of the pod template")
 
 
-def check_cron_job(resource: Resource, world: World) -> Iterator[Finding]:
+def check_cron_job(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     spec = resource.data.get("spec") or {}
     job = dig(spec, "jobTemplate", "spec", default={})
-    pod, faults = validate_job_spec(job, world.stack.kubernetes)
+    pod, faults = validate_job_spec(job, model.stack.kubernetes)
     if job.get("selector") is not None or job.get("manualSelector"):
         key = "manualSelector" if job.get("manualSelector") else "selector"
         faults.append(Finding(CONTROLLER_INVALID, (key,), f"a CronJob's Jobs cannot have `{key}`"))
     found = [*_CRON_JOB(spec), *under(("jobTemplate", "spec"), faults)]
     yield from under(("spec",), refusing("the CronJob", found))
-    admission = admit_pods(pod, resource.namespace, world, 1, is_valid=not any(map(is_error, found)))
+    admission = admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
     yield from under(("spec", "jobTemplate", "spec", "template"), admission)

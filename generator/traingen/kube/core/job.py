@@ -13,8 +13,8 @@ from traingen.kube.core.labels import check_selector, selects
 from traingen.kube.core.metadata import OBJECT_NAME_INVALID, check_finalizers
 from traingen.kube.core.pod import check_template_metadata, validate_pod
 from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, choice, moved, refusing, shown, strict
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, is_error, under
-from traingen.kube.world import World
 
 JOB_INVALID = Rule(
     "job-field-invalid",
@@ -78,13 +78,15 @@ _SPEC = Shape(
 )
 
 
-def check_job(job: Data, name: str, namespace: str, world: World, pod_labels: Data | None = None) -> Iterator[Finding]:
+def check_job(
+    job: Data, name: str, namespace: str, model: ClusterModel, pod_labels: Data | None = None
+) -> Iterator[Finding]:
     """`job` is `{metadata?, spec}`. Its own labels and annotations are left to `check_metadata`.
 
     `pod_labels` are those that the Job's owner writes over the template's.
     """
     spec = job.get("spec") or {}
-    pod, found = validate_job_spec(spec, world.stack.kubernetes)
+    pod, found = validate_job_spec(spec, model.stack.kubernetes)
     labels = (pod["metadata"].get("labels") or {}) | (pod_labels or {})
     generated = _generated_labels(spec, name, dig(job, "metadata", "uid"))
     if not any(finding.path[:1] == ("selector",) for finding in found):
@@ -98,7 +100,7 @@ def check_job(job: Data, name: str, namespace: str, world: World, pod_labels: Da
     if finalizers := pod["metadata"].get("finalizers"):
         yield from under(("spec", "template", "metadata"), refusing("the pod", check_finalizers(finalizers)))
     pod["metadata"] = {**pod["metadata"], "labels": labels | generated}
-    yield from under(("spec", "template"), admit_pods(pod, namespace, world, at_once, is_valid=is_valid))
+    yield from under(("spec", "template"), admit_pods(pod, namespace, model, at_once, is_valid=is_valid))
 
 
 def validate_job_spec(spec: Data, kubernetes: Version) -> tuple[Data, list[Finding]]:

@@ -9,8 +9,8 @@ from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.quantity import amount, format_resource
 from traingen.kube.core.container import containers_of
 from traingen.kube.core.requests import amounts, pod_total
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 OUTSIDE_LIMIT_RANGE = Rule(
     "outside-limit-range",
@@ -46,15 +46,15 @@ def read_limit(source: str, entry: Data) -> Limit:
     return Limit(source, entry.get("type") or "", least, most, default, request, ratio)
 
 
-def limit_ranges(world: World, namespace: str) -> tuple[Limit, ...]:
-    def read(world: World) -> tuple[Limit, ...]:
+def limit_ranges(model: ClusterModel, namespace: str) -> tuple[Limit, ...]:
+    def read(model: ClusterModel) -> tuple[Limit, ...]:
         return tuple(
             read_limit(resource.name, entry)
-            for resource in world.all("", "LimitRange", namespace)
+            for resource in model.all("", "LimitRange", namespace)
             for entry in dig(resource.data, "spec", "limits", default=())
         )
 
-    return world.derived(("limit-ranges", namespace), [("", "LimitRange")], read)
+    return model.derived(("limit-ranges", namespace), [("", "LimitRange")], read)
 
 
 def apply_defaults(pod: Data, limits: tuple[Limit, ...]) -> dict[FieldPath, str]:

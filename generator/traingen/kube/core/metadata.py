@@ -8,8 +8,8 @@ from traingen.base.names import dns_label_problem, dns_subdomain_problem, rfc103
 from traingen.kube.core.features import gates
 from traingen.kube.core.labels import check_annotations, check_labels
 from traingen.kube.core.shapes import DNS_LABEL, NOT_NEGATIVE, QUALIFIED_NAME, Shape, each, name, refusing, shown
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, under
-from traingen.kube.world import World
 
 OBJECT_NAME_INVALID = Rule(
     "object-name-invalid",
@@ -35,30 +35,30 @@ _FREELY_NAMED_GROUPS = (
 )
 
 
-def check_metadata(resource: Resource, world: World) -> Iterator[Finding]:
+def check_metadata(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     metadata = resource.data.get("metadata") or {}
-    found = [*_check_name(resource, metadata, world), *_METADATA(metadata)]
+    found = [*_check_name(resource, metadata, model), *_METADATA(metadata)]
     if metadata.get("finalizers") and resource.group in ("", "apps", "batch"):
         found += _check_finalizer_domains(metadata["finalizers"])
     namespace = resource.namespace
     if namespace and dns_label_problem(namespace):
         found += DNS_LABEL.findings(OBJECT_NAME_INVALID, "namespace", namespace)
-    elif namespace and not world.get("", "Namespace", namespace) and not _is_built_in(namespace, world):
+    elif namespace and not model.get("", "Namespace", namespace) and not _is_built_in(namespace, model):
         # Applications stand in the namespace that Argo CD is installed in, which a project does not declare.
-        has_argo_cd = resource.group == "argoproj.io" or world.all("argoproj.io", "Application", namespace)
+        has_argo_cd = resource.group == "argoproj.io" or model.all("argoproj.io", "Application", namespace)
         path, consequence = ("metadata", "namespace"), "nothing can be created in it"
-        yield world.missing("", "Namespace", namespace, path, consequence, blocks=not has_argo_cd)
+        yield model.missing("", "Namespace", namespace, path, consequence, blocks=not has_argo_cd)
     if found:
         yield from under(("metadata",), refusing(f"the {resource.kind}", found))
 
 
-def _is_built_in(namespace: str, world: World) -> bool:
-    return namespace in _BUILT_IN_NAMESPACES or (world.stack.openshift and namespace.split("-")[0] == "openshift")
+def _is_built_in(namespace: str, model: ClusterModel) -> bool:
+    return namespace in _BUILT_IN_NAMESPACES or (model.stack.openshift and namespace.split("-")[0] == "openshift")
 
 
-def _check_name(resource: Resource, metadata: Data, world: World) -> list[Finding]:
+def _check_name(resource: Resource, metadata: Data, model: ClusterModel) -> list[Finding]:
     """The model has already made a name from `generateName`, as the API server does."""
-    problem, prefix = _name_rule(resource, world), metadata.get("generateName")
+    problem, prefix = _name_rule(resource, model), metadata.get("generateName")
     if not resource.name:
         return [] if prefix else [Finding(OBJECT_NAME_INVALID, ("name",), "`metadata.name` is missing")]
     if not (reason := problem(resource.name)):
@@ -76,9 +76,9 @@ def generated_name(prefix: str) -> str:
     return f"{prefix[:58]}xxxxx"
 
 
-def _name_rule(resource: Resource, world: World) -> Callable[[str], str | None]:
+def _name_rule(resource: Resource, model: ClusterModel) -> Callable[[str], str | None]:
     match resource.group, resource.kind:
-        case "", "Service" if "RelaxedServiceNameValidation" not in gates(world.stack.kubernetes):
+        case "", "Service" if "RelaxedServiceNameValidation" not in gates(model.stack.kubernetes):
             return rfc1035_label_problem
         case ("", "Namespace" | "Service") | ("apps", "StatefulSet"):
             return dns_label_problem

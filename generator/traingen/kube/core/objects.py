@@ -23,16 +23,16 @@ from traingen.kube.core.resources import DEVICE_LIMIT, RESOURCE_AMOUNT_INVALID
 from traingen.kube.core.service import check_service_spec
 from traingen.kube.core.shapes import Check, refusing
 from traingen.kube.core.volumes import check_persistent_volume_spec, check_storage_class
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_error, under
-from traingen.kube.world import World
 
-_ObjectCheck: TypeAlias = Callable[[Resource, World], Iterable[Finding]]
+_ObjectCheck: TypeAlias = Callable[[Resource, ClusterModel], Iterable[Finding]]
 
 
-def check_object(resource: Resource, world: World) -> Iterator[Finding]:
+def check_object(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     """Yields nothing for a kind that has no rules here."""
     if check := _CHECKS.get((resource.group, resource.kind)):
-        yield from check(resource, world)
+        yield from check(resource, model)
 
 
 def has_rules(resource: Resource) -> bool:
@@ -40,17 +40,17 @@ def has_rules(resource: Resource) -> bool:
     return (resource.group, resource.kind) in _CHECKS or resource.kind == "ServiceAccount"
 
 
-def _check_job(resource: Resource, world: World) -> Iterator[Finding]:
-    return check_job(resource.data, resource.name, resource.namespace, world)
+def _check_job(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
+    return check_job(resource.data, resource.name, resource.namespace, model)
 
 
-def _check_pod(resource: Resource, world: World) -> Iterator[Finding]:
-    pod, found = validate_pod(resource.data, world.stack.kubernetes)
-    gets_defaults = limit_ranges(world, resource.namespace) or pod["spec"].get("resources")
+def _check_pod(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
+    pod, found = validate_pod(resource.data, model.stack.kubernetes)
+    gets_defaults = limit_ranges(model, resource.namespace) or pod["spec"].get("resources")
     if gets_defaults and all(map(_defaults_may_mend, filter(is_error, found))):
         found = [finding for finding in found if not is_error(finding)]
     yield from refusing("the pod", found)
-    yield from admit_pods(pod, resource.namespace, world, 1, is_valid=not any(map(is_error, found)))
+    yield from admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
 
 
 def _defaults_may_mend(finding: Finding) -> bool:
@@ -58,8 +58,8 @@ def _defaults_may_mend(finding: Finding) -> bool:
     return finding.rule in (DEVICE_LIMIT, RESOURCE_AMOUNT_INVALID) and "resources" in finding.path[:4]
 
 
-def _check_claim(resource: Resource, world: World) -> Iterator[Finding]:
-    return under(("spec",), admit_claim(resource.data.get("spec") or {}, resource.namespace, world))
+def _check_claim(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
+    return under(("spec",), admit_claim(resource.data.get("spec") or {}, resource.namespace, model))
 
 
 def _whole(check: Check) -> _ObjectCheck:

@@ -16,8 +16,8 @@ from traingen.kube.core.pod_security import LABEL_PREFIX, LEVELS, VERSION
 from traingen.kube.core.resources import RESOURCE_NAME_INVALID, can_overcommit, is_device, resource_name_problem
 from traingen.kube.core.scheduling import check_tolerations
 from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, did_you_mean, each, shown, strict
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, under
-from traingen.kube.world import World
 
 POD_SECURITY_LABEL_INVALID = Rule(
     "pod-security-label-invalid",
@@ -195,7 +195,7 @@ check_quota_spec = Shape(
 )
 
 
-def check_priority_class(resource: Resource, world: World) -> Iterator[Finding]:
+def check_priority_class(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     data, name = resource.data, resource.name
     if name.startswith("system-"):
         if SYSTEM_PRIORITIES.get(name) != dig(data, "value", default=0) or data.get("globalDefault"):
@@ -205,7 +205,7 @@ def check_priority_class(resource: Resource, world: World) -> Iterator[Finding]:
     if data.get("preemptionPolicy") is not None:
         yield from PREEMPTION_POLICY.findings(CLASS_INVALID, "preemptionPolicy", data["preemptionPolicy"])
     if data.get("globalDefault"):
-        defaults = [it.name for it in world.all(resource.group, resource.kind) if it.data.get("globalDefault")]
+        defaults = [it.name for it in model.all(resource.group, resource.kind) if it.data.get("globalDefault")]
         if defaults and defaults[0] != name:
             yield Finding(CLASS_INVALID, ("globalDefault",), f"`{defaults[0]}` is the global default already")
 

@@ -11,8 +11,8 @@ from traingen.kube.core.container import containers_of
 from traingen.kube.core.requests import amounts, pod_requests, pod_total
 from traingen.kube.core.resources import can_overcommit
 from traingen.kube.core.scheduling import pod_terms
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.world import World
 
 RESOURCE_QUOTA_EXCEEDED = Rule(
     "resource-quota-exceeded",
@@ -43,9 +43,9 @@ _MUST_BE_STATED = {
 }
 
 
-def quotas(world: World, namespace: str) -> list[Resource]:
+def quotas(model: ClusterModel, namespace: str) -> list[Resource]:
     kinds = [("", "ResourceQuota")]
-    return world.derived(("quotas", namespace), kinds, lambda world: world.all("", "ResourceQuota", namespace))
+    return model.derived(("quotas", namespace), kinds, lambda model: model.all("", "ResourceQuota", namespace))
 
 
 def check_pod_quota(pod: Data, quota: Resource, at_once: int) -> Iterator[Finding]:

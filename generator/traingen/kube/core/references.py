@@ -7,8 +7,8 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.words import suggest
 from traingen.kube.core.container import containers_of
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 KEY_MISSING = Rule(
     "referenced-key-missing",
@@ -32,21 +32,21 @@ class _Reference(NamedTuple):
     consequence: str = "the pods wait and do not start"
 
 
-def check_references(pod: Data, namespace: str, world: World) -> Iterator[Finding]:
+def check_references(pod: Data, namespace: str, model: ClusterModel) -> Iterator[Finding]:
     reported = set()
     for kind, name, path, keys, group, consequence in _references(pod):
         if not name:
             continue
-        if target := world.get(group, kind, name, namespace):
+        if target := model.get(group, kind, name, namespace):
             if keys:
                 yield from _check_keys(target.data, keys)
-        elif (kind, name) not in reported and not (kind == "ConfigMap" and _is_built_in(name, world)):
+        elif (kind, name) not in reported and not (kind == "ConfigMap" and _is_built_in(name, model)):
             reported.add((kind, name))
-            yield world.missing(group, kind, name, path, consequence, blocks=False)
+            yield model.missing(group, kind, name, path, consequence, blocks=False)
 
 
-def _is_built_in(config_map: str, world: World) -> bool:
-    return config_map in _ON_EVERY_CLUSTER or (world.stack.openshift and config_map in _ON_OPENSHIFT)
+def _is_built_in(config_map: str, model: ClusterModel) -> bool:
+    return config_map in _ON_EVERY_CLUSTER or (model.stack.openshift and config_map in _ON_OPENSHIFT)
 
 
 def _check_keys(target: Data, keys: tuple[tuple[FieldPath, str], ...]) -> Iterator[Finding]:

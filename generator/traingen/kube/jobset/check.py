@@ -15,9 +15,9 @@ from traingen.kube.jobset.quota import check_object_quotas
 from traingen.kube.jobset.rewriting import check_written_as_null
 from traingen.kube.jobset.sizes import check_sizes
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
+from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.resource import Finding, Resource, under
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, SSH_VOLUME
-from traingen.kube.world import REFERENCE_MISSING, World
 
 _CHECKS = (
     check_name_parts,
@@ -32,7 +32,7 @@ _CHECKS = (
 _CHECKS_IN_WORLD = (check_managers, check_placement, check_subdomain, check_claims, check_object_quotas)
 
 
-def check_jobset(resource: Resource, world: World) -> Iterator[Finding]:
+def check_jobset(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     jobset = JobSet(resource)
     if resource.owner:
         # Its name and the schema's rules were checked on the TrainJob and the runtime, but this metadata was not.
@@ -43,13 +43,13 @@ def check_jobset(resource: Resource, world: World) -> Iterator[Finding]:
     for check in _CHECKS:
         yield from check(jobset)
     for check_in_world in _CHECKS_IN_WORLD:
-        yield from check_in_world(jobset, world)
+        yield from check_in_world(jobset, model)
     for job in jobset.jobs:
         # JobSet's webhook does not look into a Job template; its controller tries to create the Job for ever.
         labels = own_labels(jobset, job)
         yield from check_embedded_metadata("Job", job.path("template"), job.data["template"], labels)
         name = job_name(jobset.name, job)
-        for finding in check_job(_created_job(jobset, job), name, jobset.namespace, world, labels):
+        for finding in check_job(_created_job(jobset, job), name, jobset.namespace, model, labels):
             if not _is_jobsets_work(finding, job, labels) and not (resource.owner and _is_trainers(finding, jobset)):
                 yield finding._replace(path=job.path("template", *finding.path))
 

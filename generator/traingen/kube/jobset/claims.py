@@ -8,8 +8,8 @@ from traingen.base.names import dns_label_problem
 from traingen.kube.core.admission import admit_claim
 from traingen.kube.jobset.metadata import NAME_LABEL, check_embedded_metadata
 from traingen.kube.jobset.view import JobSet
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, under
-from traingen.kube.world import World
 
 TEMPLATE_INVALID = Rule(
     "claim-template-invalid",
@@ -54,7 +54,7 @@ def check_claim_policies(spec: Data) -> Iterator[Finding]:
             yield Finding(TEMPLATE_INVALID, (*path, "metadata", "namespace"), message, "remove it")
 
 
-def check_claims(jobset: JobSet, world: World) -> Iterator[Finding]:
+def check_claims(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     seen: set[str] = set()
     for within, name, template in claim_templates(jobset.spec):
         path = ("spec", *within)
@@ -65,8 +65,8 @@ def check_claims(jobset: JobSet, world: World) -> Iterator[Finding]:
             yield from _check_use(jobset, name, path, template)
         seen.add(name)
         yield from check_embedded_metadata("claim", path, template, (NAME_LABEL,))
-        yield from under((*path, "spec"), admit_claim(template.get("spec") or {}, jobset.namespace, world))
-        yield from _check_existing(jobset, name, path, template, world)
+        yield from under((*path, "spec"), admit_claim(template.get("spec") or {}, jobset.namespace, model))
+        yield from _check_existing(jobset, name, path, template, model)
 
 
 def _check_use(jobset: JobSet, name: str, path: FieldPath, template: Data) -> Iterator[Finding]:
@@ -94,8 +94,10 @@ def _check_use(jobset: JobSet, name: str, path: FieldPath, template: Data) -> It
         yield Finding(CLAIM_NOT_SHARED, (*path, "spec", "accessModes"), message, "use `ReadWriteMany`")
 
 
-def _check_existing(jobset: JobSet, name: str, path: FieldPath, template: Data, world: World) -> Iterator[Finding]:
-    claim = world.get("", "PersistentVolumeClaim", f"{name}-{jobset.name}", jobset.namespace)
+def _check_existing(
+    jobset: JobSet, name: str, path: FieldPath, template: Data, model: ClusterModel
+) -> Iterator[Finding]:
+    claim = model.get("", "PersistentVolumeClaim", f"{name}-{jobset.name}", jobset.namespace)
     # In a dump of a cluster, the claim that this very JobSet made is beside it.
     if claim is None or jobset.metadata.get("uid"):
         return

@@ -8,8 +8,8 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import dns_subdomain_problem
 from traingen.kube.jobset.metadata import NAME_LABEL
 from traingen.kube.jobset.view import GROUP, JobSet
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 MANAGER_INVALID = Rule(
     "manager-invalid",
@@ -45,55 +45,55 @@ def is_domain_and_path(text: str) -> bool:
     return not dns_subdomain_problem(domain) and bool(_URL_PATH.fullmatch(path))
 
 
-def has_multikueue_check(world: World) -> bool:
-    checks = world.all("kueue.x-k8s.io", "AdmissionCheck")
+def has_multikueue_check(model: ClusterModel) -> bool:
+    checks = model.all("kueue.x-k8s.io", "AdmissionCheck")
     return any(dig(check.data, "spec", "controllerName") == MULTIKUEUE for check in checks)
 
 
-def check_managers(jobset: JobSet, world: World) -> Iterator[Finding]:
+def check_managers(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     manager, path = jobset.spec.get("managedBy", _JOBSET_CONTROLLER), ("spec", "managedBy")
     if manager == _JOBSET_CONTROLLER:
         for job in jobset.jobs:
-            yield from _check_job_manager(f"the Jobs of `{job.name}`", job.spec, job.path("template", *path), world)
+            yield from _check_job_manager(f"the Jobs of `{job.name}`", job.spec, job.path("template", *path), model)
     elif len(manager) > 63 or not is_domain_and_path(manager):
         message = f"`{manager}` is not a domain and a path of at most 63 characters, so the JobSet is refused"
         yield Finding(MANAGER_INVALID, path, message, "remove `managedBy`, or write it as `example.com/controller`")
     else:
-        yield from _check_other_manager("JobSet's controller leaves this JobSet", manager, path, world)
+        yield from _check_other_manager("JobSet's controller leaves this JobSet", manager, path, model)
 
 
-def check_plain_job_manager(job: Data, world: World) -> Iterator[Finding]:
+def check_plain_job_manager(job: Data, model: ClusterModel) -> Iterator[Finding]:
     """Only a warning: Kubernetes takes the Job, and whoever writes the field on one has a controller in mind."""
-    found = _check_job_manager("this Job", job.get("spec") or {}, ("spec", "managedBy"), world)
+    found = _check_job_manager("this Job", job.get("spec") or {}, ("spec", "managedBy"), model)
     return (finding._replace(severity=None) for finding in found)
 
 
-def _check_job_manager(subject: str, spec: Data, path: FieldPath, world: World) -> Iterator[Finding]:
+def _check_job_manager(subject: str, spec: Data, path: FieldPath, model: ClusterModel) -> Iterator[Finding]:
     """A malformed name is left to the Job's own validation."""
     if (manager := spec.get("managedBy")) and manager != _JOB_CONTROLLER and is_domain_and_path(manager):
-        yield from _check_other_manager(f"Kubernetes leaves {subject}", manager, path, world)
+        yield from _check_other_manager(f"Kubernetes leaves {subject}", manager, path, model)
 
 
-def _check_other_manager(subject: str, manager: str, path: FieldPath, world: World) -> Iterator[Finding]:
-    complete = world.settings.complete
-    if manager == MULTIKUEUE and (not complete or has_multikueue_check(world)):
+def _check_other_manager(subject: str, manager: str, path: FieldPath, model: ClusterModel) -> Iterator[Finding]:
+    complete = model.settings.complete
+    if manager == MULTIKUEUE and (not complete or has_multikueue_check(model)):
         return
     message = f"{subject} to `{manager}`, and nothing runs without that"
     hint = "remove `managedBy` unless that controller is installed"
     yield Finding(MANAGED_ELSEWHERE, path, message, hint, severity=ERROR if complete else None)
 
 
-def check_subdomain(jobset: JobSet, world: World) -> Iterator[Finding]:
+def check_subdomain(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     network, subdomain = jobset.spec["network"], jobset.subdomain
     if not network["enableDNSHostnames"]:
         return
     rival = None
-    if service := world.get("", "Service", subdomain, jobset.namespace):
+    if service := model.get("", "Service", subdomain, jobset.namespace):
         selected = dig(service.data, "spec", "selector", NAME_LABEL, default=jobset.name)
         if dig(service.data, "spec", "clusterIP") != "None" or selected != jobset.name:
             rival = f"Service `{subdomain}` exists and is not the headless Service of this JobSet"
     elif network.get("subdomain"):
-        users = world.derived("jobset subdomains", [(GROUP, "JobSet")], _subdomain_users)
+        users = model.derived("jobset subdomains", [(GROUP, "JobSet")], _subdomain_users)
         if others := [name for name in users.get((jobset.namespace, subdomain), ()) if name != jobset.name]:
             rival = f"JobSet `{others[0]}` has the subdomain `{subdomain}` too"
     if rival:
@@ -102,9 +102,9 @@ def check_subdomain(jobset: JobSet, world: World) -> Iterator[Finding]:
         yield Finding(SUBDOMAIN_TAKEN, path, message, "set another `network.subdomain`")
 
 
-def _subdomain_users(world: World) -> dict[tuple[str, str], list[str]]:
+def _subdomain_users(model: ClusterModel) -> dict[tuple[str, str], list[str]]:
     users: dict[tuple[str, str], list[str]] = {}
-    for other in world.all(GROUP, "JobSet"):
+    for other in model.all(GROUP, "JobSet"):
         if other.name:
             subdomain = dig(other.data, "spec", "network", "subdomain") or other.name
             users.setdefault((other.namespace, subdomain), []).append(other.name)

@@ -7,8 +7,8 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import qualified_name_problem
 from traingen.kube.core.classes import priority_class
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 PLACEMENT_IMPOSSIBLE = Rule(
     "exclusive-placement-impossible",
@@ -42,18 +42,18 @@ def selects_labelled_nodes(jobset: JobSet, job: ReplicatedJob) -> bool:
     return bool(path) and _BY_NODE_SELECTOR in annotations
 
 
-def check_placement(jobset: JobSet, world: World) -> Iterator[Finding]:
+def check_placement(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     """What JobSet's webhook for pods does to them."""
     for job in jobset.jobs:
         path, annotations = _placing(jobset, job, job.path("template", "spec", "template"), job.spec["template"])
         if _BY_NODE_SELECTOR not in annotations:
-            yield from _check_priority(job, world)
+            yield from _check_priority(job, model)
             if path:
                 yield from _check_topology(job, annotations[_TOPOLOGY] or "", path)
 
 
-def _check_priority(job: ReplicatedJob, world: World) -> Iterator[Finding]:
-    known = priority_class(job.pod.get("priorityClassName"), world)
+def _check_priority(job: ReplicatedJob, model: ClusterModel) -> Iterator[Finding]:
+    known = priority_class(job.pod.get("priorityClassName"), model)
     if known and (value := known.get("value") or 0) < 0:
         message = (
             f"PriorityClass `{known['metadata']['name']}` has the value {value}, which JobSet cannot write into a "

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from traingen.base.data import FieldPath
 from traingen.kube.core.quota import check_counts, quotas
 from traingen.kube.jobset.view import GROUP, JobSet
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, under
-from traingen.kube.world import World
 
 
-def check_object_quotas(jobset: JobSet, world: World) -> Iterator[Finding]:
-    for quota in quotas(world, jobset.namespace):
+def check_object_quotas(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
+    for quota in quotas(model, jobset.namespace):
         for path, counts, consequence in _needs(jobset):
             for finding in under(path, check_counts(counts, quota, "the JobSet")):
                 yield finding._replace(message=f"{finding.message}; {consequence}")

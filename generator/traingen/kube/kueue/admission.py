@@ -9,15 +9,15 @@ from traingen.kube.kueue.assignment import Assignment, Failure, assign, units
 from traingen.kube.kueue.charge import charge
 from traingen.kube.kueue.claims import check_claims
 from traingen.kube.kueue.gates import QUEUE_STOPPED, Route, check_size, route
-from traingen.kube.kueue.ledger import Ledger, RichCohort
 from traingen.kube.kueue.names import GROUP
 from traingen.kube.kueue.placement import check_placement
 from traingen.kube.kueue.pods import Demand, Pods
+from traingen.kube.kueue.quota_usage import QuotaUsage, RichCohort
 from traingen.kube.kueue.shortage import explain, needs_unseen_lender, uncovered
 from traingen.kube.kueue.tree import TREE_KINDS, Queue, admission_checks
 from traingen.kube.kueue.workload import Verdict, Workload
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, is_error
-from traingen.kube.world import World
 
 _KINDS = (
     *TREE_KINDS,
@@ -63,23 +63,23 @@ class _Fit(NamedTuple):
     doubt: str = ""
 
 
-def decide(request: Request, kueue: Version, world: World) -> Decision:
-    decisions: dict[str, Decision] = world.derived(Decision, _KINDS, lambda _: {})
+def decide(request: Request, kueue: Version, model: ClusterModel) -> Decision:
+    decisions: dict[str, Decision] = model.derived(Decision, _KINDS, lambda _: {})
     key = repr(request)
     if key not in decisions:
-        decisions[key] = _decide(request, kueue, world)
+        decisions[key] = _decide(request, kueue, model)
     return decisions[key]
 
 
-def _decide(request: Request, kueue: Version, world: World) -> Decision:
+def _decide(request: Request, kueue: Version, model: ClusterModel) -> Decision:
     namespace, name = request.namespace, request.local_queue
-    way = world.derived((Route, namespace, name), _KINDS, lambda world: route(namespace, name, world))
+    way = model.derived((Route, namespace, name), _KINDS, lambda model: route(namespace, name, model))
     pairs = zip(request.seen or request.pods, request.pods, strict=True)
-    charges = [charge(seen, real, namespace, world) for seen, real in pairs]
+    charges = [charge(seen, real, namespace, model) for seen, real in pairs]
     fit = _Fit([each.demand for each in charges], None, [])
     if way.queue and charges:
-        fit = _fit(fit.demands, request.least, way.queue, kueue, world)
-    claims = list(check_claims(request.pods, kueue, world))
+        fit = _fit(fit.demands, request.least, way.queue, kueue, model)
+    claims = list(check_claims(request.pods, kueue, model))
     of_pods = [*check_size(request.pods, kueue), *(found for each in charges for found in each.findings)]
     of_pods += (*claims, *fit.findings)
 
@@ -97,16 +97,16 @@ def _decide(request: Request, kueue: Version, world: World) -> Decision:
     return Decision(workload, way.findings, of_pods)
 
 
-def _fit(demands: Sequence[Demand], least: int, queue: Queue, kueue: Version, world: World) -> _Fit:
+def _fit(demands: Sequence[Demand], least: int, queue: Queue, kueue: Version, model: ClusterModel) -> _Fit:
     if findings := list(uncovered(demands, queue, kueue)):
         return _Fit(demands, None, findings)
     if least:
         demands = [_largest_part(demands[0], least, queue, kueue)]
-    result = assign(demands, queue, Ledger(), kueue)
+    result = assign(demands, queue, QuotaUsage(), kueue)
     if isinstance(result, Assignment):
         findings = list(check_placement(demands, result, queue, kueue))
         return _Fit(demands, result, findings, _beyond_quota(result, queue))
-    if queue.parent is None or world.knows_all("ClusterQueue"):
+    if queue.parent is None or model.knows_all("ClusterQueue"):
         return _Fit(demands, None, [explain(result, queue)])
     if certain := _fails_in_any_cohort(demands, queue, kueue):
         return _Fit(demands, None, [explain(certain, queue)])
@@ -120,7 +120,7 @@ def _largest_part(demand: Demand, least: int, queue: Queue, kueue: Version) -> D
         return demand._replace(pods=demand.pods._replace(size=size))
 
     def too_big(size: int) -> bool:
-        return isinstance(assign([resized(size)], queue, Ledger(), kueue), Failure)
+        return isinstance(assign([resized(size)], queue, QuotaUsage(), kueue), Failure)
 
     return resized(least + bisect_left(range(least + 1, demand.pods.size + 1), True, key=too_big))
 

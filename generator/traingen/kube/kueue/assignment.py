@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 from traingen.base.data import dig
 from traingen.catalog.profiles import Version
 from traingen.kube.kueue.eligibility import objection
-from traingen.kube.kueue.ledger import Ledger
 from traingen.kube.kueue.names import POD_SET_GROUP
 from traingen.kube.kueue.pods import Demand
+from traingen.kube.kueue.quota_usage import QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, ResourceGroup
 from traingen.kube.kueue.values import Amount
 from traingen.kube.kueue.workload import PodSet
@@ -72,9 +72,9 @@ class _Choice(NamedTuple):
     resume: int
 
 
-def assign(demands: Sequence[Demand], queue: Queue, ledger: Ledger, kueue: Version) -> Assignment | Failure:
+def assign(demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version) -> Assignment | Failure:
     """The first attempt that succeeds, or else the failure of the first. Only covered resources are counted."""
-    search = _Search(demands, queue, ledger, kueue)
+    search = _Search(demands, queue, quota_usage, kueue)
     first, resume = search.attempt({})
     result = first
     tried: list[_Resume] = []
@@ -98,10 +98,10 @@ def usage_of(demand: Demand, queue: Queue) -> dict[str, Amount]:
 
 
 class _Search:
-    def __init__(self, demands: Sequence[Demand], queue: Queue, ledger: Ledger, kueue: Version) -> None:
+    def __init__(self, demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version) -> None:
         self.units = units(demands)
         self.queue = queue
-        self.ledger = ledger
+        self.quota_usage = quota_usage
         self.kueue = kueue
         self.avoids_borrowing = dig(queue.spec, "flavorFungibility", "whenCanBorrow") == "TryNextFlavor"
 
@@ -141,7 +141,7 @@ class _Search:
         taken: Mapping[Pair, Amount],
         start: int,
     ) -> _Choice | Failure:
-        queue, ledger = self.queue, self.ledger
+        queue, quota_usage = self.queue, self.quota_usage
         refusals = []
         best = None
         for index, flavor in enumerate(group.flavors[start:], start):
@@ -152,11 +152,11 @@ class _Search:
             needs = []
             for name, size in asked.items():
                 earlier = taken.get((flavor.name, name), 0)
-                needs.append(Shortage(name, earlier + size, earlier, ledger.free(queue, (flavor.name, name))))
+                needs.append(Shortage(name, earlier + size, earlier, quota_usage.free(queue, (flavor.name, name))))
             if shortages := tuple(need for need in needs if need.asked > need.most):
                 refusals.append(Refusal(flavor.name, shortages=shortages))
                 continue
-            borrowing = max(ledger.borrowing(queue, (flavor.name, need.resource), need.asked) for need in needs)
+            borrowing = max(quota_usage.borrowing(queue, (flavor.name, need.resource), need.asked) for need in needs)
             if not (borrowing and self.avoids_borrowing):
                 return _Choice(flavor.name, borrowing, (index + 1) % len(group.flavors))
             if best is None or borrowing < best.borrowing:

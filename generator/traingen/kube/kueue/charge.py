@@ -13,8 +13,8 @@ from traingen.kube.core.requests import pod_requests
 from traingen.kube.kueue.pods import Demand, Pods
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.values import Amount, amount_of, figure, rounded
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, under
-from traingen.kube.world import World
 
 CHARGE_OUT_OF_RANGE = Rule(
     "quota-charge-out-of-range",
@@ -56,10 +56,10 @@ class Charge(NamedTuple):
     findings: list[Finding]
 
 
-def charge(seen: Pods, real: Pods, namespace: str, world: World) -> Charge:
+def charge(seen: Pods, real: Pods, namespace: str, model: ClusterModel) -> Charge:
     """`seen` is the pod set as Kueue builds it, and `real` as the job's own controller does."""
-    container, pod = _ranges(world, namespace, "Container"), _ranges(world, namespace, "Pod")
-    charged_spec, real_spec = _as_charged(seen.spec, container, world), _as_created(real.spec, container, world)
+    container, pod = _ranges(model, namespace, "Container"), _ranges(model, namespace, "Pod")
+    charged_spec, real_spec = _as_charged(seen.spec, container, model), _as_created(real.spec, container, model)
     charged = _requests(charged_spec)
     demand = Demand(seen, charged)
     # Only Kueue counts a pod's overhead against a LimitRange.
@@ -79,9 +79,9 @@ def _hint(path: FieldPath) -> str:
     return _HINT if path else "change the pod's requests, or widen the LimitRange"
 
 
-def _ranges(world: World, namespace: str, kind: str) -> Ranges:
+def _ranges(model: ClusterModel, namespace: str, kind: str) -> Ranges:
     merged = Ranges({}, {}, {}, {})
-    for limit in limit_ranges(world, namespace):
+    for limit in limit_ranges(model, namespace):
         if limit.type != kind:
             continue
         for defaults, given in ((merged.default, limit.default), (merged.default_request, limit.default_request)):
@@ -93,18 +93,18 @@ def _ranges(world: World, namespace: str, kind: str) -> Ranges:
     return merged
 
 
-def _as_charged(spec: Data, ranges: Ranges, world: World) -> Data:
+def _as_charged(spec: Data, ranges: Ranges, model: ClusterModel) -> Data:
     """Kueue takes the LimitRange's request before the container's limit."""
-    filled = _completed(spec, ranges, world, lambda limits: ranges.default | limits | ranges.default_request)
-    if "resources" in spec and has(world.stack.kueue, "pod-limits-stand-in"):
+    filled = _completed(spec, ranges, model, lambda limits: ranges.default | limits | ranges.default_request)
+    if "resources" in spec and has(model.stack.kueue, "pod-limits-stand-in"):
         requests, limits = _given(spec)
         return _with_resources(filled, limits | requests, limits)
     return filled
 
 
-def _as_created(spec: Data, ranges: Ranges, world: World) -> Data:
+def _as_created(spec: Data, ranges: Ranges, model: ClusterModel) -> Data:
     """Kubernetes takes the container's limit before the LimitRange's request, and containers before the pod's limit."""
-    filled = _completed(spec, ranges, world, lambda limits: ranges.default_request | limits)
+    filled = _completed(spec, ranges, model, lambda limits: ranges.default_request | limits)
     if "resources" in spec:
         requests, limits = _given(spec)
         named = {name for field in _CONTAINERS for each in spec[field] for part in _given(each) for name in part}
@@ -112,7 +112,7 @@ def _as_created(spec: Data, ranges: Ranges, world: World) -> Data:
     return filled
 
 
-def _completed(spec: Data, ranges: Ranges, world: World, implied: Callable[[Data], Data]) -> Data:
+def _completed(spec: Data, ranges: Ranges, model: ClusterModel, implied: Callable[[Data], Data]) -> Data:
     """With overhead and defaults. `implied` gives the requests of a container that writes only these limits."""
     filled = dict(spec)
     for field in _CONTAINERS:
@@ -120,7 +120,7 @@ def _completed(spec: Data, ranges: Ranges, world: World, implied: Callable[[Data
         for container in spec[field]:
             requests, limits = _given(container)
             filled[field].append(_with_resources(container, implied(limits) | requests, ranges.default | limits))
-    runtime_class = world.get("node.k8s.io", "RuntimeClass", spec.get("runtimeClassName", ""))
+    runtime_class = model.get("node.k8s.io", "RuntimeClass", spec.get("runtimeClassName", ""))
     if runtime_class and "overhead" not in spec:
         filled["overhead"] = dig(runtime_class.data, "overhead", "podFixed", default={})
     return filled

@@ -6,8 +6,8 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule, Severity
 from traingen.catalog.profiles import Version
 from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import has
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 CLAIM_NOT_COUNTED = Rule(
     "quota-claim-not-counted",
@@ -20,7 +20,7 @@ CLAIM_NOT_COUNTED = Rule(
 )
 
 
-def check_claims(pod_sets: Sequence[Pods], kueue: Version, world: World) -> Iterator[Finding]:
+def check_claims(pod_sets: Sequence[Pods], kueue: Version, model: ClusterModel) -> Iterator[Finding]:
     if not has(kueue, "claims-are-charged"):
         return
     for pods in pod_sets:
@@ -33,5 +33,5 @@ def check_claims(pod_sets: Sequence[Pods], kueue: Version, world: World) -> Iter
             elif name := claim.get("resourceClaimTemplateName"):
                 message = f"the job is never admitted unless Kueue's configuration maps the device classes of `{name}`"
                 hint = "list them in its `resources.deviceClassMappings`, or ask for the devices in `resources.limits`"
-                severity: Severity | None = None if world.settings.complete else WARNING
+                severity: Severity | None = None if model.settings.complete else WARNING
                 yield Finding(CLAIM_NOT_COUNTED, path, message, hint, severity=severity)

@@ -6,8 +6,8 @@ from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import label_value_problem, qualified_name_problem
 from traingen.kube.kueue.names import GROUP
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.world import World
 
 FLAVOR_INVALID = Rule(
     "flavor-invalid",
@@ -29,13 +29,13 @@ _HOSTNAME = "kubernetes.io/hostname"
 _Problems = Iterator[tuple[FieldPath, str, str]]
 
 
-def check_flavor(_: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def check_flavor(_: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     for path, problem, hint in _flavor_problems(spec):
         yield Finding(FLAVOR_INVALID, path, f"{problem}, so Kueue refuses the flavor", hint)
     topology = spec.get("topologyName")
-    if topology and not world.get(GROUP, "Topology", topology):
+    if topology and not model.get(GROUP, "Topology", topology):
         consequence = "no queue with this flavor admits a job"
-        yield world.missing(GROUP, "Topology", topology, ("topologyName",), consequence, blocks=False)
+        yield model.missing(GROUP, "Topology", topology, ("topologyName",), consequence, blocks=False)
 
 
 def _flavor_problems(spec: Data) -> _Problems:
@@ -84,7 +84,7 @@ def _toleration_problems(toleration: Data) -> _Problems:
         yield ("tolerationSeconds",), "`tolerationSeconds` is set without `effect: NoExecute`", "set both or neither"
 
 
-def check_topology(_: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def check_topology(_: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     labels = [level.get("nodeLabel") for level in spec.get("levels") or ()]
     for index, label in enumerate(labels):
         path = ("levels", index, "nodeLabel")

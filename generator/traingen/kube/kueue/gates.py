@@ -14,8 +14,8 @@ from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import most_pod_sets
 from traingen.kube.kueue.selectors import describe, requirements, satisfies
 from traingen.kube.kueue.tree import Queue, admission_checks, tree_of
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.world import World
 
 QUEUE_STOPPED = Rule(
     "queue-stopped",
@@ -69,44 +69,44 @@ class Route(NamedTuple):
     doubt: str = ""
 
 
-def route(namespace: str, name: str, world: World) -> Route:
-    local = world.get(GROUP, "LocalQueue", name, namespace)
+def route(namespace: str, name: str, model: ClusterModel) -> Route:
+    local = model.get(GROUP, "LocalQueue", name, namespace)
     if local is None:
-        missing = world.missing(GROUP, "LocalQueue", name, QUEUE_PATH, "the job is never admitted")
-        return Route(None, [_with_local_hint(missing, namespace, world)], f"LocalQueue `{name}` is not at hand")
+        missing = model.missing(GROUP, "LocalQueue", name, QUEUE_PATH, "the job is never admitted")
+        return Route(None, [_with_local_hint(missing, namespace, model)], f"LocalQueue `{name}` is not at hand")
     findings = list(_stopped(local))
     target = dig(local.data, "spec", "clusterQueue", default="")
-    queue = tree_of(world).queues.get(target)
+    queue = tree_of(model).queues.get(target)
     if queue is None:
         if not target:
             findings.append(_inactive(local, "it names no ClusterQueue"))
-        elif world.settings.complete:
+        elif model.settings.complete:
             # Not `knows_all`: even a project that makes its own queues may send a team to somebody else's.
-            findings.append(_lacks(local, "ClusterQueue", target, world))
+            findings.append(_lacks(local, "ClusterQueue", target, model))
         return Route(None, findings, f"ClusterQueue `{target}` is not at hand")
     findings += _stopped(queue.resource)
     doubts = []
-    for kind, absent in _absent(queue, world):
-        if world.knows_all(kind):
-            findings.append(_lacks(queue.resource, kind, absent, world))
+    for kind, absent in _absent(queue, model):
+        if model.knows_all(kind):
+            findings.append(_lacks(queue.resource, kind, absent, model))
         else:
             doubts.append(f"{kind} `{absent}` is not at hand")
-    for check, kind, config in _own_checks(queue, world):
+    for check, kind, config in _own_checks(queue, model):
         if not config:
             findings.append(_inactive(queue.resource, f"the `parameters` of its check `{check}` name no {kind}"))
     if circle := next((node for node in queue.lineage() if node.cyclic), None):
         findings.append(_inactive(queue.resource, f"cohort `{circle.name}` is its own ancestor"))
-    selected = _select(namespace, queue, world)
+    selected = _select(namespace, queue, model)
     doubts += filter(None, [selected.doubt])
     return Route(queue, [*findings, *selected.findings], doubts[0] if doubts else "")
 
 
-def _with_local_hint(missing: Finding, namespace: str, world: World) -> Finding:
+def _with_local_hint(missing: Finding, namespace: str, model: ClusterModel) -> Finding:
     """A queue of another namespace is no help, and naming the ClusterQueue is a common slip."""
     name = missing.facts["name"]
-    if name in tree_of(world).queues:
+    if name in tree_of(model).queues:
         return missing._replace(hint=f"`{name}` is a ClusterQueue; the label names a LocalQueue in the job's namespace")
-    near = sorted(f"`{each.name}`" for each in world.all(GROUP, "LocalQueue", namespace))
+    near = sorted(f"`{each.name}`" for each in model.all(GROUP, "LocalQueue", namespace))
     if near:
         return missing._replace(hint=f"the job's namespace has {listing(near)}")
     return missing._replace(hint="add the LocalQueue to the job's namespace" if missing.severity == ERROR else "")
@@ -131,46 +131,46 @@ def _inactive(queue: Resource, fault: str) -> Finding:
     return Finding(QUEUE_INACTIVE, QUEUE_PATH, message, "mend the queue, or use another", details)
 
 
-def _lacks(queue: Resource, kind: str, name: str, world: World) -> Finding:
+def _lacks(queue: Resource, kind: str, name: str, model: ClusterModel) -> Finding:
     """One missing object stops the whole queue, even a flavor that this job would not use."""
-    finding = world.missing(GROUP, kind, name, QUEUE_PATH, f"{queue.kind} `{queue.name}` admits no job")
+    finding = model.missing(GROUP, kind, name, QUEUE_PATH, f"{queue.kind} `{queue.name}` admits no job")
     return finding._replace(details=(f"the queue is at {queue.locate(()).where}",))
 
 
-def _absent(queue: Queue, world: World) -> Iterator[tuple[str, str]]:
+def _absent(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str]]:
     for flavor in queue.flavors.values():
         if not flavor.known:
             yield "ResourceFlavor", flavor.name
         elif flavor.topology and flavor.levels is None:
             yield "Topology", flavor.topology
     for _, name, _ in admission_checks(queue.spec):
-        if not world.get(GROUP, "AdmissionCheck", name):
+        if not model.get(GROUP, "AdmissionCheck", name):
             yield "AdmissionCheck", name
-    for _, kind, config in _own_checks(queue, world):
-        if config and not world.get(GROUP, kind, config):
+    for _, kind, config in _own_checks(queue, model):
+        if config and not model.get(GROUP, kind, config):
             yield kind, config
 
 
-def _own_checks(queue: Queue, world: World) -> Iterator[tuple[str, str, str]]:
+def _own_checks(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str, str]]:
     """The checks that Kueue itself runs, each with the kind of configuration that it needs and the one it names."""
     for _, name, _ in admission_checks(queue.spec):
-        check = world.get(GROUP, "AdmissionCheck", name)
+        check = model.get(GROUP, "AdmissionCheck", name)
         if check and (kind := _CHECK_CONFIGS.get(dig(check.data, "spec", "controllerName"))):
             given = dig(check.data, "spec", "parameters", default={})
             yield name, kind, given["name"] if (given.get("apiGroup"), given.get("kind")) == (GROUP, kind) else ""
 
 
-def _select(namespace: str, queue: Queue, world: World) -> Route:
+def _select(namespace: str, queue: Queue, model: ClusterModel) -> Route:
     selector = queue.spec.get("namespaceSelector")
     if selector is None:
         problem = "has no `namespaceSelector`, which matches no namespace"
         hint = "give the queue `namespaceSelector: {}` to take jobs from all of them"
     else:
-        found = world.get("", "Namespace", namespace)
+        found = model.get("", "Namespace", namespace)
         labels = {**(metadata(found, "labels") if found else {}), _NAME_LABEL: namespace}
         unmet = [each for each in requirements(selector) if not satisfies(labels, each)]
         certain = [
-            each for each in unmet if found or world.settings.complete or (namespace and each["key"] == _NAME_LABEL)
+            each for each in unmet if found or model.settings.complete or (namespace and each["key"] == _NAME_LABEL)
         ]
         if not certain:
             return Route(queue, [], "the labels of the job's namespace are not at hand" if unmet else "")
@@ -192,24 +192,24 @@ def check_size(pod_sets: Sequence[Pods], kueue: Version) -> Iterator[Finding]:
         yield Finding(TOO_MANY_POD_SETS, pod_sets[most].path[:3], message, "merge some, or split the job", facts=facts)
 
 
-def check_priority(job: Resource, world: World) -> Iterator[Finding]:
+def check_priority(job: Resource, model: ClusterModel) -> Iterator[Finding]:
     name = metadata(job, "labels").get(PRIORITY_CLASS)
-    if name and not world.get(GROUP, "WorkloadPriorityClass", name):
+    if name and not model.get(GROUP, "WorkloadPriorityClass", name):
         path = ("metadata", "labels", PRIORITY_CLASS)
-        yield world.missing(GROUP, "WorkloadPriorityClass", name, path, "the job stays suspended for ever")
+        yield model.missing(GROUP, "WorkloadPriorityClass", name, path, "the job stays suspended for ever")
 
 
-def check_gates(job: Resource, kueue: Version, world: World) -> Iterator[Finding]:
+def check_gates(job: Resource, kueue: Version, model: ClusterModel) -> Iterator[Finding]:
     if gates := admission_gates(job, kueue):
         message = f"the job is not admitted until a controller removes {listing(f'`{gate}`' for gate in gates)}"
         hint = "remove the annotation unless that controller is installed"
-        severity: Severity | None = ERROR if world.settings.complete else None
+        severity: Severity | None = ERROR if model.settings.complete else None
         yield Finding(JOB_GATED, ("metadata", "annotations", GATED_BY), message, hint, severity=severity)
 
 
-def absent_pod_priority(job: Resource, pod_sets: Sequence[Pods], world: World) -> str:
+def absent_pod_priority(job: Resource, pod_sets: Sequence[Pods], model: ClusterModel) -> str:
     """The missing PriorityClass that Kueue would take the job's priority from. Kubernetes' own rules report it."""
     name = next((pods.spec["priorityClassName"] for pods in pod_sets if "priorityClassName" in pods.spec), "")
     if not name or name in SYSTEM_PRIORITIES or metadata(job, "labels").get(PRIORITY_CLASS):
         return ""
-    return "" if world.get("scheduling.k8s.io", "PriorityClass", name) else name
+    return "" if model.get("scheduling.k8s.io", "PriorityClass", name) else name

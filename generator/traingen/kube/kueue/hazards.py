@@ -10,8 +10,8 @@ from traingen.catalog.profiles import Version
 from traingen.kube.kueue.labels import metadata, unmanaged
 from traingen.kube.kueue.names import GROUP, OPENSHIFT_MANAGED, QUEUE_NAME, QUEUE_PATH
 from traingen.kube.kueue.releases import default_pods_ready_timeout
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_dump
-from traingen.kube.world import World
 
 ESCAPES_QUEUE = Rule(
     "job-escapes-queue",
@@ -48,15 +48,15 @@ STEPS_UNDER_TIMEOUT = Rule(
 )
 
 
-def check_escape(job: Resource, jobset: Resource | None, world: World) -> Iterator[Finding]:
+def check_escape(job: Resource, jobset: Resource | None, model: ClusterModel) -> Iterator[Finding]:
     """For a job that Kueue does not manage."""
     outcome = "so the job starts at once, outside any quota"
-    why = unmanaged(job.namespace, world)
+    why = unmanaged(job.namespace, model)
     if name := metadata(job, "labels").get(QUEUE_NAME):
         hint = "use another namespace"
-        if world.stack.kueue is None:
+        if model.stack.kueue is None:
             hint = "install Kueue, or remove the label"
-        elif world.stack.openshift:
+        elif model.stack.openshift:
             hint = f'label the namespace `{OPENSHIFT_MANAGED}: "true"`'
         yield Finding(ESCAPES_QUEUE, QUEUE_PATH, f"queue `{name}` is named, but {why}, {outcome}", hint)
     elif jobset and QUEUE_NAME in metadata(jobset, "labels") and not why:
@@ -64,7 +64,7 @@ def check_escape(job: Resource, jobset: Resource | None, world: World) -> Iterat
             f"`{QUEUE_NAME}` is set for the JobSet but not on the TrainJob, which Kueue therefore does not hold back"
         )
         yield Finding(ESCAPES_QUEUE, ("metadata",), message, "move the label to the TrainJob's own `metadata.labels`")
-    elif queues := sorted(queue.name for queue in world.all(GROUP, "LocalQueue", job.namespace)):
+    elif queues := sorted(queue.name for queue in model.all(GROUP, "LocalQueue", job.namespace)):
         message = f"the namespace has a LocalQueue, but the label `{QUEUE_NAME}` is not set, {outcome}"
         hint = f"set the label to {listing((f'`{name}`' for name in queues), 'or')}"
         yield Finding(ESCAPES_QUEUE, ("metadata",), message, hint)
@@ -79,10 +79,10 @@ def check_suspend(job: Resource) -> Iterator[Finding]:
         yield Finding(SUSPEND_ON_QUEUED, ("spec", "suspend"), message, "remove `suspend`")
 
 
-def check_steps(jobset: Resource, kueue: Version, world: World) -> Iterator[Finding]:
+def check_steps(jobset: Resource, kueue: Version, model: ClusterModel) -> Iterator[Finding]:
     jobs = dig(jobset.data, "spec", "replicatedJobs", default=())
     awaited = {each["name"] for job in jobs for each in job.get("dependsOn") or () if each.get("status") == "Complete"}
-    timeout = world.settings.pods_ready_timeout
+    timeout = model.settings.pods_ready_timeout
     timeout = default_pods_ready_timeout(kueue) if timeout is None else timeout
     if awaited and timeout and (steps := {job["name"]: at for at, job in enumerate(jobs) if job["name"] in awaited}):
         message = (

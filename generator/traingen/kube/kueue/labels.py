@@ -12,8 +12,8 @@ from traingen.kube.kueue import names
 from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.values import boolean, integer
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.world import World
 
 LABEL_INVALID = Rule(
     "kueue-label-invalid",
@@ -34,26 +34,26 @@ def metadata(job: Resource, field: str) -> Data:
     return (job.data.get("metadata") or {}).get(field) or {}
 
 
-def unmanaged(namespace: str, world: World) -> str | None:
+def unmanaged(namespace: str, model: ClusterModel) -> str | None:
     """Why Kueue leaves the jobs of this namespace alone, as a clause."""
-    if world.stack.kueue is None:
+    if model.stack.kueue is None:
         return "the cluster has no Kueue"
-    if not world.stack.openshift:
+    if not model.stack.openshift:
         return f"Kueue leaves namespace `{namespace}` alone" if namespace in _UNMANAGED else None
-    found = world.get("", "Namespace", namespace)
+    found = model.get("", "Namespace", namespace)
     if found and metadata(found, "labels").get(names.OPENSHIFT_MANAGED) != "true":
         return f'namespace `{namespace}` lacks the label `{names.OPENSHIFT_MANAGED}: "true"`'
     return None
 
 
-def queue_name(job: Resource, world: World) -> str:
+def queue_name(job: Resource, model: ClusterModel) -> str:
     """The LocalQueue that the job waits in; empty if Kueue does not manage it."""
-    if unmanaged(job.namespace, world):
+    if unmanaged(job.namespace, model):
         return ""
     if name := metadata(job, "labels").get(names.QUEUE_NAME):
         return str(name)
     # A default queue that is on hold takes no new jobs: they start at once.
-    default = world.get(names.GROUP, "LocalQueue", names.DEFAULT_QUEUE, job.namespace)
+    default = model.get(names.GROUP, "LocalQueue", names.DEFAULT_QUEUE, job.namespace)
     return names.DEFAULT_QUEUE if default and dig(default.data, "spec", "stopPolicy", default="None") == "None" else ""
 
 

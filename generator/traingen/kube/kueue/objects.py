@@ -14,8 +14,8 @@ from traingen.kube.kueue.names import GROUP
 from traingen.kube.kueue.quotas import check_resource_groups
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import admission_checks, tree_of
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, under
-from traingen.kube.world import World
 
 POLICY_INVALID = Rule(
     "queue-policy-invalid",
@@ -39,13 +39,13 @@ _Problem = tuple[FieldPath, str, str]
 _Problems = Iterator[_Problem]
 
 
-def check_object(resource: Resource, world: World) -> Iterator[Finding]:
+def check_object(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     check = _CHECKS.get(resource.kind)
     if check and resource.group == GROUP:
-        yield from under(("spec",), check(resource, resource.data.get("spec") or {}, world))
+        yield from under(("spec",), check(resource, resource.data.get("spec") or {}, model))
 
 
-def _check_cluster_queue(queue: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def _check_cluster_queue(queue: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     yield from under(("resourceGroups",), check_resource_groups(queue, spec))
     yield from under(("namespaceSelector",), check_selector(spec.get("namespaceSelector") or {}))
     flavors = {
@@ -53,42 +53,42 @@ def _check_cluster_queue(queue: Resource, spec: Data, world: World) -> Iterator[
         for g, group in enumerate(spec.get("resourceGroups") or ())
         for f, flavor in enumerate(group.get("flavors") or ())
     }
-    for problems in (_weight(spec), _policies(spec), _checks(spec, list(flavors), world)):
+    for problems in (_weight(spec), _policies(spec), _checks(spec, list(flavors), model)):
         yield from _refusals(queue, problems)
     references: list[tuple[str, str, FieldPath]] = [("ResourceFlavor", name, path) for name, path in flavors.items()]
     references += [("AdmissionCheck", name, path) for path, name, _ in admission_checks(spec)]
     for kind, name, path in references:
-        if not world.get(GROUP, kind, name):
-            yield world.missing(GROUP, kind, name, path, "the queue admits no job", blocks=False)
+        if not model.get(GROUP, kind, name):
+            yield model.missing(GROUP, kind, name, path, "the queue admits no job", blocks=False)
 
 
-def _check_cohort(cohort: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def _check_cohort(cohort: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     yield from under(("resourceGroups",), check_resource_groups(cohort, spec))
     yield from _refusals(cohort, _weight(spec))
-    node = tree_of(world).cohorts.get(cohort.name)
+    node = tree_of(model).cohorts.get(cohort.name)
     if node and node.cyclic:
         message = f"cohort `{cohort.name}` is its own ancestor, so no queue below it admits a job"
         yield Finding(UNUSABLE, ("parentName",), message, "remove one `parentName` from the circle")
 
 
-def _check_local_queue(queue: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def _check_local_queue(queue: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     target = spec.get("clusterQueue")
     if not target:
         yield Finding(UNUSABLE, (), "the LocalQueue names no ClusterQueue, so it admits no job", "set `clusterQueue`")
-    elif not world.get(GROUP, "ClusterQueue", target):
-        yield world.missing(GROUP, "ClusterQueue", target, ("clusterQueue",), "the queue admits no job", blocks=False)
+    elif not model.get(GROUP, "ClusterQueue", target):
+        yield model.missing(GROUP, "ClusterQueue", target, ("clusterQueue",), "the queue admits no job", blocks=False)
     if len(queue.name) > 63:
         message = f"no job can name this LocalQueue in a label: its name {label_value_problem(queue.name)}"
         yield Finding(UNUSABLE, (), message, "shorten the name")
 
 
-def _check_worker_cluster(cluster: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def _check_worker_cluster(cluster: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     if "clusterSource" in spec and len(spec["clusterSource"]) != 1:
         problem = "`clusterSource` does not say in exactly one way how to reach the cluster"
         yield from _refusals(cluster, [(("clusterSource",), problem, "set `kubeConfig` or `clusterProfileRef`")])
 
 
-def _check_worker_list(config: Resource, spec: Data, world: World) -> Iterator[Finding]:
+def _check_worker_list(config: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     clusters = spec.get("clusters") or []
     repeats = ((index, name) for index, name in enumerate(clusters) if name in clusters[:index])
     yield from _refusals(config, [(("clusters", at), f"`{name}` is listed twice", "keep one") for at, name in repeats])
@@ -123,11 +123,11 @@ def _policies(spec: Data) -> _Problems:
         )
 
 
-def _checks(spec: Data, flavors: list[str], world: World) -> _Problems:
+def _checks(spec: Data, flavors: list[str], model: ClusterModel) -> _Problems:
     both = spec.get("admissionChecks") and spec.get("admissionChecksStrategy") is not None
-    if both and not has(world.stack.kueue, "both-check-fields"):
+    if both and not has(model.stack.kueue, "both-check-fields"):
         yield ("admissionChecks",), "`admissionChecks` is set beside `admissionChecksStrategy`", "keep one of them"
-    if has(world.stack.kueue, "check-flavors-validated"):
+    if has(model.stack.kueue, "check-flavors-validated"):
         for path, name, only in admission_checks(spec):
             for index, flavor in enumerate(only):
                 if flavor not in flavors:
@@ -135,7 +135,7 @@ def _checks(spec: Data, flavors: list[str], world: World) -> _Problems:
                     yield (*path, "onFlavors", index), problem, suggest(flavor, flavors, "flavors")
 
 
-_CHECKS: dict[str, Callable[[Resource, Data, World], Iterator[Finding]]] = {
+_CHECKS: dict[str, Callable[[Resource, Data, ClusterModel], Iterator[Finding]]] = {
     "ClusterQueue": _check_cluster_queue,
     "Cohort": _check_cohort,
     "LocalQueue": _check_local_queue,

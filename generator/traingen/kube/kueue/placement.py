@@ -16,8 +16,8 @@ from traingen.kube.kueue.shortage import NO_FLAVOR
 from traingen.kube.kueue.topology import asks_for_topology
 from traingen.kube.kueue.tree import Flavor, Queue, tree_of
 from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.kube.world import World
 
 LACKS_SELECTED_LABEL = Rule(
     "flavor-lacks-selected-label",
@@ -63,19 +63,19 @@ def check_placement(
                 yield from _without_flavor(pods, queue, kueue)
 
 
-def flavors_given(workload: Workload, pod_set: str, world: World) -> list[Flavor]:
+def flavors_given(workload: Workload, pod_set: str, model: ClusterModel) -> list[Flavor]:
     """The pod set is found by its name: a topology group changes their order in the Workload."""
     names = {name for each in workload.pod_sets if each.name == pod_set for name in each.flavors.values()}
-    return [tree_of(world).queues[workload.cluster_queue].flavors[name] for name in sorted(names)]
+    return [tree_of(model).queues[workload.cluster_queue].flavors[name] for name in sorted(names)]
 
 
-def check_runtime_classes(pod_sets: Sequence[Pods], workload: Workload, world: World) -> Iterator[Finding]:
+def check_runtime_classes(pod_sets: Sequence[Pods], workload: Workload, model: ClusterModel) -> Iterator[Finding]:
     """Kueue does not look at the nodes that a RuntimeClass selects, so such a job is admitted and gets no pods."""
     for pods in pod_sets:
         name = pods.spec.get("runtimeClassName")
-        if not (found := name and world.get("node.k8s.io", "RuntimeClass", name)):
+        if not (found := name and model.get("node.k8s.io", "RuntimeClass", name)):
             continue
-        for flavor in flavors_given(workload, pods.name, world):
+        for flavor in flavors_given(workload, pods.name, model):
             for key, value in dig(found.data, "scheduling", "nodeSelector", default={}).items():
                 if flavor.labels.get(key, value) != value and key not in pods.spec.get("nodeSelector", ()):
                     message = (

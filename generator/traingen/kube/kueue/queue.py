@@ -20,23 +20,25 @@ from traingen.kube.kueue.start import check_start
 from traingen.kube.kueue.topology import check_annotations
 from traingen.kube.kueue.values import integer
 from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_error, on, under
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.world import World
 
 
-def judge(resource: Resource, jobset: Resource | None, world: World) -> tuple[Workload | None, list[Finding]]:
+def check_queueing(
+    resource: Resource, jobset: Resource | None, model: ClusterModel
+) -> tuple[Workload | None, list[Finding]]:
     """The Workload, or None for a job that is not queued. `jobset` is a TrainJob's expansion, if that is known."""
     if _is_part_of_a_job(resource):
         return None, []
-    kueue = world.stack.kueue
-    if kueue is None or unmanaged(resource.namespace, world):
-        return None, list(check_escape(resource, jobset, world))
+    kueue = model.stack.kueue
+    if kueue is None or unmanaged(resource.namespace, model):
+        return None, list(check_escape(resource, jobset, model))
     holder = jobset if resource.kind == "TrainJob" else resource
     pods = pods_of(holder.data) if holder else ()
     parts = list(marked_parts(resource, holder)) if holder else []
-    name = queue_name(resource, world)
+    name = queue_name(resource, model)
     refusals = [*check_labels(resource, pods, name, kueue), *check_patches(resource, kueue)]
     refusals += on(holder or resource, check_annotations(pods, resource.kind, kueue))
     for path, part in parts:
@@ -46,33 +48,35 @@ def judge(resource: Resource, jobset: Resource | None, world: World) -> tuple[Wo
     if refusals:
         return Workload(resource.namespace, resource.name, "never", local_queue=name) if name else None, refusals
     if name:
-        return _judge_queued(resource, holder, name, pods, kueue, world)
-    stopped = on(holder or resource, _check_queued_parts(parts, kueue, world))
-    return None, [*check_escape(resource, jobset, world), *stopped]
+        return _judge_queued(resource, holder, name, pods, kueue, model)
+    stopped = on(holder or resource, _check_queued_parts(parts, kueue, model))
+    return None, [*check_escape(resource, jobset, model), *stopped]
 
 
 def _judge_queued(
-    job: Resource, holder: Resource | None, name: str, pods: Sequence[Pods], kueue: Version, world: World
+    job: Resource, holder: Resource | None, name: str, pods: Sequence[Pods], kueue: Version, model: ClusterModel
 ) -> tuple[Workload, list[Finding]]:
-    request, findings = _request(job, name, pods, kueue, world)
-    decision = decide(request, kueue, world)
+    request, findings = _request(job, name, pods, kueue, model)
+    decision = decide(request, kueue, model)
     findings += decision.of_job
     findings += check_suspend(job)
     if holder:
         findings += _placed(decision.of_pods, job, holder)
-        findings += on(holder, check_runtime_classes(pods, decision.workload, world))
-        findings += on(holder, check_start(job, pods, decision.workload, kueue, world))
-        findings += on(holder, check_steps(holder, kueue, world))
+        findings += on(holder, check_runtime_classes(pods, decision.workload, model))
+        findings += on(holder, check_start(job, pods, decision.workload, kueue, model))
+        findings += on(holder, check_steps(holder, kueue, model))
     return decision.workload._replace(name=job.name), findings
 
 
-def _check_queued_parts(parts: Iterable[tuple[FieldPath, Resource]], kueue: Version, world: World) -> Iterator[Finding]:
+def _check_queued_parts(
+    parts: Iterable[tuple[FieldPath, Resource]], kueue: Version, model: ClusterModel
+) -> Iterator[Finding]:
     """In a job that is not queued, the outermost parts that name a queue wait there as jobs of their own."""
     for path, part in parts:
         if name := metadata(part, "labels").get(names.QUEUE_NAME):
             # Trainer's rules report a JobSet's missing queue.
-            if path or world.get(names.GROUP, "LocalQueue", name, part.namespace):
-                _, findings = _judge_queued(part, part, name, pods_of(part.data), kueue, world)
+            if path or model.get(names.GROUP, "LocalQueue", name, part.namespace):
+                _, findings = _judge_queued(part, part, name, pods_of(part.data), kueue, model)
                 yield from under(path, (each._replace(resource=None) for each in findings if is_error(each)))
             if not path:
                 return
@@ -85,45 +89,45 @@ def _is_part_of_a_job(resource: Resource) -> bool:
 
 
 def _request(
-    job: Resource, name: str, pods: Sequence[Pods], kueue: Version, world: World
+    job: Resource, name: str, pods: Sequence[Pods], kueue: Version, model: ClusterModel
 ) -> tuple[Request, list[Finding]]:
     request = Request(job.namespace, name, tuple(pods), doubt="" if pods else "the job's pods are not known")
     if prebuilt := prebuilt_workload(job, kueue):
-        return _prebuilt(request, *prebuilt, world)
-    if findings := list(check_gates(job, kueue, world)):
+        return _prebuilt(request, *prebuilt, model)
+    if findings := list(check_gates(job, kueue, model)):
         request = request._replace(doubt="another controller holds the job back")
-    if lacking := list(check_priority(job, world)):
+    if lacking := list(check_priority(job, model)):
         findings += lacking
         request = request._replace(doubt="its priority class is not at hand")
     if any(map(is_error, findings)):
         request = request._replace(blocked=True)
-    elif absent := absent_pod_priority(job, pods, world):
-        blocked = world.knows_all("PriorityClass")
+    elif absent := absent_pod_priority(job, pods, model):
+        blocked = model.knows_all("PriorityClass")
         request = request._replace(blocked=blocked, doubt=f"PriorityClass `{absent}` is not at hand")
     if job.kind == "Job":
         least = integer(metadata(job, "annotations").get(names.MIN_PARALLELISM) or "")
         return request._replace(least=least or 0), findings
     if job.kind == "TrainJob":
-        if problem := pairing_problem(world.stack.trainer, kueue):
+        if problem := pairing_problem(model.stack.trainer, kueue):
             findings.append(Finding(RELEASES_MISMATCH, names.QUEUE_PATH, problem, "upgrade the older of the two"))
             return request._replace(doubt="the releases of Trainer and Kueue do not fit"), findings
         if pods and dig(job.data, "spec", "trainer", "resourcesPerNode"):
-            return request._replace(seen=_as_kueue_builds(job, len(pods), kueue, world)), findings
+            return request._replace(seen=_as_kueue_builds(job, len(pods), kueue, model)), findings
     return request, findings
 
 
-def _prebuilt(request: Request, path: FieldPath, name: str, world: World) -> tuple[Request, list[Finding]]:
+def _prebuilt(request: Request, path: FieldPath, name: str, model: ClusterModel) -> tuple[Request, list[Finding]]:
     request = request._replace(pods=(), doubt="the job is charged through a prebuilt Workload")
-    if world.get(names.GROUP, "Workload", name, request.namespace):
+    if model.get(names.GROUP, "Workload", name, request.namespace):
         return request, []
-    missing = world.missing(names.GROUP, "Workload", name, path, "the job stays suspended for ever")
+    missing = model.missing(names.GROUP, "Workload", name, path, "the job stays suspended for ever")
     return request._replace(blocked=is_error(missing)), [missing]
 
 
-def _as_kueue_builds(trainjob: Resource, size: int, kueue: Version, world: World) -> tuple[Pods, ...]:
+def _as_kueue_builds(trainjob: Resource, size: int, kueue: Version, model: ClusterModel) -> tuple[Pods, ...]:
     """Kueue expands a TrainJob with its own copy of Trainer, whose releases differ over `resourcesPerNode`."""
     trainer = built_in_trainer(kueue)
-    runtime = find_runtime(trainjob, world) if trainer != world.stack.trainer else None
+    runtime = find_runtime(trainjob, model) if trainer != model.stack.trainer else None
     jobset = outline(trainjob.data, runtime.data, trainer).jobset if runtime else None
     pods = pods_of(jobset) if jobset else ()
     return pods if len(pods) == size else ()

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 from traingen.base.data import dig
 from traingen.catalog.profiles import Version
 from traingen.kube.kueue.assignment import Assignment, Failure, assign
-from traingen.kube.kueue.ledger import Ledger, OwnQuota
+from traingen.kube.kueue.quota_usage import OwnQuota, QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, tree_of
 from traingen.kube.kueue.values import Amount, amount_of, figure
 from traingen.kube.kueue.workload import PodSet, Workload
-from traingen.kube.world import World
+from traingen.kube.model import ClusterModel
 
 Outcome: TypeAlias = Literal["fits", "borrows", "waits", "never", "unknown"]
 
@@ -51,13 +51,13 @@ class Simulation(NamedTuple):
     loads: list[Load]
 
 
-def simulate(world: World, workloads: Iterable[Workload]) -> Simulation:
+def simulate(model: ClusterModel, workloads: Iterable[Workload]) -> Simulation:
     """Admits the workloads in the order given, as if none of them finished, and by quota alone.
 
     Priorities are the caller's to put in order. A queue takes back what it has lent only with `reclaimWithinCohort:
     Any`, and the jobs that lose it are not named.
     """
-    queues, kueue = tree_of(world).queues, world.stack.kueue
+    queues, kueue = tree_of(model).queues, model.stack.kueue
     cluster = _Cluster()
     placements = []
     for workload in workloads:
@@ -72,7 +72,7 @@ def simulate(world: World, workloads: Iterable[Workload]) -> Simulation:
 
 class _Cluster:
     def __init__(self) -> None:
-        self.ledger = Ledger()
+        self.quota_usage = QuotaUsage()
         self.waiting: dict[tuple[str, Pair], Amount] = {}
         self.blocked_by: dict[str, str] = {}
         # Free quota only shrinks, so once a shape has had to wait, the rest of a sweep need not search again.
@@ -86,11 +86,11 @@ class _Cluster:
             return self._wait(workload, f"it is behind `{self.blocked_by[queue.name]}` in a strict queue")
         if shape in self.full:
             return self._wait(workload, *self.full[shape])
-        result = assign(workload.demands, queue, self.ledger, kueue)
+        result = assign(workload.demands, queue, self.quota_usage, kueue)
         if isinstance(result, Assignment):
             return self._admit(workload, queue, result, "borrows" if result.borrows else "fits")
         if dig(queue.spec, "preemption", "reclaimWithinCohort") == "Any":
-            own = assign(workload.demands, queue, OwnQuota(self.ledger), kueue)
+            own = assign(workload.demands, queue, OwnQuota(self.quota_usage), kueue)
             if isinstance(own, Assignment):
                 return self._admit(workload, queue, own, "fits", "it takes back quota from jobs that borrowed it")
         if queue.spec.get("queueingStrategy") == "StrictFIFO":
@@ -99,15 +99,15 @@ class _Cluster:
         return self._wait(workload, *self.full[shape])
 
     def load(self, queue: Queue, pair: Pair) -> Load:
-        admitted = self.ledger.used(queue, pair)
+        admitted = self.quota_usage.used(queue, pair)
         demand = admitted + self.waiting.get((queue.name, pair), 0)
-        return Load(queue.name, *pair, queue.quotas[pair].nominal, Ledger().free(queue, pair), demand, admitted)
+        return Load(queue.name, *pair, queue.quotas[pair].nominal, QuotaUsage().free(queue, pair), demand, admitted)
 
     def _admit(
         self, workload: Workload, queue: Queue, found: Assignment, outcome: Outcome, reason: str = ""
     ) -> Placement:
         for pair, size in found.usage.items():
-            self.ledger.take(queue, pair, size)
+            self.quota_usage.take(queue, pair, size)
         return Placement(workload, outcome, reason, found.pod_sets)
 
     def _wait(self, workload: Workload, reason: str, lack: Lack | None = None) -> Placement:

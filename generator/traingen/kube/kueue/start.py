@@ -12,8 +12,8 @@ from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import tree_of
 from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_dump
-from traingen.kube.world import World
 
 CANNOT_START = Rule(
     "kueue-cannot-start-job",
@@ -35,12 +35,12 @@ TOLERATIONS_REPLACED = Rule(
 
 
 def check_start(
-    job: Resource, pod_sets: Sequence[Pods], workload: Workload, kueue: Version, world: World
+    job: Resource, pod_sets: Sequence[Pods], workload: Workload, kueue: Version, model: ClusterModel
 ) -> Iterator[Finding]:
     """Paths lead into the JobSet of a TrainJob."""
     if job.kind == "TrainJob":
         for pods in pod_sets:
-            yield from _lost_tolerations(pods, workload, world)
+            yield from _lost_tolerations(pods, workload, model)
     elif not is_dump(job.data):
         for pods in pod_sets:
             yield from _taken_keys(job, pods, workload, kueue)
@@ -67,14 +67,14 @@ def _taken_keys(job: Resource, pods: Pods, workload: Workload, kueue: Version) -
         yield Finding(CANNOT_START, (*path, field, key), message, "remove it")
 
 
-def _lost_tolerations(pods: Pods, workload: Workload, world: World) -> Iterator[Finding]:
+def _lost_tolerations(pods: Pods, workload: Workload, model: ClusterModel) -> Iterator[Finding]:
     own = pods.spec.get("tolerations")
-    if not own or not (givers := [each for each in flavors_given(workload, pods.name, world) if each.tolerations]):
+    if not own or not (givers := [each for each in flavors_given(workload, pods.name, model) if each.tolerations]):
         return
     if any(not each.get("key") for flavor in givers for each in flavor.tolerations):
         return
     # A key that any flavor of the queue tolerates is meant for that flavor's nodes.
-    flavors = tree_of(world).queues[workload.cluster_queue].flavors.values()
+    flavors = tree_of(model).queues[workload.cluster_queue].flavors.values()
     known = {names.OPT_IN_TAINT, *(each.get("key") for flavor in flavors for each in flavor.tolerations)}
     if lost := sorted({f"`{each['key']}`" for each in own if each.get("key") and each["key"] not in known}):
         message = (

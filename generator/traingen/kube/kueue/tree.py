@@ -7,8 +7,8 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.quantity import amount
 from traingen.kube.kueue.names import GROUP
 from traingen.kube.kueue.values import Amount, rounded
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Resource
-from traingen.kube.world import World
 
 #: A flavor's name and a resource's.
 Pair: TypeAlias = tuple[str, str]
@@ -69,11 +69,11 @@ class Node:
 class Queue(Node):
     __slots__ = ("covered", "flavors", "groups", "resource", "spec")
 
-    def __init__(self, resource: Resource, world: World) -> None:
+    def __init__(self, resource: Resource, model: ClusterModel) -> None:
         self.resource = resource
         self.spec: Data = resource.data.get("spec") or {}
         super().__init__(resource.name, self.spec)
-        self.groups = tuple(_group(group, world) for group in self.spec.get("resourceGroups") or ())
+        self.groups = tuple(_group(group, model) for group in self.spec.get("resourceGroups") or ())
         self.flavors = {flavor.name: flavor for group in self.groups for flavor in group.flavors}
         self.covered = frozenset(name for group in self.groups for name in group.resources)
 
@@ -83,8 +83,8 @@ class Tree(NamedTuple):
     cohorts: Mapping[str, Node]
 
 
-def tree_of(world: World) -> Tree:
-    return world.derived(Tree, TREE_KINDS, _build)
+def tree_of(model: ClusterModel) -> Tree:
+    return model.derived(Tree, TREE_KINDS, _build)
 
 
 def cohort_of(spec: Data) -> str:
@@ -101,10 +101,10 @@ def admission_checks(spec: Data) -> Iterator[tuple[FieldPath, str, list[str]]]:
         yield (*path, index), check.get("name") or "", check.get("onFlavors") or []
 
 
-def _build(world: World) -> Tree:
-    specs = {each.name: each.data.get("spec") or {} for each in world.all(GROUP, "Cohort")}
+def _build(model: ClusterModel) -> Tree:
+    specs = {each.name: each.data.get("spec") or {} for each in model.all(GROUP, "Cohort")}
     cohorts = {name: Node(name, spec) for name, spec in specs.items()}
-    queues = {each.name: Queue(each, world) for each in world.all(GROUP, "ClusterQueue")}
+    queues = {each.name: Queue(each, model) for each in model.all(GROUP, "ClusterQueue")}
     links: list[tuple[Node, Data]] = [(cohorts[name], spec) for name, spec in specs.items()]
     for node, spec in [*links, *((queue, queue.spec) for queue in queues.values())]:
         if name := cohort_of(spec):
@@ -134,17 +134,17 @@ def _quotas(spec: Data) -> Iterator[tuple[Pair, Quota]]:
                 yield (flavor.get("name"), name), Quota(nominal, borrowing, lending, path)
 
 
-def _group(group: Data, world: World) -> ResourceGroup:
-    flavors = tuple(_flavor(flavor.get("name"), world) for flavor in group.get("flavors") or ())
+def _group(group: Data, model: ClusterModel) -> ResourceGroup:
+    flavors = tuple(_flavor(flavor.get("name"), model) for flavor in group.get("flavors") or ())
     keys = frozenset(key for flavor in flavors for key in flavor.labels)
     return ResourceGroup(tuple(group.get("coveredResources") or ()), flavors, keys)
 
 
-def _flavor(name: str, world: World) -> Flavor:
-    resource = world.get(GROUP, "ResourceFlavor", name)
+def _flavor(name: str, model: ClusterModel) -> Flavor:
+    resource = model.get(GROUP, "ResourceFlavor", name)
     spec = (resource.data.get("spec") if resource else None) or {}
     topology_name = spec.get("topologyName") or ""
-    topology = world.get(GROUP, "Topology", topology_name)
+    topology = model.get(GROUP, "Topology", topology_name)
     levels = tuple(each["nodeLabel"] for each in dig(topology.data, "spec", "levels", default=())) if topology else None
     taints, tolerations = spec.get("nodeTaints") or [], spec.get("tolerations") or []
     return Flavor(name, resource is not None, spec.get("nodeLabels") or {}, taints, tolerations, topology_name, levels)

@@ -7,9 +7,9 @@ from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import indefinite
 from traingen.catalog.schemas.schema import Schema
+from traingen.kube.model import Settings
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.schema.kinds import Kind, find_kind
-from traingen.kube.world import Settings
 
 SINGLETON_NAME = Rule(
     "singleton-name",

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from traingen.base.data import dig
 from traingen.base.diagnostics import WARNING, Rule
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_dump
-from traingen.kube.trainer.draft import RUNTIME_NAME
+from traingen.kube.trainer.builder import RUNTIME_NAME
 from traingen.kube.trainer.lookup import find_runtime
 from traingen.kube.trainer.names import GROUP
-from traingen.kube.world import World
 
 RUNTIME_COMES_LATER = Rule(
     "runtime-after-trainjob",
@@ -22,7 +22,7 @@ RUNTIME_COMES_LATER = Rule(
 _WAVE = ("metadata", "annotations", "argocd.argoproj.io/sync-wave")
 
 
-def check_apply_order(resources: Iterable[Resource], before: World, after: World) -> Iterator[Finding]:
+def check_apply_order(resources: Iterable[Resource], before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     """`after` is `before` with these resources in it. Objects that were read back from a cluster exist already."""
     for job in resources:
         if (job.group, job.kind) != (GROUP, "TrainJob") or find_runtime(job, before):

@@ -6,7 +6,7 @@ from traingen.base.data import Data, dig, present
 from traingen.catalog.profiles import Version
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.draft import Draft, PodSet, upsert, variable
+from traingen.kube.trainer.builder import JobSetBuilder, PodSet, upsert, variable
 from traingen.kube.trainer.gangs import coscheduling, volcano
 from traingen.kube.trainer.go_types import copy_variable
 from traingen.kube.trainer.names import INITIALIZERS, TRAINER
@@ -50,43 +50,43 @@ def outline(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
     A torchtune job's is that of a plain torch job. The real one has a longer command and two variables fewer.
     """
     spec = trainjob.get("spec") or {}
-    draft = Draft(trainjob, runtime, trainer)
-    if findings := [*unknown_targets(draft, spec), *unknown_injection_targets(draft)]:
+    builder = JobSetBuilder(trainjob, runtime, trainer)
+    if findings := [*unknown_targets(builder, spec), *unknown_injection_targets(builder)]:
         return Expansion(None, [], findings)
 
-    _ML_POLICIES[draft.framework](draft)
+    _ML_POLICIES[builder.framework](builder)
     # The order decides what a PodGroup counts: the TrainJob's resources from 2.3, and before that the runtime's.
     for step in (apply_resources, _apply_gangs) if trainer >= (2, 3) else (_apply_gangs, apply_resources):
-        step(draft)
-    if findings := [*draft.findings, *colliding_ports(draft)]:
+        step(builder)
+    if findings := [*builder.findings, *colliding_ports(builder)]:
         return Expansion(None, [], findings)
 
-    for pod_set in draft.pod_sets:
+    for pod_set in builder.pod_sets:
         pod_set.job["template"]["spec"].update(parallelism=pod_set.count, completions=pod_set.count)
         if pod_set.ancestor in _SIZED_BY_TRAINER:
             pod_set.job["replicas"] = 1
-        _apply_trainer(draft, pod_set)
+        _apply_trainer(builder, pod_set)
         if spec.get("initializer"):
             _apply_initializer(spec["initializer"], pod_set)
-    return Expansion(_jobset(draft, bool(spec.get("suspend"))), draft.others, list(not_modelled(draft)))
+    return Expansion(_jobset(builder, bool(spec.get("suspend"))), builder.others, list(not_modelled(builder)))
 
 
-def _apply_gangs(draft: Draft) -> None:
+def _apply_gangs(builder: JobSetBuilder) -> None:
     for name, apply in _GANG_POLICIES.items():
-        if (policy := draft.gang_policy.get(name)) is not None:
-            apply(draft, policy)
+        if (policy := builder.gang_policy.get(name)) is not None:
+            apply(builder, policy)
 
 
-def _apply_trainer(draft: Draft, pod_set: PodSet) -> None:
-    if not (container := configured_container(draft, pod_set)):
+def _apply_trainer(builder: JobSetBuilder, pod_set: PodSet) -> None:
+    if not (container := configured_container(builder, pod_set)):
         return
-    upsert(container, "env", draft.trainer_variables())
+    upsert(container, "env", builder.trainer_variables())
     if pod_set.ancestor != TRAINER:
         return
-    if draft.trainer.get("image") is not None:
-        container["image"] = draft.trainer["image"]
+    if builder.trainer.get("image") is not None:
+        container["image"] = builder.trainer["image"]
     for field in ("command", "args"):
-        if words := draft.trainer.get(field):
+        if words := builder.trainer.get(field):
             container[field] = list(words)
         elif words is not None:
             container.pop(field, None)
@@ -104,9 +104,9 @@ def _apply_initializer(initializers: Data, pod_set: PodSet) -> None:
                 container.setdefault("envFrom", []).append({"secretRef": secret})
 
 
-def _jobset(draft: Draft, suspend: bool) -> Data:
-    metadata = {**draft.metadata(draft.name), **present(labels=draft.labels, annotations=draft.annotations)}
-    spec = {**draft.spec, "suspend": suspend}
+def _jobset(builder: JobSetBuilder, suspend: bool) -> Data:
+    metadata = {**builder.metadata(builder.name), **present(labels=builder.labels, annotations=builder.annotations)}
+    spec = {**builder.spec, "suspend": suspend}
     return with_defaults(
         {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "metadata": metadata, "spec": spec}
     )

@@ -8,7 +8,7 @@ from traingen.base.names import dns_subdomain_problem
 from traingen.base.words import suggest
 from traingen.kube.resource import Finding
 from traingen.kube.schema.values import ITEM_REPEATED
-from traingen.kube.trainer.draft import RUNTIME_NAME, Draft
+from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.gangs.volcano import QUEUE_ANNOTATION
 from traingen.kube.trainer.names import INITIALIZERS
 from traingen.kube.trainer.obstacles import OVERRIDE_TARGET_UNKNOWN
@@ -37,10 +37,10 @@ POD_GROUP_REFUSED = Rule(
 )
 
 
-def check_overridden_containers(draft: Draft, spec: Data, runtime: Data) -> Iterator[Finding]:
+def check_overridden_containers(builder: JobSetBuilder, spec: Data, runtime: Data) -> Iterator[Finding]:
     """Against the runtime as written. Trainer looks after merging, when a misspelt name has become a container."""
     jobs = dig(runtime, "spec", "template", "spec", "replicatedJobs", default=())
-    for override in overrides(spec, draft.release):
+    for override in overrides(spec, builder.release):
         job = next((job for job in jobs if job["name"] == override.target), None)
         if job is None:
             continue
@@ -67,16 +67,16 @@ def _repeated_mounts(container: Data, path: FieldPath) -> Iterator[Finding]:
             yield Finding(ITEM_REPEATED, (*path, "volumeMounts", index, "mountPath"), message, "use another path")
 
 
-def check_initializers(draft: Draft, spec: Data) -> Iterator[Finding]:
+def check_initializers(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
     for field, name in INITIALIZERS.items():
         if dig(spec, "initializer", field) is None:
             continue
-        pods = draft.named(name)
+        pods = builder.named(name)
         if pods is None:
             lack = f"has no replicated job `{name}`"
         elif pods.container(name, or_init=True) is None:
             lack = f"has no container `{name}` in the replicated job of that name"
-        elif draft.release >= (2, 3) and not _mounts_workspace(pods.container(name)):
+        elif builder.release >= (2, 3) and not _mounts_workspace(pods.container(name)):
             lack = f"mounts no volume `initializer` in container `{name}`"
         else:
             continue
@@ -89,11 +89,11 @@ def _mounts_workspace(container: Data | None) -> bool:
     return any(mount["name"] == "initializer" for mount in dig(container, "volumeMounts", default=()))
 
 
-def check_volcano(draft: Draft) -> Iterator[Finding]:
+def check_volcano(builder: JobSetBuilder) -> Iterator[Finding]:
     """Trainer also wants each pod's PriorityClass to exist, which is checked with the pods."""
-    if (policy := draft.gang_policy.get("volcano")) is None:
+    if (policy := builder.gang_policy.get("volcano")) is None:
         return
-    queue, outcome = draft.annotations.get(QUEUE_ANNOTATION), "so the job's PodGroup is refused"
+    queue, outcome = builder.annotations.get(QUEUE_ANNOTATION), "so the job's PodGroup is refused"
     if queue == "":
         message = f"the JobSet's annotation `{QUEUE_ANNOTATION}` is empty, so Trainer refuses the TrainJob"
         yield Finding(VOLCANO_QUEUE_EMPTY, RUNTIME_NAME, message, "name a queue, or remove the annotation")

@@ -4,10 +4,10 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import suggest
 from traingen.catalog.runtimes import platform_images
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.trainer.draft import RUNTIME_NAME
+from traingen.kube.trainer.builder import RUNTIME_NAME
 from traingen.kube.trainer.names import ANCESTOR, CLUSTER_RUNTIME, GROUP, NAMESPACED_RUNTIME, NODE, TRAINER
-from traingen.kube.world import World
 
 REFERENCE_INVALID = Rule(
     "runtime-ref-invalid",
@@ -20,18 +20,18 @@ REFERENCE_INVALID = Rule(
 _KINDS = (CLUSTER_RUNTIME, NAMESPACED_RUNTIME)
 
 
-def find_runtime(trainjob: Resource, world: World) -> Resource | None:
+def find_runtime(trainjob: Resource, model: ClusterModel) -> Resource | None:
     """The runtime among the known objects, or else the one that the platform installs under that name."""
     group, kind, name = _reference(trainjob)
     if group != GROUP or kind not in _KINDS:
         return None
-    found = world.get(GROUP, kind, name, trainjob.namespace if kind == NAMESPACED_RUNTIME else "")
-    if found is None and kind == CLUSTER_RUNTIME and (image := platform_images(world.stack).get(name)):
+    found = model.get(GROUP, kind, name, trainjob.namespace if kind == NAMESPACED_RUNTIME else "")
+    if found is None and kind == CLUSTER_RUNTIME and (image := platform_images(model.stack).get(name)):
         return Resource(_platform_runtime(name, image), lambda _: trainjob.locate(RUNTIME_NAME))
     return found
 
 
-def missing_runtime(trainjob: Resource, world: World) -> Finding:
+def missing_runtime(trainjob: Resource, model: ClusterModel) -> Finding:
     """Why `find_runtime` found none."""
     group, kind, name = _reference(trainjob)
     if group != GROUP:
@@ -40,13 +40,13 @@ def missing_runtime(trainjob: Resource, world: World) -> Finding:
     if kind not in _KINDS:
         message = f"`{kind}` is not a kind of runtime, so Trainer refuses the TrainJob"
         return Finding(REFERENCE_INVALID, ("spec", "runtimeRef", "kind"), message, suggest(kind, _KINDS, "kinds"))
-    finding = world.missing(GROUP, kind, name, RUNTIME_NAME, "Trainer refuses the TrainJob")
+    finding = model.missing(GROUP, kind, name, RUNTIME_NAME, "Trainer refuses the TrainJob")
     other_kind, namespace = (
         (NAMESPACED_RUNTIME, trainjob.namespace) if kind == CLUSTER_RUNTIME else (CLUSTER_RUNTIME, "")
     )
-    if world.get(GROUP, other_kind, name, namespace):
+    if model.get(GROUP, other_kind, name, namespace):
         return finding._replace(hint=f"there is a {other_kind} of that name: set `kind: {other_kind}` in `runtimeRef`")
-    if elsewhere := next((runtime for runtime in world.all(GROUP, kind) if runtime.name == name), None):
+    if elsewhere := next((runtime for runtime in model.all(GROUP, kind) if runtime.name == name), None):
         place = f"is in namespace `{elsewhere.namespace}`" if elsewhere.namespace else "has no namespace"
         return finding._replace(hint=f"the one of that name {place}; it must be in the TrainJob's")
     return finding

@@ -8,10 +8,10 @@ from traingen.kube.jobset.controller import MULTIKUEUE, has_multikueue_check
 from traingen.kube.kueue.labels import unmanaged
 from traingen.kube.kueue.names import GROUP as KUEUE
 from traingen.kube.kueue.names import QUEUE_NAME
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, is_dump
-from traingen.kube.trainer.draft import RUNTIME_NAME, Draft
+from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.names import HOSTFILE_VOLUME
-from traingen.kube.world import World
 
 NAME_TAKEN = Rule(
     "trainjob-config-map-taken",
@@ -29,9 +29,12 @@ LEFT_TO_MULTIKUEUE = Rule(
 )
 
 
-def check_config_maps(draft: Draft, world: World) -> Iterator[Finding]:
-    for suffix, needed in (("runtime-snapshot", draft.release >= (2, 3)), (HOSTFILE_VOLUME, draft.framework == "mpi")):
-        found = needed and world.get("", "ConfigMap", f"{draft.name}-{suffix}", draft.namespace)
+def check_config_maps(builder: JobSetBuilder, model: ClusterModel) -> Iterator[Finding]:
+    for suffix, needed in (
+        ("runtime-snapshot", builder.release >= (2, 3)),
+        (HOSTFILE_VOLUME, builder.framework == "mpi"),
+    ):
+        found = needed and model.get("", "ConfigMap", f"{builder.name}-{suffix}", builder.namespace)
         if not found or dig(found.data, "metadata", "ownerReferences"):
             continue
         if suffix != HOSTFILE_VOLUME or found.data.get("immutable"):
@@ -39,21 +42,25 @@ def check_config_maps(draft: Draft, world: World) -> Iterator[Finding]:
             yield Finding(NAME_TAKEN, ("metadata", "name"), message, "rename the ConfigMap")
 
 
-def check_multikueue(draft: Draft, trainjob: Data, world: World, *, queued: bool) -> Iterator[Finding]:
-    if dig(trainjob, "spec", "managedBy") != MULTIKUEUE or draft.release < (2, 3) or is_dump(trainjob):
+def check_multikueue(builder: JobSetBuilder, trainjob: Data, model: ClusterModel, *, queued: bool) -> Iterator[Finding]:
+    if dig(trainjob, "spec", "managedBy") != MULTIKUEUE or builder.release < (2, 3) or is_dump(trainjob):
         return
-    if queued and has_multikueue_check(world):
+    if queued and has_multikueue_check(model):
         return
     lack = "no AdmissionCheck is MultiKueue's" if queued else "the job is not queued"
     message = f"Trainer leaves this job to MultiKueue, but {lack}, so it never starts"
-    sure = not queued or world.knows_all("AdmissionCheck")
+    sure = not queued or model.knows_all("AdmissionCheck")
     yield Finding(
         LEFT_TO_MULTIKUEUE, ("spec", "managedBy"), message, "remove `managedBy`", severity=None if sure else WARNING
     )
 
 
-def check_queue_of_jobset(draft: Draft, world: World) -> Iterator[Finding]:
+def check_queue_of_jobset(builder: JobSetBuilder, model: ClusterModel) -> Iterator[Finding]:
     """For a TrainJob that is not queued. Kueue then takes a JobSet with a queue's label for a job of its own."""
-    queue = draft.labels.get(QUEUE_NAME)
-    if queue and not unmanaged(draft.namespace, world) and not world.get(KUEUE, "LocalQueue", queue, draft.namespace):
-        yield world.missing(KUEUE, "LocalQueue", queue, RUNTIME_NAME, "the JobSet, which names it, is never admitted")
+    queue = builder.labels.get(QUEUE_NAME)
+    if (
+        queue
+        and not unmanaged(builder.namespace, model)
+        and not model.get(KUEUE, "LocalQueue", queue, builder.namespace)
+    ):
+        yield model.missing(KUEUE, "LocalQueue", queue, RUNTIME_NAME, "the JobSet, which names it, is never admitted")

@@ -7,7 +7,7 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, NOTE, Rule
 from traingen.base.words import suggest
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.draft import RUNTIME_NAME, Draft, same_port
+from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder, same_port
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.kube.trainer.overrides import overrides
 from traingen.kube.trainer.policies.torch import injection_targets, is_torchtune
@@ -43,29 +43,29 @@ PORTS_COLLIDE = Rule(
 )
 
 
-def not_modelled(draft: Draft) -> Iterator[Finding]:
-    if draft.framework == "flux":
+def not_modelled(builder: JobSetBuilder) -> Iterator[Finding]:
+    if builder.framework == "flux":
         message = "traingen does not expand a Flux job; `lint` checks all but the scripts that Trainer writes"
         yield Finding(NOT_EXPANDED, RUNTIME_NAME, message)
-    elif is_torchtune(draft):
+    elif is_torchtune(builder):
         message = "traingen does not expand a torchtune job; `lint` checks all but the command that Trainer writes"
         yield Finding(NOT_EXPANDED, ("spec", "trainer", "command"), message)
 
 
-def unknown_targets(draft: Draft, spec: Data) -> Iterator[Finding]:
-    for override in overrides(spec, draft.release):
-        if not draft.named(override.target):
-            outcome = "never starts" if draft.release >= (2, 3) else "refuses"
+def unknown_targets(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
+    for override in overrides(spec, builder.release):
+        if not builder.named(override.target):
+            outcome = "never starts" if builder.release >= (2, 3) else "refuses"
             message = f"the runtime has no replicated job `{override.target}`, so Trainer {outcome} the TrainJob"
-            hint = suggest(override.target, (pod_set.name for pod_set in draft.pod_sets), "replicated jobs")
+            hint = suggest(override.target, (pod_set.name for pod_set in builder.pod_sets), "replicated jobs")
             yield Finding(OVERRIDE_TARGET_UNKNOWN, override.target_path, message, hint)
 
 
-def unknown_injection_targets(draft: Draft) -> Iterator[Finding]:
-    for job, name in injection_targets(draft):
-        pods = draft.named(job)
+def unknown_injection_targets(builder: JobSetBuilder) -> Iterator[Finding]:
+    for job, name in injection_targets(builder):
+        pods = builder.named(job)
         if pods is None:
-            hint = suggest(job, (pod_set.name for pod_set in draft.pod_sets), "replicated jobs")
+            hint = suggest(job, (pod_set.name for pod_set in builder.pod_sets), "replicated jobs")
         elif pods.container(name, or_init=True) is None:
             known = [item["name"] for field in ("containers", "initContainers") for item in pods.pod.get(field, ())]
             hint = suggest(name, known, "its containers")
@@ -78,9 +78,9 @@ def unknown_injection_targets(draft: Draft) -> Iterator[Finding]:
         yield Finding(INJECTION_TARGET_UNKNOWN, RUNTIME_NAME, message, hint)
 
 
-def colliding_ports(draft: Draft) -> Iterator[Finding]:
-    fields = ("containers", "initContainers") if draft.release >= (2, 3) else ("containers",)
-    for pod_set in draft.pod_sets:
+def colliding_ports(builder: JobSetBuilder) -> Iterator[Finding]:
+    fields = ("containers", "initContainers") if builder.release >= (2, 3) else ("containers",)
+    for pod_set in builder.pod_sets:
         for container in (item for field in fields for item in pod_set.pod.get(field, ())):
             pair = next((pair for pair in combinations(container.get("ports", ()), 2) if same_port(*pair)), None)
             if pair:

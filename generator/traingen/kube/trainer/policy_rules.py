@@ -7,7 +7,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.catalog.pairings import built_in_trainer
 from traingen.catalog.profiles import Version
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.draft import NUM_NODES, RUNTIME_NAME, Draft
+from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.names import ANCESTOR, FLUX_INSTALLER, LAUNCHER, NODE
 from traingen.kube.trainer.policies import mpi, torch, xgboost
 
@@ -47,67 +47,67 @@ _RESERVED = {"torch": torch.VARIABLES, "mpi": mpi.VARIABLES, "xgboost": xgboost.
 _PROCESSES: FieldPath = ("spec", "trainer", "numProcPerNode")
 
 
-def torch_is_validated(draft: Draft) -> bool:
+def torch_is_validated(builder: JobSetBuilder) -> bool:
     """Trainer 2.1 skips every rule of the torch policy unless the TrainJob sets `numProcPerNode`."""
-    return draft.release >= (2, 2) or draft.trainer.get("numProcPerNode") is not None
+    return builder.release >= (2, 2) or builder.trainer.get("numProcPerNode") is not None
 
 
-def check_reserved_variables(draft: Draft) -> Iterator[Finding]:
-    for index, variable in enumerate(draft.trainer.get("env") or ()):
-        if variable["name"] in _RESERVED.get(draft.framework, ()):
-            refused = draft.release >= (2, 3) if draft.framework == "mpi" else torch_is_validated(draft)
+def check_reserved_variables(builder: JobSetBuilder) -> Iterator[Finding]:
+    for index, variable in enumerate(builder.trainer.get("env") or ()):
+        if variable["name"] in _RESERVED.get(builder.framework, ()):
+            refused = builder.release >= (2, 3) if builder.framework == "mpi" else torch_is_validated(builder)
             outcome = "so it refuses the TrainJob" if refused else "and this value replaces the one that fits the job"
             message = f"Trainer sets `{variable['name']}` itself, {outcome}"
             path = ("spec", "trainer", "env", index, "name")
             yield Finding(ENV_RESERVED, path, message, "remove it", severity=None if refused else WARNING)
 
 
-def check_processes(draft: Draft) -> Iterator[Finding]:
-    processes = draft.trainer.get("numProcPerNode")
-    if processes is None or draft.framework not in ("torch", "mpi", "flux"):
+def check_processes(builder: JobSetBuilder) -> Iterator[Finding]:
+    processes = builder.trainer.get("numProcPerNode")
+    if processes is None or builder.framework not in ("torch", "mpi", "flux"):
         return
     if isinstance(processes, str):
-        if draft.framework != "torch" or processes not in torch.PROCESS_WORDS:
-            words = ", or `auto`, `cpu` or `gpu`" if draft.framework == "torch" else ""
+        if builder.framework != "torch" or processes not in torch.PROCESS_WORDS:
+            words = ", or `auto`, `cpu` or `gpu`" if builder.framework == "torch" else ""
             message = f"`numProcPerNode` is the text `{processes}`, so Trainer refuses the TrainJob"
             yield Finding(PROCESSES_INVALID, _PROCESSES, message, f"use a whole number, unquoted{words}")
     elif processes < 1:
-        refused = draft.framework == "flux" and draft.release >= (2, 3)
+        refused = builder.framework == "flux" and builder.release >= (2, 3)
         outcome = "Trainer refuses the TrainJob" if refused else "nothing trains"
         message = f"`numProcPerNode` is {processes}, so {outcome}"
         yield Finding(PROCESSES_INVALID, _PROCESSES, message, "use 1 or more", severity=None if refused else WARNING)
 
 
-def check_nodes(draft: Draft) -> Iterator[Finding]:
-    nodes = draft.trainer.get("numNodes")
-    if nodes is None or nodes > 0 or draft.launcher_is_node:
+def check_nodes(builder: JobSetBuilder) -> Iterator[Finding]:
+    nodes = builder.trainer.get("numNodes")
+    if nodes is None or nodes > 0 or builder.launcher_is_node:
         return
-    sized = draft.named(NODE) if draft.framework == "mpi" else draft.trainer_pods()
+    sized = builder.named(NODE) if builder.framework == "mpi" else builder.trainer_pods()
     if sized:
         outcome = "its Job is never created" if nodes else "no pod ever trains"
-        others_run = nodes == 0 and len(draft.pod_sets) > 1
+        others_run = nodes == 0 and len(builder.pod_sets) > 1
         message = f"the job has {nodes} nodes, so {outcome}"
         yield Finding(NODES_INVALID, NUM_NODES, message, "use 1 or more", severity=WARNING if others_run else None)
 
 
-def check_shape(draft: Draft, kueue: Version | None) -> Iterator[Finding]:
-    nodes = draft.trainer.get("numNodes")
-    if draft.launcher_is_node and (nodes or 1) > 1:
-        if lacking := next((name for name in (LAUNCHER, NODE) if not draft.named(name)), None):
+def check_shape(builder: JobSetBuilder, kueue: Version | None) -> Iterator[Finding]:
+    nodes = builder.trainer.get("numNodes")
+    if builder.launcher_is_node and (nodes or 1) > 1:
+        if lacking := next((name for name in (LAUNCHER, NODE) if not builder.named(name)), None):
             message = f"the runtime has no replicated job `{lacking}`, so Trainer refuses an MPI job of {nodes} nodes"
             hint = f"call the runtime's replicated jobs `{LAUNCHER}` and `{NODE}`"
             yield Finding(RUNTIME_UNFIT, NUM_NODES, message, hint)
-    elif draft.framework == "flux":
+    elif builder.framework == "flux":
         if nodes is None:
             message = "Trainer never starts a Flux job without `trainer.numNodes`"
             yield Finding(RUNTIME_UNFIT, NUM_NODES, message, "set it")
-        pods = draft.named(NODE)
+        pods = builder.named(NODE)
         if pods and any(item["name"] == FLUX_INSTALLER for item in pods.pod.get("initContainers", ())):
             message = f"the runtime has an init container `{FLUX_INSTALLER}`, so Trainer refuses the TrainJob"
             yield Finding(RUNTIME_UNFIT, RUNTIME_NAME, message, "rename it: Trainer adds one of that name")
-    elif draft.framework == "jax" and not draft.trainer_pods():
+    elif builder.framework == "jax" and not builder.trainer_pods():
         in_kueue = kueue is not None and built_in_trainer(kueue) == (2, 2)
-        if in_kueue or draft.release == (2, 2):
+        if in_kueue or builder.release == (2, 2):
             outcome = "Kueue refuses" if in_kueue else "Trainer never starts"
             message = f"no replicated job of the runtime is labelled as the trainer, so {outcome} this JAX job"
             yield Finding(RUNTIME_UNFIT, RUNTIME_NAME, message, f"label its Job template `{ANCESTOR}: trainer`")

@@ -4,22 +4,22 @@ import math
 
 from traingen.base.data import Data, dig
 from traingen.base.quantity import amount
-from traingen.kube.trainer.draft import Draft, PodSet
+from traingen.kube.trainer.builder import JobSetBuilder, PodSet
 from traingen.kube.trainer.go_types import quantities
 from traingen.kube.trainer.names import NODE, TRAINER
 
 _LISTS = ("limits", "requests")
 
 
-def apply_resources(draft: Draft) -> None:
+def apply_resources(builder: JobSetBuilder) -> None:
     """Before 2.3 the TrainJob's resources replace the runtime's. From 2.3 they merge, but only under an `mlPolicy`."""
-    given = draft.trainer.get("resourcesPerNode")
-    if given is None or (draft.release >= (2, 3) and draft.ml_policy is None):
+    given = builder.trainer.get("resourcesPerNode")
+    if given is None or (builder.release >= (2, 3) and builder.ml_policy is None):
         return
-    for pod_set in draft.pod_sets:
-        if not (container := configured_container(draft, pod_set)):
+    for pod_set in builder.pod_sets:
+        if not (container := configured_container(builder, pod_set)):
             continue
-        if draft.release >= (2, 3):
+        if builder.release >= (2, 3):
             base = container["resources"]
             merged = {field: {**base.get(field, {}), **quantities(given.get(field) or {})} for field in _LISTS}
             container["resources"] = {field: entries for field, entries in merged.items() if entries}
@@ -27,19 +27,19 @@ def apply_resources(draft: Draft) -> None:
             container["resources"] = lists
 
 
-def configured_container(draft: Draft, pod_set: PodSet) -> Data | None:
+def configured_container(builder: JobSetBuilder, pod_set: PodSet) -> Data | None:
     """The container of these pods that the TrainJob's resources and environment reach, if there is one."""
-    if pod_set.ancestor == TRAINER or (pod_set.name == NODE and draft.launcher_is_node and draft.release >= (2, 1)):
+    if pod_set.ancestor == TRAINER or (pod_set.name == NODE and builder.launcher_is_node and builder.release >= (2, 1)):
         return pod_set.container(NODE)
     return None
 
 
-def counted_resources(draft: Draft) -> Data:
+def counted_resources(builder: JobSetBuilder) -> Data:
     """What processes are counted from: `resourcesPerNode` alone where it is set, even if the pods get more."""
-    given: Data | None = draft.trainer.get("resourcesPerNode")
+    given: Data | None = builder.trainer.get("resourcesPerNode")
     if given is not None:
         return given
-    for pod_set in draft.pod_sets:
+    for pod_set in builder.pod_sets:
         if (pod_set.name == NODE or pod_set.ancestor == TRAINER) and (container := pod_set.container(NODE)):
             resources: Data = container["resources"]
             return resources

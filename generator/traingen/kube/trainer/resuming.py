@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.draft import RUNTIME_NAME, Draft
+from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.policies.torch import is_torchtune
 
 RETENTION_UNWRITTEN = Rule(
@@ -30,35 +30,35 @@ NEVER_RESUMED = Rule(
 NO_START = "so the queued job is admitted and never starts"
 
 
-def check_resuming(draft: Draft, spec: Data, *, queued: bool) -> Iterator[Finding]:
-    unwritten = any("retentionPolicy" not in policy for policy in draft.spec.get("volumeClaimPolicies", ()))
+def check_resuming(builder: JobSetBuilder, spec: Data, *, queued: bool) -> Iterator[Finding]:
+    unwritten = any("retentionPolicy" not in policy for policy in builder.spec.get("volumeClaimPolicies", ()))
     if unwritten and (queued or spec.get("suspend")):
         message = "the runtime's `volumeClaimPolicies` have no `retentionPolicy`, so Trainer cannot resume the job"
         hint = "write `retentionPolicy: {whenDeleted: Delete}` in each"
         yield Finding(RETENTION_UNWRITTEN, RUNTIME_NAME, message, hint, severity=ERROR if queued else None)
     if queued:
-        yield from _rewritten_command(draft)
-        if draft.release < (2, 2):
-            yield from _uncleared(draft)
+        yield from _rewritten_command(builder)
+        if builder.release < (2, 2):
+            yield from _uncleared(builder)
 
 
-def _uncleared(draft: Draft) -> Iterator[Finding]:
+def _uncleared(builder: JobSetBuilder) -> Iterator[Finding]:
     """Later releases refuse the loss of any empty value. This one minds only where the JobSet then changes."""
-    container = draft.trainer_container() or {}
+    container = builder.trainer_container() or {}
     for field in ("command", "args"):
-        if draft.trainer.get(field) == [] and container.get(field):
+        if builder.trainer.get(field) == [] and container.get(field):
             message = f"Kueue writes the TrainJob back without this `{field}`, and the runtime's returns, {NO_START}"
             yield Finding(NEVER_RESUMED, ("spec", "trainer", field), message, f"use a runtime without `{field}`")
-    lists = [dig(draft.trainer, "resourcesPerNode", field) for field in ("limits", "requests")]
+    lists = [dig(builder.trainer, "resourcesPerNode", field) for field in ("limits", "requests")]
     if container and {} in lists and not any(lists):
         message = f"Kueue writes the TrainJob back without these empty resources, which changes its JobSet, {NO_START}"
         yield Finding(NEVER_RESUMED, ("spec", "trainer", "resourcesPerNode"), message, "leave `resourcesPerNode` out")
 
 
-def _rewritten_command(draft: Draft) -> Iterator[Finding]:
+def _rewritten_command(builder: JobSetBuilder) -> Iterator[Finding]:
     cause = "Kueue writes the TrainJob back with another command, which may not change"
-    if is_torchtune(draft):
+    if is_torchtune(builder):
         hint = "write the whole `tune run` command, with its recipe and `--config`"
         yield Finding(NEVER_RESUMED, ("spec", "trainer", "command"), f"{cause}, {NO_START}", hint)
-    elif draft.framework == "flux":
+    elif builder.framework == "flux":
         yield Finding(NEVER_RESUMED, RUNTIME_NAME, f"{cause}, {NO_START}", "run a Flux job outside any queue")

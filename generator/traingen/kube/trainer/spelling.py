@@ -7,12 +7,12 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.catalog.profiles import Version
 from traingen.kube.kueue.labels import unmanaged
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.go_types import rewritten
 from traingen.kube.trainer.job_rules import BLOCKS
 from traingen.kube.trainer.overrides import FIXED_IN_PATCHES, overrides
 from traingen.kube.trainer.resuming import NEVER_RESUMED, NO_START
-from traingen.kube.world import World
 
 RESPELT = Rule(
     "trainjob-value-respelt",
@@ -24,10 +24,10 @@ RESPELT = Rule(
 )
 
 
-def check_spelling(trainjob: Resource, release: Version, world: World, *, queued: bool) -> Iterator[Finding]:
+def check_spelling(trainjob: Resource, release: Version, model: ClusterModel, *, queued: bool) -> Iterator[Finding]:
     """A webhook keeps empty values and rewrites the rest. Kueue loses the empty ones when it starts a job."""
     spec = trainjob.data.get("spec") or {}
-    if release < (2, 2) or (unmanaged(trainjob.namespace, world) and not spec.get("runtimePatches")):
+    if release < (2, 2) or (unmanaged(trainjob.namespace, model) and not spec.get("runtimePatches")):
         return
     for path, stored in _rewritten_in_fixed_fields(spec, release):
         field = path[-1]

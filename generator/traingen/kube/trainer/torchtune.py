@@ -6,7 +6,7 @@ from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import listing
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.draft import NUM_NODES, RUNTIME_NAME, Draft
+from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.policies.torch import is_torchtune
 from traingen.kube.trainer.policy_rules import torch_is_validated
 from traingen.kube.trainer.resources import counted_gpus, counted_resources
@@ -26,44 +26,44 @@ _RUNTIMES_OWN = ("output_dir", "tokenizer.path", "tokenizer.merges_file", "check
 _ARGS: FieldPath = ("spec", "trainer", "args")
 
 
-def check_torchtune(draft: Draft, runtime_name: str) -> Iterator[Finding]:
-    if is_torchtune(draft) and torch_is_validated(draft):
-        for path, problem, hint in _problems(draft, runtime_name.partition("-")[2]):
+def check_torchtune(builder: JobSetBuilder, runtime_name: str) -> Iterator[Finding]:
+    if is_torchtune(builder) and torch_is_validated(builder):
+        for path, problem, hint in _problems(builder, runtime_name.partition("-")[2]):
             yield Finding(UNSUPPORTED, path, f"{problem}, so Trainer refuses the TrainJob", hint)
 
 
-def _problems(draft: Draft, model: str) -> Iterator[tuple[FieldPath, str, str]]:
-    nodes, args = draft.trainer.get("numNodes"), draft.trainer.get("args") or []
-    qlora = _is_on(draft, args, "model.quantize_base") and not _is_on(draft, args, "model.use_dora")
+def _problems(builder: JobSetBuilder, model: str) -> Iterator[tuple[FieldPath, str, str]]:
+    nodes, args = builder.trainer.get("numNodes"), builder.trainer.get("args") or []
+    qlora = _is_on(builder, args, "model.quantize_base") and not _is_on(builder, args, "model.use_dora")
     if model not in _MODELS:
         yield (
             RUNTIME_NAME,
             "the runtime's name holds no known model",
             f"use the runtime {listing((f'`torchtune-{known}`' for known in _MODELS), 'or')}",
         )
-    elif nodes is None and draft.release < (2, 2):
+    elif nodes is None and builder.release < (2, 2):
         yield NUM_NODES, "a torchtune job with `numProcPerNode` needs `numNodes`", "set it"
     elif nodes and nodes > 1:
         if model != _LARGE:
             yield NUM_NODES, f"`{model}` is tuned on one node only", "use 1"
-        elif draft.release >= (2, 3) and (qlora or any("model.lora_attn_modules" in arg for arg in args)):
+        elif builder.release >= (2, 3) and (qlora or any("model.lora_attn_modules" in arg for arg in args)):
             yield NUM_NODES, "LoRA runs on one node only", "use 1, or tune the whole model"
     elif qlora and model == _QWEN:
         yield _ARGS, f"there is no QLoRA recipe for `{model}`", "remove `model.quantize_base`"
-    elif qlora and model != _LARGE and not _on_one_device(draft):
+    elif qlora and model != _LARGE and not _on_one_device(builder):
         yield _ARGS, f"QLoRA for `{model}` runs on one device only", "ask for one GPU"
-    for index, arg in enumerate(args if draft.release >= (2, 3) else ()):
+    for index, arg in enumerate(args if builder.release >= (2, 3) else ()):
         if (key := arg.partition("=")[0]) in _RUNTIMES_OWN:
             yield (*_ARGS, index), f"only the runtime may set `{key}`", "remove the argument"
 
 
-def _is_on(draft: Draft, args: list[str], setting: str) -> bool:
+def _is_on(builder: JobSetBuilder, args: list[str], setting: str) -> bool:
     """Before 2.3, to mention a setting is to turn it on."""
-    if draft.release < (2, 3):
+    if builder.release < (2, 3):
         return any(setting in arg for arg in args)
     pairs = (arg.partition("=") for arg in args)
     return any(setting in key and value.strip().lower() == "true" for key, _, value in pairs)
 
 
-def _on_one_device(draft: Draft) -> bool:
-    return draft.trainer.get("numProcPerNode") == 1 or counted_gpus(counted_resources(draft)) == 1
+def _on_one_device(builder: JobSetBuilder) -> bool:
+    return builder.trainer.get("numProcPerNode") == 1 or counted_gpus(counted_resources(builder)) == 1

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from traingen.base.data import Data, dig
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import Change, changes, first
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.jobsets import PLACEMENT
 from traingen.kube.update.rules import NEW_JOB, fixed, refused
-from traingen.kube.world import World
 
 _RESIZES_SUSPENDED_JOBS = (1, 36)
 _TEMPLATE = ("spec", "template")
@@ -51,7 +51,7 @@ _ADDED_ON_ADMISSION = frozenset(
 )
 
 
-def check_job_update(job: LiveJob, new: Resource, world: World) -> Iterator[Finding]:
+def check_job_update(job: LiveJob, new: Resource, model: ClusterModel) -> Iterator[Finding]:
     old = job.resource.data
     for field in _FIXED if dig(new.data, "spec", "selector") else _FIXED[1:]:
         path = ("spec", field)
@@ -60,12 +60,12 @@ def check_job_update(job: LiveJob, new: Resource, world: World) -> Iterator[Find
     yield from _completions(old, new)
 
     def is_allowed(change: Change) -> bool:
-        if job.suspended and _changes_while_suspended(change, world):
+        if job.suspended and _changes_while_suspended(change, model):
             return True
         return _is_default(change) or _is_default_pull_policy(change, new.data) or change.path[-1] in _GENERATED
 
     if change := first(changes(dig(old, *_TEMPLATE), dig(new.data, *_TEMPLATE), _TEMPLATE), unless=is_allowed):
-        if _changes_while_suspended(change, world):
+        if _changes_while_suspended(change, model):
             yield refused(new, change, "that can change only in a suspended Job that has not started", NEW_JOB)
         else:
             yield fixed(new, change, _TEMPLATE, NEW_JOB)
@@ -83,10 +83,10 @@ def _completions_of(job: Data) -> Any:
     return dig(job, "spec", "completions", default=1 if dig(job, "spec", "parallelism") is None else None)
 
 
-def _changes_while_suspended(change: Change, world: World) -> bool:
+def _changes_while_suspended(change: Change, model: ClusterModel) -> bool:
     path = change.path[2:]
     resized = path[1:2] in (("containers",), ("initContainers",)) and path[3:4] == ("resources",)
-    if resized and world.stack.kubernetes >= _RESIZES_SUSPENDED_JOBS:
+    if resized and model.stack.kubernetes >= _RESIZES_SUSPENDED_JOBS:
         return True
     return path[:2] in PLACEMENT or path[:3] == ("spec", "affinity", "nodeAffinity")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from traingen.kube.kueue.names import GROUP as KUEUE
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import JOB_KINDS, Finding, Resource, is_error, on
 from traingen.kube.trainer.lookup import find_runtime
 from traingen.kube.trainer.names import GROUP as TRAINER
@@ -16,10 +17,11 @@ from traingen.kube.update.queueing import check_drain, check_flavor_update, chec
 from traingen.kube.update.removals import check_removals
 from traingen.kube.update.storage import check_claim_update, check_immutable_update
 from traingen.kube.update.trainjobs import check_runtime_update, check_trainjob_update
-from traingen.kube.world import World
 
 
-def check_update(before: World, after: World, pairs: Iterable[tuple[Resource, Resource]]) -> list[Finding]:
+def check_update(
+    before: ClusterModel, after: ClusterModel, pairs: Iterable[tuple[Resource, Resource]]
+) -> list[Finding]:
     """What goes wrong when `after` is applied to a cluster that runs `before`. `pairs` are old and new objects."""
     findings: list[Finding] = []
     for old, new in pairs:
@@ -28,7 +30,7 @@ def check_update(before: World, after: World, pairs: Iterable[tuple[Resource, Re
     return [*findings, *check_removals(before, after)]
 
 
-def _check_pair(old: Resource, new: Resource, before: World, after: World) -> Iterator[Finding]:
+def _check_pair(old: Resource, new: Resource, before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     kind, trainer = (new.group, new.kind), after.stack.trainer
     yield from check_fixed_fields(old, new)
     if kind in JOB_KINDS:
@@ -48,7 +50,7 @@ def _check_pair(old: Resource, new: Resource, before: World, after: World) -> It
         yield from check_pod_update(old, new)
 
 
-def _check_job(old: Resource, new: Resource, before: World, after: World) -> Iterator[Finding]:
+def _check_job(old: Resource, new: Resource, before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     job = live(old, before)._replace(resource=Resource(without_kueues_part(old.data, new.data), old.locate))
     yield from check_queued_job_update(job, new, before, after)
     if new.kind == "TrainJob":

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
-from traingen.kube.kueue.queue import judge
+from traingen.kube.kueue.queue import check_queueing
 from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import JOB_KINDS, Resource
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.world import World
 
 _ENDS = ("Complete", "Completed", "Failed")
 
@@ -40,18 +40,18 @@ class LiveJob(NamedTuple):
         return bool(dig(new.data, "spec", "suspend", default=self.suspended and self.workload is not None))
 
 
-def live(job: Resource, world: World) -> LiveJob:
-    known: dict[Resource, LiveJob] = world.derived((LiveJob, world), (), lambda _: {})
+def live(job: Resource, model: ClusterModel) -> LiveJob:
+    known: dict[Resource, LiveJob] = model.derived((LiveJob, model), (), lambda _: {})
     if job not in known:
-        known[job] = _live(job, world)
+        known[job] = _live(job, model)
     return known[job]
 
 
-def _live(job: Resource, world: World) -> LiveJob:
-    trainer = world.stack.trainer
-    runtime = find_runtime(job, world) if job.kind == "TrainJob" else None
+def _live(job: Resource, model: ClusterModel) -> LiveJob:
+    trainer = model.stack.trainer
+    runtime = find_runtime(job, model) if job.kind == "TrainJob" else None
     jobset = outline(job.data, runtime.data, trainer).jobset if runtime and trainer else None
-    workload, _ = judge(job, Resource(jobset, job.locate, job) if jobset else None, world)
+    workload, _ = check_queueing(job, Resource(jobset, job.locate, job) if jobset else None, model)
     never_admitted = workload is not None and workload.verdict == "never"
     suspended = dig(job.data, "spec", "suspend", default=False) or never_admitted
     conditions = dig(job.data, "status", "conditions", default=())
@@ -59,10 +59,10 @@ def _live(job: Resource, world: World) -> LiveJob:
     return LiveJob(job, runtime, jobset, workload, suspended, ended)
 
 
-def counterpart(resource: Resource, world: World) -> Resource | None:
-    return world.get(resource.group, resource.kind, resource.name, resource.namespace)
+def counterpart(resource: Resource, model: ClusterModel) -> Resource | None:
+    return model.get(resource.group, resource.kind, resource.name, resource.namespace)
 
 
-def surviving(before: World, after: World) -> Iterator[Resource]:
+def surviving(before: ClusterModel, after: ClusterModel) -> Iterator[Resource]:
     """The earlier form of each job that is in both worlds."""
     return (job for kind in JOB_KINDS for job in before.all(*kind) if counterpart(job, after))

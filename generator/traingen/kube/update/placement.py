@@ -10,10 +10,10 @@ from traingen.base.data import Data, FieldPath, clone, dig
 from traingen.kube.kueue.placement import flavors_given
 from traingen.kube.kueue.pods import pods_of
 from traingen.kube.kueue.tree import Flavor
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.rules import IGNORED, NEW_JOB, REFUSED
-from traingen.kube.world import World
 
 _WORDS = {
     "tolerations": ("tolerations", "end the list with the flavor's tolerations"),
@@ -31,7 +31,7 @@ class Addition(NamedTuple):
     stored: Any
 
 
-def additions(job: LiveJob, before: World) -> Iterator[Addition]:
+def additions(job: LiveJob, before: ClusterModel) -> Iterator[Addition]:
     if job.workload is None or not job.running:
         return
     for pods in pods_of(job.resource.data):

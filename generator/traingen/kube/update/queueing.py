@@ -8,16 +8,18 @@ from traingen.kube.kueue import names
 from traingen.kube.kueue.labels import is_elastic, queue_name, unmanaged
 from traingen.kube.kueue.pods import pods_of
 from traingen.kube.kueue.releases import has
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import Change, change_at
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.rules import DISRUPTS, NEW_JOB, refused
-from traingen.kube.world import World
 
 _WHILE_SUSPENDED = "Kueue lets that change only while the job is suspended"
 
 
-def check_queued_job_update(job: LiveJob, new: Resource, before: World, after: World) -> Iterator[Finding]:
+def check_queued_job_update(
+    job: LiveJob, new: Resource, before: ClusterModel, after: ClusterModel
+) -> Iterator[Finding]:
     if unmanaged(new.namespace, after):
         return
     refusals = [refused(new, change, why, NEW_JOB) for change, why in _labels(job, new, before, after)]
@@ -45,14 +47,14 @@ def check_queued_job_update(job: LiveJob, new: Resource, before: World, after: W
             yield Finding(DISRUPTS, change.path, message, NEW_JOB)
 
 
-def _is_left_suspended(job: LiveJob, new: Resource, after: World) -> bool:
+def _is_left_suspended(job: LiveJob, new: Resource, after: ClusterModel) -> bool:
     """An apply takes `suspend` away only if the old manifest set it."""
     if job.workload is None or not job.suspended or queue_name(new, after):
         return False
     return dig(job.resource.data, "spec", "suspend") is None and dig(new.data, "spec", "suspend") is None
 
 
-def _labels(job: LiveJob, new: Resource, before: World, after: World) -> Iterator[tuple[Change, str]]:
+def _labels(job: LiveJob, new: Resource, before: ClusterModel, after: ClusterModel) -> Iterator[tuple[Change, str]]:
     old, kueue, suspended = job.resource, after.stack.kueue, job.stays_suspended(new)
     queue, priority, seconds, prebuilt = (
         change_at(old.data, new.data, "metadata", "labels", key)
@@ -77,10 +79,10 @@ def _labels(job: LiveJob, new: Resource, before: World, after: World) -> Iterato
         yield Change(path, dig(old.data, *path), dig(new.data, *path)), "a job cannot become or stop being elastic"
 
 
-def check_flavor_update(old: Resource, new: Resource, world: World) -> Iterator[Finding]:
+def check_flavor_update(old: Resource, new: Resource, model: ClusterModel) -> Iterator[Finding]:
     if not dig(old.data, "spec", "topologyName"):
         return
-    taints = () if has(world.stack.kueue, "topology-flavor-taints-change") else ("nodeTaints",)
+    taints = () if has(model.stack.kueue, "topology-flavor-taints-change") else ("nodeTaints",)
     for field in ("topologyName", "nodeLabels", "tolerations", *taints):
         if change := change_at(old.data, new.data, "spec", field):
             yield refused(new, change, "that is fixed in a flavor with a topology")

@@ -8,13 +8,13 @@ from traingen.kube.kueue.names import GROUP as KUEUE
 from traingen.kube.kueue.names import PRIORITY_CLASS, QUEUE_PATH
 from traingen.kube.kueue.pods import pods_of
 from traingen.kube.kueue.tree import tree_of
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.trainer.draft import RUNTIME_NAME
+from traingen.kube.trainer.builder import RUNTIME_NAME
 from traingen.kube.trainer.names import GROUP as TRAINER
 from traingen.kube.update.jobs import LiveJob, counterpart, live, surviving
 from traingen.kube.update.rules import STILL_NEEDED
 from traingen.kube.update.trainjobs import COPIES_ITS_RUNTIME
-from traingen.kube.world import World
 
 _HELD = "its deletion hangs until the job has ended"
 _NO_NEW_PODS = "a pod that is restarted or replaced cannot start"
@@ -54,7 +54,7 @@ class _Need(NamedTuple):
     path: FieldPath
 
 
-def check_removals(before: World, after: World) -> Iterator[Finding]:
+def check_removals(before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     gone = {
         (each.kind, each.namespace, each.name): each
         for kind in _CONSEQUENCES
@@ -75,9 +75,9 @@ def check_removals(before: World, after: World) -> Iterator[Finding]:
                 yield _finding(removed, path, counterpart(old, after), after)
 
 
-def _finding(removed: Resource, path: FieldPath, job: Resource | None, world: World) -> Finding:
+def _finding(removed: Resource, path: FieldPath, job: Resource | None, model: ClusterModel) -> Finding:
     consequence = _CONSEQUENCES[removed.group, removed.kind]
-    if removed.group == TRAINER and world.stack.trainer and world.stack.trainer < COPIES_ITS_RUNTIME:
+    if removed.group == TRAINER and model.stack.trainer and model.stack.trainer < COPIES_ITS_RUNTIME:
         consequence = "its deletion hangs until the job is deleted"
     message = f"{removed.kind} `{removed.name}` is removed while this job runs, so {consequence}"
     details = (f"it was at {removed.locate(()).where}",)
@@ -85,7 +85,7 @@ def _finding(removed: Resource, path: FieldPath, job: Resource | None, world: Wo
     return Finding(STILL_NEEDED, path, message, "keep it until the job has ended", details, facts, resource=job)
 
 
-def _needs(job: LiveJob, world: World) -> Iterator[_Need]:
+def _needs(job: LiveJob, model: ClusterModel) -> Iterator[_Need]:
     if job.runtime:
         yield _Need(job.runtime.kind, job.runtime.name, RUNTIME_NAME)
     if job.workload:
@@ -94,7 +94,7 @@ def _needs(job: LiveJob, world: World) -> Iterator[_Need]:
         yield _Need("LocalQueue", job.workload.local_queue, QUEUE_PATH)
         yield _Need("ClusterQueue", job.workload.cluster_queue, QUEUE_PATH)
         for name in sorted({name for pod_set in job.workload.pod_sets for name in pod_set.flavors.values()}):
-            flavor = tree_of(world).queues[job.workload.cluster_queue].flavors[name]
+            flavor = tree_of(model).queues[job.workload.cluster_queue].flavors[name]
             yield _Need("ResourceFlavor", name, QUEUE_PATH)
             yield _Need("Topology", flavor.topology, QUEUE_PATH)
     holder = job.jobset if job.resource.kind == "TrainJob" else job.resource.data

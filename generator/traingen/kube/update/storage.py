@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import NOTE
 from traingen.base.quantity import amount
+from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import Change, change_at
 from traingen.kube.update.rules import fixed, refused
-from traingen.kube.world import World
 
 _STORAGE = "storage.k8s.io"
 _SIZE = ("spec", "resources", "requests", "storage")
@@ -21,7 +21,7 @@ _NOT_SHOWN = ["a value"]
 _NEW_CLAIM = "put it back; a claim with a new name can differ, but starts empty"
 
 
-def check_claim_update(old: Resource, new: Resource, before: World, after: World) -> Iterator[Finding]:
+def check_claim_update(old: Resource, new: Resource, before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     """The claim is taken to be bound."""
     defaults = _default_classes(before)
     filled = {"volumeMode": "Filesystem", "storageClassName": defaults[0] if len(defaults) == 1 else None}
@@ -42,16 +42,16 @@ def check_claim_update(old: Resource, new: Resource, before: World, after: World
             yield refused(new, size, "the claim names no StorageClass and none is the default", hint)
 
 
-def _default_classes(world: World) -> list[str]:
-    return [each.name for each in world.all(_STORAGE, "StorageClass") if dig(each.data, *_DEFAULT_CLASS) == "true"]
+def _default_classes(model: ClusterModel) -> list[str]:
+    return [each.name for each in model.all(_STORAGE, "StorageClass") if dig(each.data, *_DEFAULT_CLASS) == "true"]
 
 
-def _growth(claim: Resource, size: Change, name: str, world: World) -> Iterator[Finding]:
-    storage_class = world.get(_STORAGE, "StorageClass", name)
+def _growth(claim: Resource, size: Change, name: str, model: ClusterModel) -> Iterator[Finding]:
+    storage_class = model.get(_STORAGE, "StorageClass", name)
     if not name:
         yield refused(claim, size, "a claim without a StorageClass cannot grow", _NEW_CLAIM)
     elif storage_class is None:
-        missing = world.missing(_STORAGE, "StorageClass", name, _SIZE, "the claim cannot grow")
+        missing = model.missing(_STORAGE, "StorageClass", name, _SIZE, "the claim cannot grow")
         if missing.severity == NOTE:
             message = f"the claim can grow only if StorageClass `{name}`, which is not among these manifests, allows it"
             missing = missing._replace(message=message, hint="see that it has `allowVolumeExpansion: true`")

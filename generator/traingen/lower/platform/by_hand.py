@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterator
 
+from traingen.language.cluster.model import Cluster, Pool
 from traingen.lower.platform.gpu import plugin_configs
 from traingen.lower.platform.teams import KUEUE_MANAGED_LABEL, namespace_labels, namespace_owner
-from traingen.spec.cluster.model import Cluster, Pool
 
 # The volume sources that OpenShift's default security context constraint lets a pod use.
 _UNRESTRICTED_SOURCES = frozenset(

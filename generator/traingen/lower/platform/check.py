@@ -6,19 +6,19 @@ from traingen.base.data import Data, FieldPath, format_path
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, Mark, Report
 from traingen.base.merge import strategic_merge
 from traingen.base.nodes import mark_at
-from traingen.kube.model import OBJECT_REPEATED, Verdict, check, to_diagnostic
+from traingen.kube.checker import OBJECT_REPEATED, Verdict, check, to_diagnostic
+from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.world import REFERENCE_MISSING, World
+from traingen.language.cluster.manifests import MANIFEST_UNFIT
+from traingen.language.cluster.model import Cluster
 from traingen.lower.metadata import make_object
 from traingen.lower.platform.placed import namespace_object, place
 from traingen.lower.platform.teams import local_queue, namespace_labels
-from traingen.spec.cluster.manifests import MANIFEST_UNFIT
-from traingen.spec.cluster.model import Cluster
 
 
-def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Report) -> World:
+def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Report) -> ClusterModel:
     """Returns the world that the cluster's runs are judged in."""
-    verdict = check(resources, World(cluster.settings, _assumed(cluster)))
+    verdict = check(resources, ClusterModel(cluster.settings, _assumed(cluster)))
     # A protected copy of a manifest shares its `locate`.
     manifests = {manifest.locate for manifest in cluster.manifests}
     # A field of the cluster file can reach many objects, as `queueing` does.
@@ -36,7 +36,7 @@ def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Repo
     report.extend(diagnostic._replace(details=(*diagnostic.details, where)) for diagnostic, where in once.items())
     report.extend(_without_namespace(verdict, manifests))
     report.extend(_in_pod_parts(cluster))
-    return verdict.world
+    return verdict.model
 
 
 def _assumed(cluster: Cluster) -> Iterator[Resource]:
@@ -96,6 +96,6 @@ def _errors(cluster: Cluster, pod: Data, routes: dict[FieldPath, FieldPath]) -> 
     def locate(path: FieldPath) -> Mark:
         return mark_at(cluster.source, field(path))
 
-    for finding in check([Resource(pod, locate)], World(cluster.settings)).findings:
+    for finding in check([Resource(pod, locate)], ClusterModel(cluster.settings)).findings:
         if (diagnostic := to_diagnostic(finding)).severity == ERROR:
             yield diagnostic._replace(path=format_path(field(finding.path)))

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traingen.lower.platform import bootstrap
-from traingen.lower.platform.applications import ROOT_FOLDER, App, application, plan_apps
+from traingen.language.cluster.model import Cluster
+from traingen.language.project import Project
 from traingen.lower.platform.by_hand import by_hand_files
 from traingen.lower.platform.check import check_platform as check_platform
 from traingen.lower.platform.helm import lower_chart_companions
 from traingen.lower.platform.olm import lower_subscriptions
 from traingen.lower.platform.placed import Placed, place
-from traingen.lower.platform.projects import platform_project, team_project
 from traingen.lower.platform.protection import protect
 from traingen.lower.platform.queues import lower_queues
 from traingen.lower.platform.teams import lower_team
-from traingen.spec.cluster.model import Cluster
-from traingen.spec.project import Project
+from traingen.lower.sync import bootstrap
+from traingen.lower.sync.applications import ROOT_FOLDER, App, application, plan_apps
+from traingen.lower.sync.projects import platform_project, team_project
 
 
 class Platform(NamedTuple):

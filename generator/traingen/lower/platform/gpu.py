@@ -7,10 +7,10 @@ from traingen.base.merge import strategic_merge
 from traingen.base.yaml_out import dump
 from traingen.catalog.gpus import NVIDIA_RESOURCE
 from traingen.catalog.operators import gpu_operand_images, gpu_operator_detects_runtime
+from traingen.language.cluster.gpus import PLUGIN_LABEL, unshared_resource
+from traingen.language.cluster.model import Cluster, Pool
 from traingen.lower.metadata import make_object, sync_annotations
 from traingen.lower.platform.placed import Placed, place
-from traingen.spec.cluster.gpus import PLUGIN_LABEL, unshared_resource
-from traingen.spec.cluster.model import Cluster, Pool
 
 FOLDER = "platform/gpu-operator"
 

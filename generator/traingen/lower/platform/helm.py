@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from traingen.base.data import Data, present
 from traingen.base.yaml_out import dump
 from traingen.catalog.operators import kueue_api, kueue_waits_by_default
+from traingen.language.cluster.model import Cluster
 from traingen.lower.platform.gpu import gpu_node_tolerations, lower_gpu_policy
 from traingen.lower.platform.placed import RBAC, Placed, namespace_object, place
-from traingen.spec.cluster.model import Cluster
 
 NAMESPACES_FOLDER = "platform/namespaces"
 

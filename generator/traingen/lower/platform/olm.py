@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from traingen.base.data import Data
 from traingen.base.yaml_out import dump
+from traingen.language.cluster.model import Cluster, Installed
 from traingen.lower.metadata import make_object, sync_annotations
 from traingen.lower.platform.gpu import gpu_node_tolerations, lower_gpu_policy
 from traingen.lower.platform.placed import Placed, namespace_object, place
-from traingen.spec.cluster.model import Cluster, Installed
 
 _OPERAND_WAVE = 3
 

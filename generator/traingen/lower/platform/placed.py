@@ -6,8 +6,8 @@ from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import Mark
 from traingen.base.nodes import mark_at
 from traingen.kube.resource import Resource
+from traingen.language.cluster.model import Cluster
 from traingen.lower.metadata import make_object, sync_annotations
-from traingen.spec.cluster.model import Cluster
 
 RBAC = "rbac.authorization.k8s.io"
 

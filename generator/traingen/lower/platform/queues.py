@@ -8,10 +8,10 @@ from traingen.base.data import Data, present
 from traingen.base.merge import strategic_merge
 from traingen.base.quantity import format_resource
 from traingen.catalog.operators import kueue_api
+from traingen.language.cluster.model import Cluster, Pool, Quota, Team
+from traingen.language.cluster.pools import HOSTNAME
 from traingen.lower.metadata import TEAM_LABEL, make_object, sync_annotations
 from traingen.lower.platform.placed import Placed, place
-from traingen.spec.cluster.model import Cluster, Pool, Quota, Team
-from traingen.spec.cluster.pools import HOSTNAME
 
 FOLDER = "queues"
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from traingen.base.data import Data, clone, present
+from traingen.language.cluster.model import Cluster, Team
 from traingen.lower.metadata import TEAM_LABEL, make_object, sync_annotations
 from traingen.lower.platform.placed import RBAC, Placed, namespace_object, place, role_binding
 from traingen.lower.platform.queues import holds_cluster_queue, kueue_object
-from traingen.spec.cluster.model import Cluster, Team
 
 #: Red Hat's build of Kueue leaves a namespace without this label alone, so its jobs would run outside any quota.
 KUEUE_MANAGED_LABEL = "kueue.openshift.io/managed"

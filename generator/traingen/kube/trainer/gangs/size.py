@@ -6,30 +6,30 @@ from fractions import Fraction
 from traingen.base.data import Data, dig
 from traingen.base.quantity import amount, format_quantity
 from traingen.kube.core.requests import pod_requests
-from traingen.kube.trainer.draft import Draft, PodSet
+from traingen.kube.trainer.builder import JobSetBuilder, PodSet
 from traingen.kube.trainer.names import NODE, TRAINER
 
 
-def gang_size(draft: Draft) -> Data:
+def gang_size(builder: JobSetBuilder) -> Data:
     """`minMember` and `minResources`. Trainer counts requests only, and one Job of each replicated job."""
     totals: dict[str, Fraction] = {}
     binary: dict[str, bool] = {}
-    for pod_set in draft.pod_sets:
-        pod = _counted_pod(draft, pod_set)
+    for pod_set in builder.pod_sets:
+        pod = _counted_pod(builder, pod_set)
         for name, size in pod_requests(pod).items():
             if not totals.get(name):
                 binary[name] = _is_binary(pod, name, size)
             totals[name] = totals.get(name, 0) + size * pod_set.count
     return {
-        "minMember": sum(pod_set.count for pod_set in draft.pod_sets),
+        "minMember": sum(pod_set.count for pod_set in builder.pod_sets),
         "minResources": {name: format_quantity(size, binary=binary[name]) for name, size in totals.items()},
     }
 
 
-def _counted_pod(draft: Draft, pod_set: PodSet) -> Data:
+def _counted_pod(builder: JobSetBuilder, pod_set: PodSet) -> Data:
     """Trainer 2.1 counts the runtime's requests whatever the TrainJob says; 2.2 sees the trainer's, but no worker's."""
-    given = draft.trainer.get("resourcesPerNode")
-    if draft.release != (2, 2) or given is None or pod_set.ancestor != TRAINER or draft.ml_policy is None:
+    given = builder.trainer.get("resourcesPerNode")
+    if builder.release != (2, 2) or given is None or pod_set.ancestor != TRAINER or builder.ml_policy is None:
         return pod_set.pod
     containers = pod_set.pod.get("containers", ())
     return {**pod_set.pod, "containers": [{**c, "resources": given} if c["name"] == NODE else c for c in containers]}

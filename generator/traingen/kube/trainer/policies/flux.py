@@ -1,34 +1,34 @@
 """Flux, in outline: the volumes and the init container that its pods gain. The scripts in them are left out."""
 
 from traingen.base.data import Data
-from traingen.kube.trainer.draft import Draft, upsert
+from traingen.kube.trainer.builder import JobSetBuilder, upsert
 from traingen.kube.trainer.names import FLUX_INSTALLER, NODE
 
 _IMAGE_VARIABLE = "FLUX_VIEW_IMAGE"
 _ANY_IMAGE = "flux-view:1"
 
 
-def apply(draft: Draft) -> None:
-    draft.size_trainer()
-    if not (pods := draft.named(NODE)):
+def apply(builder: JobSetBuilder) -> None:
+    builder.size_trainer()
+    if not (pods := builder.named(NODE)):
         return
-    scripts = f"{draft.name}-flux-entrypoint"
+    scripts = f"{builder.name}-flux-entrypoint"
     # Trainer makes this ConfigMap and this Secret. As optional ones, they are not missed among the manifests.
     volumes: dict[str, Data] = {
         "/mnt/flux": {"name": "flux-install", "emptyDir": {}},
         "/opt/software": {"name": "spack-install", "emptyDir": {}},
-        "/etc/flux-config": {"name": scripts, "configMap": {"name": f"{draft.name}-flux", "optional": True}},
-        "/curve": {"name": "flux-curve", "secret": {"secretName": f"{draft.name}-flux", "optional": True}},
+        "/etc/flux-config": {"name": scripts, "configMap": {"name": f"{builder.name}-flux", "optional": True}},
+        "/curve": {"name": "flux-curve", "secret": {"secretName": f"{builder.name}-flux", "optional": True}},
     }
-    if draft.release >= (2, 3):
+    if builder.release >= (2, 3):
         volumes["/dev/shm"] = {"name": "shared-memory", "emptyDir": {"medium": "Memory"}}
     upsert(pods.pod, "volumes", volumes.values())
-    upsert(pods.pod, "initContainers", [{"name": FLUX_INSTALLER, "image": _image(draft), "resources": {}}])
+    upsert(pods.pod, "initContainers", [{"name": FLUX_INSTALLER, "image": _image(builder), "resources": {}}])
     if container := pods.container(NODE):
         mounts = ({"name": volume["name"], "mountPath": path} for path, volume in volumes.items())
         upsert(container, "volumeMounts", mounts, "mountPath")
 
 
-def _image(draft: Draft) -> str:
-    given = (item.get("value") or "" for item in draft.trainer.get("env") or () if item["name"] == _IMAGE_VARIABLE)
+def _image(builder: JobSetBuilder) -> str:
+    given = (item.get("value") or "" for item in builder.trainer.get("env") or () if item["name"] == _IMAGE_VARIABLE)
     return next(given, _ANY_IMAGE)

@@ -1,18 +1,18 @@
 """JAX: one process per pod, with the first pod as coordinator."""
 
-from traingen.kube.trainer.draft import Draft, index_variable, open_rendezvous_port, upsert, variable
+from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_rendezvous_port, upsert, variable
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 
 VARIABLES = frozenset(("JAX_NUM_PROCESSES", "JAX_PROCESS_ID", "JAX_COORDINATOR_ADDRESS"))
 
 
-def apply(draft: Draft) -> None:
-    nodes = draft.size_trainer()
-    if container := draft.trainer_container():
+def apply(builder: JobSetBuilder) -> None:
+    nodes = builder.size_trainer()
+    if container := builder.trainer_container():
         variables = (
             variable("JAX_NUM_PROCESSES", nodes),
             index_variable("JAX_PROCESS_ID"),
-            variable("JAX_COORDINATOR_ADDRESS", f"{draft.first_host}:{RENDEZVOUS_PORT}"),
+            variable("JAX_COORDINATOR_ADDRESS", f"{builder.first_host}:{RENDEZVOUS_PORT}"),
         )
         upsert(container, "env", variables)
         open_rendezvous_port(container)

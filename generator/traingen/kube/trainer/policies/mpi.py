@@ -3,7 +3,7 @@
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.draft import NUM_NODES, RUNTIME_NAME, Draft, PodSet, upsert, variable
+from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder, PodSet, upsert, variable
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
 from traingen.kube.trainer.resources import counted_gpus, counted_resources
 
@@ -31,38 +31,38 @@ _KEY_FILES = (
 )
 
 
-def apply(draft: Draft) -> None:
+def apply(builder: JobSetBuilder) -> None:
     """Unlike the other policies, this one goes by the names of the replicated jobs and not by their ancestors."""
-    policy = dig(draft.ml_policy, "mpi")
-    workers, launcher, nodes = draft.named(NODE), draft.named(LAUNCHER), draft.trainer.get("numNodes")
+    policy = dig(builder.ml_policy, "mpi")
+    workers, launcher, nodes = builder.named(NODE), builder.named(LAUNCHER), builder.trainer.get("numNodes")
     unknown = policy.get("mpiImplementation") == ""
     if unknown and launcher and launcher.container(NODE):
         message = "the runtime's `mpiImplementation` is empty, so Trainer never starts the job"
-        draft.findings.append(Finding(HOSTFILE_IMPOSSIBLE, RUNTIME_NAME, message, "set it to `OpenMPI`"))
+        builder.findings.append(Finding(HOSTFILE_IMPOSSIBLE, RUNTIME_NAME, message, "set it to `OpenMPI`"))
     if workers and nodes is not None:
-        workers.count = max(nodes - 1, 1) if draft.launcher_is_node else nodes
-    slots = _slots(draft, policy)
+        workers.count = max(nodes - 1, 1) if builder.launcher_is_node else nodes
+    slots = _slots(builder, policy)
     for pods in (workers, launcher):
         if pods:
-            _mount(pods, _ssh_volume(draft), dig(policy, "sshAuthMountPath", default="/root/.ssh"))
+            _mount(pods, _ssh_volume(builder), dig(policy, "sshAuthMountPath", default="/root/.ssh"))
     if launcher:
-        _set_up_launcher(draft, launcher, slots)
-    metadata = draft.metadata(f"{draft.name}-{HOSTFILE_VOLUME}")
-    data = {"hostfile": "" if unknown else _hostfile(draft, slots)}
-    draft.others.append({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+        _set_up_launcher(builder, launcher, slots)
+    metadata = builder.metadata(f"{builder.name}-{HOSTFILE_VOLUME}")
+    data = {"hostfile": "" if unknown else _hostfile(builder, slots)}
+    builder.others.append({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
 
 
-def _slots(draft: Draft, policy: Data) -> int:
-    slots: int | None = draft.trainer.get("numProcPerNode")
+def _slots(builder: JobSetBuilder, policy: Data) -> int:
+    slots: int | None = builder.trainer.get("numProcPerNode")
     if slots is not None:
         return slots
     default: int = dig(policy, "numProcPerNode", default=1)
-    return max(counted_gpus(counted_resources(draft)), 1) if default == 1 else default
+    return max(counted_gpus(counted_resources(builder)), 1) if default == 1 else default
 
 
-def _ssh_volume(draft: Draft) -> Data:
-    secret: Data = {"secretName": f"{draft.name}-{SSH_VOLUME}"}
-    if draft.release >= (2, 3):
+def _ssh_volume(builder: JobSetBuilder) -> Data:
+    secret: Data = {"secretName": f"{builder.name}-{SSH_VOLUME}"}
+    if builder.release >= (2, 3):
         secret["defaultMode"] = 0o400
         secret["items"] = [{"key": key, "path": path, "mode": mode} for key, path, mode in _KEY_FILES]
     else:
@@ -76,9 +76,9 @@ def _mount(pods: PodSet, volume: Data, path: str) -> None:
         upsert(container, "volumeMounts", [{"name": volume["name"], "mountPath": path}], "mountPath")
 
 
-def _set_up_launcher(draft: Draft, launcher: PodSet, slots: int) -> None:
+def _set_up_launcher(builder: JobSetBuilder, launcher: PodSet, slots: int) -> None:
     items = [{"key": "hostfile", "path": "hostfile", "mode": 0o444}]
-    source = {"name": f"{draft.name}-{HOSTFILE_VOLUME}", "items": items}
+    source = {"name": f"{builder.name}-{HOSTFILE_VOLUME}", "items": items}
     _mount(launcher, {"name": HOSTFILE_VOLUME, "configMap": source}, "/etc/mpi")
     if container := launcher.container(NODE):
         variables = (
@@ -90,14 +90,14 @@ def _set_up_launcher(draft: Draft, launcher: PodSet, slots: int) -> None:
         upsert(container, "env", variables)
 
 
-def _hostfile(draft: Draft, slots: int) -> str:
-    subdomain = dig(draft.spec, "network", "subdomain", default=draft.name)
-    names = (NODE, LAUNCHER) if draft.launcher_is_node else (NODE,)
+def _hostfile(builder: JobSetBuilder, slots: int) -> str:
+    subdomain = dig(builder.spec, "network", "subdomain", default=builder.name)
+    names = (NODE, LAUNCHER) if builder.launcher_is_node else (NODE,)
     lines = (
-        f"{draft.name}-{pods.name}-{replica}-{index}.{subdomain} slots={slots}\n"
-        for pods in draft.pod_sets
+        f"{builder.name}-{pods.name}-{replica}-{index}.{subdomain} slots={slots}\n"
+        for pods in builder.pod_sets
         if pods.name in names and pods.count > 0
-        for replica in range(pods.job.get("replicas", 1) if draft.release >= (2, 3) else 1)
+        for replica in range(pods.job.get("replicas", 1) if builder.release >= (2, 3) else 1)
         for index in range(pods.count)
     )
     hosts: list[str] = []
@@ -106,7 +106,7 @@ def _hostfile(draft: Draft, slots: int) -> str:
         size += len(line)
         if size > _CONFIG_MAP_BYTES:
             message = f"the hostfile outgrows its ConfigMap after {len(hosts):,} hosts, so the job never starts"
-            draft.findings.append(Finding(HOSTFILE_IMPOSSIBLE, NUM_NODES, message, "use fewer nodes"))
+            builder.findings.append(Finding(HOSTFILE_IMPOSSIBLE, NUM_NODES, message, "use fewer nodes"))
             break
         hosts.append(line)
     return "".join(hosts)

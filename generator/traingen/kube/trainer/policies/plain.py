@@ -1,7 +1,7 @@
 """No framework: the job gets its size, and nothing that tells a pod of its peers."""
 
-from traingen.kube.trainer.draft import Draft
+from traingen.kube.trainer.builder import JobSetBuilder
 
 
-def apply(draft: Draft) -> None:
-    draft.size_trainer()
+def apply(builder: JobSetBuilder) -> None:
+    builder.size_trainer()

@@ -1,7 +1,7 @@
 """PyTorch: the `PET_*` variables, from which `torchrun` takes its options."""
 
 from traingen.base.data import Data, dig
-from traingen.kube.trainer.draft import Draft, index_variable, open_rendezvous_port, upsert, variable
+from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_rendezvous_port, upsert, variable
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.kube.trainer.resources import counted_cpus, counted_gpus, counted_resources
 
@@ -9,45 +9,47 @@ VARIABLES = frozenset(("PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET
 PROCESS_WORDS = ("auto", "cpu", "gpu")
 
 
-def apply(draft: Draft) -> None:
-    nodes = draft.size_trainer()
-    if container := draft.trainer_container():
-        upsert(container, "env", draft.trainer_variables() + _variables(draft, nodes))
+def apply(builder: JobSetBuilder) -> None:
+    nodes = builder.size_trainer()
+    if container := builder.trainer_container():
+        upsert(container, "env", builder.trainer_variables() + _variables(builder, nodes))
         open_rendezvous_port(container)
-    for job, name in injection_targets(draft):
-        if (pods := draft.named(job)) and (container := pods.container(name, or_init=True)):
-            upsert(container, "env", _variables(draft, nodes))
+    for job, name in injection_targets(builder):
+        if (pods := builder.named(job)) and (container := pods.container(name, or_init=True)):
+            upsert(container, "env", _variables(builder, nodes))
 
 
-def is_torchtune(draft: Draft) -> bool:
-    return draft.framework == "torch" and draft.trainer.get("command") == ["tune", "run"]
+def is_torchtune(builder: JobSetBuilder) -> bool:
+    return builder.framework == "torch" and builder.trainer.get("command") == ["tune", "run"]
 
 
-def injection_targets(draft: Draft) -> list[tuple[str, str]]:
+def injection_targets(builder: JobSetBuilder) -> list[tuple[str, str]]:
     """The further containers that get the variables, each as its replicated job's name and its own."""
-    if draft.release < (2, 3):
+    if builder.release < (2, 3):
         return []
-    targets = dig(draft.ml_policy, "torch", "envInjection", "targets", default=())
+    targets = dig(builder.ml_policy, "torch", "envInjection", "targets", default=())
     return [(target["jobName"], name) for target in targets for name in target["containerNames"]]
 
 
-def _processes(draft: Draft) -> int | str:
+def _processes(builder: JobSetBuilder) -> int | str:
     """Per node: a number, or a word that `torchrun` resolves."""
-    wanted: int | str | None = draft.trainer.get("numProcPerNode")
+    wanted: int | str | None = builder.trainer.get("numProcPerNode")
     if wanted is None:
-        wanted = dig(draft.ml_policy, "torch", "numProcPerNode", default="auto") if draft.release < (2, 2) else "auto"
+        wanted = (
+            dig(builder.ml_policy, "torch", "numProcPerNode", default="auto") if builder.release < (2, 2) else "auto"
+        )
     if wanted in ("auto", "cpu"):
-        resources = counted_resources(draft)
+        resources = counted_resources(builder)
         if wanted == "cpu" or not counted_gpus(resources):
             return max(counted_cpus(resources), 1)
     return wanted
 
 
-def _variables(draft: Draft, nodes: int) -> list[Data]:
+def _variables(builder: JobSetBuilder, nodes: int) -> list[Data]:
     return [
         variable("PET_NNODES", nodes),
-        variable("PET_NPROC_PER_NODE", _processes(draft)),
+        variable("PET_NPROC_PER_NODE", _processes(builder)),
         index_variable("PET_NODE_RANK"),
-        variable("PET_MASTER_ADDR", draft.first_host),
+        variable("PET_MASTER_ADDR", builder.first_host),
         variable("PET_MASTER_PORT", RENDEZVOUS_PORT),
     ]

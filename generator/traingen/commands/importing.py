@@ -1,0 +1,212 @@
+"""`import`: from files to a stream of specs, or into a project, of which nothing is overwritten."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from collections.abc import Mapping as Map
+from pathlib import Path
+from typing import NamedTuple
+
+from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, InputError, Mark, Report, Rule, UsageError
+from traingen.base.files import PROJECT_FILES, read_bytes
+from traingen.base.words import listing
+from traingen.compiler.project import compile_project
+from traingen.compiler.select import unknown_cluster
+from traingen.importer.cluster_file import CANNOT_WRITE, Sections, add_entries, section_lines
+from traingen.importer.drafts import drafts
+from traingen.importer.placeholders import fill
+from traingen.importer.run import Imported, Target, import_manifests
+from traingen.importer.sources import JOBS
+from traingen.importer.writer import flow, write_document
+from traingen.kube.manifests import read_paths
+from traingen.language.layers import merge
+from traingen.language.project import FORMAT, Project, load_project
+
+NOTHING_FOUND = Rule(
+    "import-nothing-found",
+    ERROR,
+    "The files hold nothing to import",
+    "In a folder, `import` reads the files that end in `.yaml`, `.yml` and `.json`. Name any other file by itself.",
+)
+
+_NEW_CLUSTER = "prod"
+_NEW_PROJECT = f"""\
+kind: Project
+format: {FORMAT}
+# Drafted by `traingen import`: give the repository and the branch that Argo CD follows.
+repo: https://git.example.com/ml/training.git
+revision: main
+"""
+
+
+class Request(NamedTuple):
+    """`values` fill in `${NAME}`. `profile` is for a cluster file that has yet to be made."""
+
+    paths: tuple[str, ...]
+    stdin: bytes
+    values: Map[str, str]
+    team: str | None
+    cluster: str | None
+    profile: str
+
+
+class ImportResult(NamedTuple):
+    """`files` is by path in a project: each document's text, or once written, `created` or `extended`.
+
+    `texts` are the inputs.
+    """
+
+    files: dict[str, str]
+    report: Report
+    texts: dict[str, str]
+
+
+def import_to_stream(request: Request) -> ImportResult:
+    report = Report()
+    texts = _read_inputs(request, report)
+    imported = import_manifests(texts, Target(team=request.team), report)
+    files = imported.specs | imported.runtimes
+    site = imported.site
+    if site.drafts_pools or any("clusterQueue" in team.settings for team in site.teams.values()):
+        files |= _new_cluster_file(request, imported, _sections(imported, report))
+    else:
+        _report_needs(imported, report)
+    _report_emptiness(files, texts, request, report)
+    return ImportResult(files, report, texts)
+
+
+def import_into(root: Path, request: Request) -> ImportResult:
+    """All that could be imported is written, or else nothing. Raises UsageError."""
+    report = Report()
+    texts = _read_inputs(request, report)
+    project = None
+    if any(os.path.lexists(root / name) for name in PROJECT_FILES):
+        found = Report()
+        project = load_project(root, found)
+        if project is None or project.broken:
+            return ImportResult({}, _from_outside(found, root), texts)
+    target = _target(root, project, request)
+    imported = import_manifests(texts, target, report)
+    sections = _sections(imported, report)
+    new = imported.specs | imported.runtimes
+    _report_emptiness([*new, *(name for entries in sections.values() for name in entries)], texts, request, report)
+    if not new and not any(sections.values()):
+        return ImportResult({}, report, texts)
+
+    if project is None:
+        new["traingen.yaml"] = _NEW_PROJECT
+    if target.cluster is None:
+        new |= _new_cluster_file(request, imported, sections)
+    try:
+        edited = {}
+        if target.cluster and any(sections.values()):
+            file = target.cluster.source.mark.file
+            edited[file] = add_entries(read_bytes(root / file, file), file, sections)
+        contents = {path: text.encode() for path, text in new.items()} | imported.shipped
+        _write(root, contents, edited)
+    except InputError as error:
+        report.extend(_from_outside([error.diagnostic], root))
+        return ImportResult({}, report, texts)
+    files = dict.fromkeys(contents, "created") | dict.fromkeys(edited, "extended")
+    faults = [d for d in compile_project(root, base="none").report if d.severity == ERROR and d.file in files]
+    report.extend(_from_outside(faults, root))
+    return ImportResult(dict(sorted(files.items())), report, texts)
+
+
+def _read_inputs(request: Request, report: Report) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    found = Report()
+    read_paths(request.paths, found, request.stdin, texts)
+    report.extend(diagnostic for diagnostic in found if diagnostic.file not in texts)
+    return {file: fill(text, request.values) for file, text in texts.items()}
+
+
+def _from_outside(diagnostics: Iterable[Diagnostic], root: Path) -> Report:
+    """A project's files are named from its root, and the manifests from the working directory."""
+    return Report(diagnostic._replace(file=(root / diagnostic.file).as_posix()) for diagnostic in diagnostics)
+
+
+def _report_emptiness(made: Iterable[str], texts: Map[str, str], request: Request, report: Report) -> None:
+    if not list(made) and not report.failures:
+        hint = f"`import` reads {listing(JOBS)}, Trainer's runtimes and Kueue's queues"
+        report.add(NOTHING_FOUND.at(Mark(next(iter(texts), request.paths[0])), "there is nothing to import", hint=hint))
+
+
+def _target(root: Path, project: Project | None, request: Request) -> Target:
+    paths = [path.relative_to(root).as_posix() for path in (root / "specs").rglob("*")]
+    if project is None or not project.clusters:
+        return Target(paths=paths, on_disk=True, team=request.team)
+    default = project.source.mapping("defaults").text("cluster")
+    name = request.cluster or default or next(iter(project.clusters))
+    if len(project.clusters) > 1 and not request.cluster and not default:
+        raise UsageError(f"the project has the clusters {listing(project.clusters)}; choose one with --cluster")
+    if name not in project.clusters:
+        raise unknown_cluster(project, name)
+    layers = project.layers[name]
+    defaults = merge(layers.defaults)
+    chosen = {field: value for field in ("team", "runtime") if (value := defaults.text(field))}
+    if any(layer.text("runtime") for layer in layers.team_defaults.values()):
+        chosen["runtime"] = ""
+    jobs = {(job.team, job.name) for job in project.jobs}
+    names_cluster = len(project.clusters) > 1 and name != default
+    return Target(project.clusters[name], layers.runtimes, chosen, names_cluster, jobs, paths, True, request.team)
+
+
+def _sections(imported: Imported, report: Report) -> Sections:
+    drafted = drafts(imported.site)
+    report.extend(flag for entries in drafted.values() for _, flag in entries.values())
+    return {section: {name: entry for name, (entry, _) in entries.items()} for section, entries in drafted.items()}
+
+
+def _report_needs(imported: Imported, report: Report) -> None:
+    """With no cluster file to draft them in, a namespace, a queue and a priority are said here."""
+    for section, entries in drafts(imported.site).items():
+        for name, (entry, flag) in entries.items():
+            message = f"the cluster file needs `{name}: {flow(entry.value)}` under `{section}`"
+            report.add(flag._replace(severity=NOTE, message=message, hint="`--into DIR` drafts it"))
+
+
+def _new_cluster_file(request: Request, imported: Imported, sections: Sections) -> dict[str, str]:
+    head: dict[str, object] = {"kind": "Cluster", "profile": request.profile, "install": False}
+    if any("quota" in team.settings for team in imported.site.teams.values()):
+        head["kueue"] = {"cohort": imported.site.cohort or "none"}
+    comment = (
+        "Drafted by `traingen import`: check `profile`, and remove `install` to have traingen install the operators"
+    )
+    text = write_document(head, [comment]) + "".join(f"{line}\n" for line in section_lines(sections))
+    return {f"overlays/{request.cluster or _NEW_CLUSTER}/cluster.yaml": text}
+
+
+def _write(root: Path, new: Map[str, bytes], edited: Map[str, bytes]) -> None:
+    """Raises InputError, after taking back what it made. The one edited file is replaced last, in one step."""
+    made: list[Path] = []
+    name = "."
+    try:
+        for name, content in new.items():
+            _create(root, root / name, content, made)
+        for name, content in edited.items():
+            path = (root / name).resolve()
+            temporary = path.with_name(f".{path.name}.{os.getpid()}")
+            _create(root, temporary, content, made)
+            temporary.chmod(path.stat().st_mode)
+            temporary.replace(path)
+    except BaseException as error:
+        for path in reversed(made):
+            with contextlib.suppress(OSError):
+                path.rmdir() if path.is_dir() else path.unlink()
+        if not isinstance(error, OSError):
+            raise
+        message = f"cannot write {name}: {error.strerror}; nothing is imported"
+        raise InputError(CANNOT_WRITE.at(Mark(name), message)) from None
+
+
+def _create(root: Path, path: Path, content: bytes, made: list[Path]) -> None:
+    if not path.resolve().is_relative_to(root.resolve()):
+        raise OSError(0, "a link leads out of the project")
+    for folder in reversed(path.parents):
+        if not folder.is_dir():
+            folder.mkdir()
+            made.append(folder)
+    with path.open("xb") as stream:
+        made.append(path)
+        stream.write(content)

@@ -1,0 +1,1 @@
+"""`traingen init`: the files of a new project."""

@@ -1,0 +1,171 @@
+"""A new project, with everything around it: make, pre-commit, CI and editor schemas."""
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from traingen.base.diagnostics import Report, UsageError
+from traingen.base.files import PROJECT_FILES, shipped_data
+from traingen.base.git import Git, GitError
+from traingen.base.yaml_out import inline
+from traingen.commands.init.install_source import Source, without_credentials
+from traingen.commands.schemas import EDITOR_FOLDER
+from traingen.language.documents import list_folder, read_documents
+from traingen.release.write import PARTIAL
+
+PLACEHOLDER_REPO = "https://git.example.com/ml/training.git"
+REQUIREMENTS = ".traingen/requirements.txt"
+HOOK_CONFIG = ".pre-commit-config.yaml"
+
+
+class Place(NamedTuple):
+    """Where Argo CD will find a project."""
+
+    repo: str = PLACEHOLDER_REPO
+    revision: str = "main"
+    path: str = "."
+    in_git: bool = False
+
+    def at_top(self, name: str) -> str:
+        """The path from the project to a file at the top of its repository."""
+        return posixpath.relpath(f"/{name}", posixpath.normpath(f"/{self.path}"))
+
+
+class Example(NamedTuple):
+    """The names of the first cluster and team."""
+
+    cluster: str = "prod"
+    team: str = "research"
+
+
+EXAMPLE = Example()
+
+
+class Outcome(NamedTuple):
+    """Paths from the project's folder. `kept` were there already and differ from what would have been written."""
+
+    written: list[str]
+    kept: list[str]
+    place: Place
+
+
+def init_project(root: Path, profile: str, source: Source | None, example: Example) -> Outcome:
+    """Writes what is missing, or nothing. A project that has a cluster gets no example. Raises UsageError."""
+    root = root.resolve()
+    place = find_place(root)
+    existing = next((name for name in PROJECT_FILES if os.path.lexists(root / name)), None)
+    for document in read_documents(root, existing, Report())[:1] if existing else ():
+        place = place._replace(repo=document.text("repo") or place.repo, revision=document.text("revision") or "main")
+    has_cluster = bool(list_folder(root, "overlays", Report())[1])
+    files = scaffold(profile, place, source, None if has_cluster else example)
+    if existing:
+        files[existing] = files.pop("traingen.yaml")
+    paths = {name: Path(os.path.normpath(root / name)) for name in files}
+    new = [name for name in files if not os.path.lexists(paths[name])]
+    kept = [name for name in files if name not in new and not _holds(paths[name], files[name])]
+    _create({paths[name]: files[name] for name in new})
+    return Outcome(new, kept, place)
+
+
+def scaffold(
+    profile: str, place: Place | None = None, source: Source | None = None, example: Example | None = EXAMPLE
+) -> dict[str, str]:
+    """Each file's text, by its path from the project. pre-commit and CI look only at the repository's top."""
+    place = place or Place()
+    name = "-".join(["traingen", *re.findall("[a-z0-9]+", place.path.lower())])
+    templates = {"traingen.yaml": "traingen.yaml"}
+    if example:
+        templates[f"overlays/{example.cluster}/cluster.yaml"] = "cluster.yaml"
+        templates |= {f"specs/{example.team}/{file}": file for file in ("hello.yaml", "hello.py")}
+    templates |= {
+        "Makefile": "Makefile",
+        place.at_top(HOOK_CONFIG): "pre-commit-config.yaml",
+        place.at_top(f".github/workflows/{name}-check.yml"): "github.yaml",
+        place.at_top(".gitlab-ci.yml"): "gitlab.yaml",
+        ".gitattributes": "gitattributes",
+        ".gitignore": "gitignore",
+        ".vscode/settings.json": "vscode-settings.json",
+        ".vscode/extensions.json": "vscode-extensions.json",
+        REQUIREMENTS: "requirements.txt",
+        ".traingen/code_quality.py": "code_quality.py",
+    }
+    values = {"profile": profile, "place": place, "source": source, "example": example, "name": name}
+    engine = _engine()
+    files = {path: engine.get_template(f"{template}.j2").render(values) for path, template in templates.items()}
+    schemas = sorted(shipped_data("schemas/language").glob("*.json"))
+    return files | {f"{EDITOR_FOLDER}/{schema.name}": schema.read_text(encoding="utf-8") for schema in schemas}
+
+
+def find_place(root: Path) -> Place:
+    """What git knows of a folder, which need not exist yet."""
+    nearest = next(folder for folder in (root, *root.parents) if os.path.isdir(folder))  # noqa: PTH112 (never raises)
+    git = Git.around(nearest)
+    with suppress(GitError):
+        if git:
+            top = Path(git.ask("rev-parse", "--show-toplevel") or nearest).resolve()
+            remotes = (git.ask("remote") or "").split()
+            remote = "origin" if "origin" in remotes or not remotes else remotes[0]
+            repo = without_credentials(git.ask("config", f"remote.{remote}.url") or PLACEHOLDER_REPO)
+            return Place(repo, _main_branch(git, remote), root.relative_to(top).as_posix(), in_git=True)
+        return Place(revision=Git(nearest, dict(os.environ)).ask("config", "init.defaultBranch") or "main")
+    return Place()
+
+
+def _main_branch(git: Git, remote: str) -> str:
+    """The branch that is checked out comes last: it may be the one that adds the project."""
+    tracking = f"refs/remotes/{remote}/"
+    if default := git.ask("symbolic-ref", "--quiet", f"{tracking}HEAD"):
+        return default.removeprefix(tracking)
+    usual = (name for under in (tracking, "refs/heads/") for name in ("main", "master") if git.commit(under + name))
+    return next(usual, None) or git.ask("symbolic-ref", "--quiet", "--short", "HEAD") or "main"
+
+
+def _engine() -> jinja2.Environment:
+    # Jinja's usual braces are GitHub's and the shell's too.
+    engine = jinja2.Environment(
+        "<%",
+        "%>",
+        "<{",
+        "}>",
+        "<#",
+        "#>",
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    engine.filters["yaml"] = inline
+    engine.globals["schemas"] = EDITOR_FOLDER
+    return engine
+
+
+def _holds(path: Path, text: str) -> bool:
+    try:
+        return path.is_file() and path.read_bytes() == text.encode()
+    except OSError:
+        return False
+
+
+def _create(files: Mapping[Path, str]) -> None:
+    """A file takes its name only when it is whole, since a second `init` would keep half of one."""
+    with ExitStack() as undo:
+        for path, text in files.items():
+            try:
+                for folder in reversed([parent for parent in path.parents if not parent.is_dir()]):
+                    folder.mkdir()
+                    undo.callback(folder.rmdir)
+                partial = path.with_name(path.name + PARTIAL)
+                undo.callback(partial.unlink, missing_ok=True)
+                partial.write_bytes(text.encode())
+                partial.rename(path)
+                undo.callback(path.unlink)
+            except OSError as error:
+                reason = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+                raise UsageError(f"cannot write {path}: {reason}; nothing was written") from None
+        undo.pop_all()

@@ -1,0 +1,119 @@
+"""From a job's name to a local run of the JobSet that the cluster would get."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from traingen.base.data import Data, present
+from traingen.base.diagnostics import InputError, Mark, Report
+from traingen.base.words import count
+from traingen.compiler.check import check_run
+from traingen.compiler.select import only_run, select_runs
+from traingen.kube.model import ClusterModel
+from traingen.kube.resource import Finding
+from traingen.language.project import load_project
+from traingen.language.resolve import resolve_run
+from traingen.language.run import Run
+from traingen.language.run_spec import RunSpec
+from traingen.local import gpus
+from traingen.local.launch import Choices, Launch
+from traingen.local.plan import Plan, make_plan
+from traingen.local.secrets import looks_secret, secret_variables
+from traingen.lower.outputs.claims import lower_kept
+from traingen.lower.outputs.run import as_jobset, lower_run
+
+
+class Request(NamedTuple):
+    """Which job to run, and what to lay over it."""
+
+    job: str
+    cluster: str | None
+    nodes: int | None
+    env: Mapping[str, str]
+
+
+class Prepared(NamedTuple):
+    """`job` holds the names by which the run can be found later."""
+
+    launch: Launch
+    job: Data
+    notes: list[str]
+
+
+def prepare_run(root: Path, request: Request, choices: Choices, report: Report) -> Prepared | None:
+    """None when the job cannot start, and `report` says why. Faults in other jobs do not get in the way."""
+    spec = _find(root, request.job, request.cluster, report)
+    sizes = present(nodes=request.nodes, processes=choices.processes)
+    if spec is None or (compiled := _compile(spec, sizes, report)) is None:
+        return None
+    run, plan = compiled
+    notes = [f"this is the job as on {spec.cluster.name}"] if spec.job.clusters[1:] and not request.cluster else []
+
+    choices, env = _take_secrets(request.env, plan, choices)
+    changes = present(env=env)
+    if needed := gpus.gpus_needed(gpus.gpu_numbers(plan, choices.processes)):
+        choices = choices._replace(gpus=gpus.find_gpus(choices.environ))
+        if needed > len(choices.gpus) and run.training.gpus and run.processes > 1 and not choices.processes:
+            changes["processes"] = 1
+        notes.append(_gpu_note(needed, len(choices.gpus), changes.get("processes", run.processes)))
+    if changes and (compiled := _compile(spec, sizes | changes, report)) is None:
+        return None
+    run, plan = compiled
+
+    launch = Launch(plan, spec.project.root, choices)
+    findings = launch.check()
+    report.extend(it.rule.at(_mark(run, it), it.message, hint=it.hint) for it in findings)
+    job = {"team": spec.team.name, "job": spec.job.name}
+    return None if findings else Prepared(launch, job, list(dict.fromkeys((*notes, *launch.notes()))))
+
+
+def _take_secrets(env: Mapping[str, str], plan: Plan, choices: Choices) -> tuple[Choices, dict[str, str]]:
+    """A secret given with `--env` must stay out of the JobSet, whose values go on an engine's command line."""
+    declared = secret_variables(plan)
+    secret = {name: value for name, value in env.items() if name in declared or looks_secret(name, value)}
+    choices = choices._replace(
+        environ={**choices.environ, **secret}, secrets=[*choices.secrets, *secret.keys() - declared]
+    )
+    return choices, {name: value for name, value in env.items() if name not in secret}
+
+
+def _find(root: Path, name: str, cluster: str | None, report: Report) -> RunSpec | None:
+    found = Report()
+    project = load_project(root, found)
+    specs = select_runs(project, name, cluster, found) if project else []
+    if not specs or any(spec.broken or spec.cluster.broken for spec in specs):
+        report.extend(found)
+        return None
+    first = cluster or specs[0].job.clusters[0]
+    return only_run(name, [spec for spec in specs if spec.cluster.name == first] or specs)
+
+
+def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, Plan] | None:
+    """The objects are checked as for the cluster, but apart from it: no quota or pool is too small for a laptop."""
+    failures = report.failures
+    try:
+        spec = spec.with_fields(**fields) if fields else spec
+        if run := resolve_run(spec, report):
+            check_run(spec, lower_run(run), ClusterModel(spec.cluster.settings._replace(owned=frozenset())), report)
+        if run and report.failures == failures:
+            return run, make_plan(as_jobset(run), [claim.name for claim in lower_kept(spec, report)])
+    except InputError as error:
+        report.add(error.diagnostic)
+    return None
+
+
+def _mark(run: Run, finding: Finding) -> Mark:
+    """A finding with no field is about what its role starts."""
+    role = next((role for role in run.roles if role.name == finding.facts["role"]), run.training)
+    return run.spec.mark_in(role.fields, finding.path or (role.entry.field or "image",))
+
+
+def _gpu_note(needed: int, here: int, processes: int) -> str:
+    if here >= needed:
+        return f"using {count(needed, 'GPU')}"
+    on_cpus = f"so it runs on CPUs with {count(processes, 'process', 'processes')} per node"
+    if not here:
+        return f"this machine has no GPU, {on_cpus}"
+    return (
+        f"the job needs {needed} GPUs and this machine has {here}, {on_cpus}; `--nodes 1 --processes {here}` would fit"
+    )

@@ -1,0 +1,196 @@
+"""What a merge will do: to runs, to the platform and to each team's quota."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal, NamedTuple
+
+from traingen.base.data import dig, dig_list, format_path
+from traingen.base.quantity import amount
+from traingen.compiler.cluster import ClusterResult
+from traingen.compiler.project import Compilation
+from traingen.kube.kueue.simulate import Load, Outcome, Placement, simulate
+from traingen.kube.kueue.values import Amount, figure
+from traingen.kube.model import ClusterModel
+from traingen.kube.resource import Resource
+from traingen.language.cluster.model import Cluster
+from traingen.lower.platform.protection import sync_option
+from traingen.lower.sync.applications import pruned_folders
+from traingen.release.changes import Change
+from traingen.release.layout import cluster_folder
+from traingen.release.run_files import differences
+
+_LIMITS = {"nominalQuota": "quota", "borrowingLimit": "borrow", "lendingLimit": "lend"}
+
+
+class ObjectChange(NamedTuple):
+    """A lasting object. `abandon`: it leaves git, and is never pruned from the cluster."""
+
+    action: Literal["remove", "abandon", "change", "add"]
+    cluster: str
+    kind: str
+    namespace: str
+    name: str
+    fields: tuple[str, ...]
+
+
+class QuotaChange(NamedTuple):
+    """`limit` is quota, borrow or lend. None stands for no quota, or no limit."""
+
+    cluster: str
+    team: str
+    pool: str
+    resource: str
+    limit: str
+    old: Amount | None
+    new: Amount | None
+
+
+class Demand(NamedTuple):
+    """A team's GPUs in one pool, or its CPUs in a pool that has none. `ceiling` includes what it may borrow."""
+
+    cluster: str
+    team: str
+    pool: str
+    resource: str
+    quota: Amount
+    ceiling: Amount
+    asked: Amount
+    admitted: Amount
+
+
+class Admission(NamedTuple):
+    cluster: str
+    team: str
+    id: str
+    released: bool
+    outcome: Outcome
+    reason: str
+
+
+class Plan(NamedTuple):
+    """`by_hand` holds the files under `bootstrap/` that an administrator must act on."""
+
+    base: str
+    changes: list[Change]
+    objects: list[ObjectChange]
+    quotas: list[QuotaChange]
+    demands: list[Demand]
+    admissions: list[Admission]
+    by_hand: list[str]
+
+
+def make_plan(compilation: Compilation) -> Plan:
+    plan = Plan(compilation.base, compilation.changes, [], [], [], [], [])
+    for result in compilation.clusters:
+        folders = pruned_folders(result.cluster) if result.cluster else []
+        pruned = tuple(f"{cluster_folder(result.name)}/{folder}/" for folder in folders)
+        plan.objects.extend(_object_change(result.name, old, new, pruned) for old, new in result.pairs)
+        plan.by_hand.extend(result.by_hand)
+        if result.cluster and result.model:
+            plan.quotas.extend(_quota_changes(result, result.cluster))
+            _queue(result, result.cluster, result.model, plan)
+    order = ("remove", "abandon", "change", "add")
+    plan.objects.sort(key=lambda change: (order.index(change.action), change))
+    return plan
+
+
+def _object_change(cluster: str, old: Resource | None, new: Resource | None, pruned: tuple[str, ...]) -> ObjectChange:
+    """`pruned` holds the folders whose Application is still there, and prunes."""
+    if old and new:
+        fields = tuple(dict.fromkeys(format_path(takewhile(_is_key, path)) for path in differences(old.data, new.data)))
+        return ObjectChange("change", cluster, new.kind, new.namespace, new.name, fields)
+    if new:
+        return ObjectChange("add", cluster, new.kind, new.namespace, new.name, ())
+    assert old is not None
+    lasting = sync_option(old.data, "Prune") == "false"
+    lasting = lasting or not old.locate(()).file.startswith(pruned)
+    return ObjectChange("abandon" if lasting else "remove", cluster, old.kind, old.namespace, old.name, ())
+
+
+def _is_key(step: str | int) -> bool:
+    return isinstance(step, str)
+
+
+def _quota_changes(result: ClusterResult, cluster: Cluster) -> Iterator[QuotaChange]:
+    """A queue that is handed over keeps its quota."""
+    for old, new in result.pairs:
+        queue = new or old
+        if queue and queue.kind == "ClusterQueue" and (new or sync_option(queue.data, "Prune") != "false"):
+            before, after = _limits(cluster, old), _limits(cluster, new)
+            changed = [key for key in {**after, **before} if before.get(key) != after.get(key)]
+            # A GPU quota brings its share of everything else, which would only repeat the news.
+            leading = {(pool, limit) for pool, resource, limit in changed if _leads(cluster, pool, resource)}
+            for pool, resource, limit in changed:
+                if _leads(cluster, pool, resource) or (pool, limit) not in leading:
+                    values = before.get((pool, resource, limit)), after.get((pool, resource, limit))
+                    if any(values) or limit != "quota":
+                        yield QuotaChange(cluster.name, _team(cluster, queue.name), pool, resource, limit, *values)
+
+
+def _limits(cluster: Cluster, queue: Resource | None) -> dict[tuple[str, str, str], Amount]:
+    """By pool, so that a pool which only gets a new `flavor` keeps its quotas."""
+    return {
+        (_pool(cluster, str(dig(flavor, "name"))), str(dig(quota, "name")), limit): amount(dig(quota, field))
+        for group in dig_list(queue and queue.data, "spec", "resourceGroups")
+        for flavor in dig_list(group, "flavors")
+        for quota in dig_list(flavor, "resources")
+        for field, limit in _LIMITS.items()
+        if dig(quota, field) is not None
+    }
+
+
+def _queue(result: ClusterResult, cluster: Cluster, model: ClusterModel, plan: Plan) -> None:
+    """Released runs keep their places, and the new ones follow by priority, as Kueue would take them."""
+    joining = {(c.team, c.successor or c.id) for c in result.changes if c.action in ("start", "replace", "resume")}
+    queued = sorted(
+        ((run, workload) for run in result.runs for workload in run.demands),
+        key=lambda pair: (
+            (pair[0].entry.team, pair[0].entry.id) in joining,
+            -cluster.priorities.get(pair[0].priority or "", 0),
+        ),
+    )
+    simulation = simulate(model, (workload for _, workload in queued))
+    for (run, _), placement in zip(queued, simulation.placements, strict=True):
+        team, run_id = run.entry.team, run.entry.id
+        released = (team, run_id) not in joining
+        reason = _reason(cluster, placement, released)
+        plan.admissions.append(Admission(cluster.name, team, run_id, released, placement.outcome, reason))
+    plan.demands.extend(sorted(_demand(cluster, load) for load in simulation.loads if _is_shown(cluster, load)))
+
+
+def _reason(cluster: Cluster, placement: Placement, released: bool) -> str:
+    """In the cluster file's words. What stops a run from being admitted does not stop one that has been."""
+    if released and (placement.outcome == "never" or placement.workload.held):
+        return f"{placement.reason or 'its queue can no longer admit it'}; if it has started, it goes on"
+    if lack := placement.lack:
+        asked, free = (figure(lack.resource, size) for size in (lack.asked, lack.free))
+        return f"{unit(lack.resource)} in pool {_pool(cluster, lack.flavor)}: it needs {asked}, with {free} free"
+    return placement.reason.replace("not at hand", "not in this project")
+
+
+def unit(resource: str) -> str:
+    slices = resource.startswith(("nvidia.com/mig-", "nvidia.com/gpu.shared"))
+    return "GPU slices" if slices else {"nvidia.com/gpu": "GPUs", "cpu": "CPUs"}.get(resource, resource)
+
+
+def _is_shown(cluster: Cluster, load: Load) -> bool:
+    return bool(load.nominal or load.demand) and _leads(cluster, _pool(cluster, load.flavor), load.resource)
+
+
+def _demand(cluster: Cluster, load: Load) -> Demand:
+    place = _team(cluster, load.cluster_queue), _pool(cluster, load.flavor)
+    return Demand(cluster.name, *place, load.resource, load.nominal, load.ceiling, load.demand, load.admitted)
+
+
+def _leads(cluster: Cluster, name: str, resource: str) -> bool:
+    """Whether this is the resource by which people count the pool of that name."""
+    pool = cluster.pools.get(name)
+    return resource == (pool.gpu_resource or "cpu") if pool else "/" in resource
+
+
+def _team(cluster: Cluster, queue: str) -> str:
+    return "+".join(team.name for team in cluster.teams.values() if team.cluster_queue == queue) or queue
+
+
+def _pool(cluster: Cluster, flavor: str) -> str:
+    return next((pool.name for pool in cluster.pools.values() if pool.flavor == flavor), flavor)

@@ -1,0 +1,110 @@
+"""The runs that a project states, set against what a cluster holds."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from traingen.base.diagnostics import Report, UsageError
+from traingen.base.words import listing
+from traingen.compiler.select import select_runs
+from traingen.language.project import load_project
+from traingen.language.run_spec import RunSpec
+from traingen.monitor.kubectl import Kubectl
+from traingen.monitor.snapshot import Snapshot, created, read_namespace
+from traingen.monitor.state import FINISHED, State, judge
+
+
+class RunStatus(NamedTuple):
+    """`created` is empty for a run that the cluster does not have."""
+
+    team: str
+    job: str
+    run: str
+    namespace: str
+    state: str
+    detail: str
+    created: str
+
+
+class Status(NamedTuple):
+    """`archivable` names, as `team/name`, the jobs whose runs have all finished. `blind` is what could not be read."""
+
+    runs: list[RunStatus]
+    archivable: list[str]
+    blind: list[str]
+
+
+def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Report) -> list[RunSpec] | None:
+    """None if errors hide the job. A fault that leaves its name and namespace known does not matter here."""
+    project = load_project(root, report)
+    if project is None:
+        return None
+    has_jobs = any(cluster in (None, *job.clusters) for job in project.jobs)
+    if pattern is None and not has_jobs and cluster in (None, *project.clusters):
+        return None if report.failures else []
+    return select_runs(project, pattern or "*", cluster, report) or None
+
+
+def on_one_cluster(specs: list[RunSpec], context: str) -> list[RunSpec]:
+    """A context reaches one cluster. Where that could be any of several, only its name can tell."""
+    clusters = sorted({spec.cluster.name for spec in specs})
+    if len(clusters) < 2:
+        return specs
+    if context not in clusters:
+        raise UsageError(f"say which cluster the context `{context}` leads to: `--cluster` {listing(clusters, 'or')}")
+    return [spec for spec in specs if spec.cluster.name == context]
+
+
+def read_status(specs: list[RunSpec], kubectl: Kubectl, *, with_archived: bool) -> Status:
+    ids: dict[str, set[str]] = {}
+    for spec in specs:
+        ids.setdefault(spec.team.namespace, set()).add(spec.id)
+    snapshots = {namespace: read_namespace(kubectl, namespace, wanted) for namespace, wanted in ids.items()}
+    runs = [run_status(spec, snapshots[spec.team.namespace]) for spec in specs]
+    finished = {
+        (run.team, run.run)
+        for run, spec in zip(runs, specs, strict=True)
+        if run.state in FINISHED and spec.state != "archived"
+    }
+    blind = [message for snapshot in snapshots.values() if not snapshot.closed for message in snapshot.blind]
+    return Status(
+        [run for run in runs if with_archived or run.state != "archived"], _whole_jobs(specs, finished), blind
+    )
+
+
+def run_status(spec: RunSpec, snapshot: Snapshot) -> RunStatus:
+    seen = snapshot.runs.get(spec.id)
+    state = judge(seen) if seen else _absent(spec, snapshot)
+    ahead = spec.state == "archived" or (spec.state == "suspended" and state.word not in ("suspended", *FINISHED))
+    if seen and ahead:
+        state = State(state.word, "; ".join(filter(None, (state.detail, f"`state: {spec.state}` is not synced yet"))))
+    since = created(seen.owner) if seen else ""
+    return RunStatus(spec.team.name, spec.job.name, spec.id, spec.team.namespace, *state, since)
+
+
+def _absent(spec: RunSpec, snapshot: Snapshot) -> State:
+    if snapshot.closed:
+        return State("unknown", snapshot.closed)
+    if spec.state == "archived":
+        return State("archived")
+    if spec.state == "suspended" and spec.team.queue is not None:
+        return State("suspended", "held back from the queue")
+    others = [id for id in snapshot.runs if re.fullmatch(rf"{re.escape(spec.name)}(-r[0-9]+)?", id)]
+    return State("not synced", f"the cluster still has {others[0]}" if others else "")
+
+
+def _whole_jobs(specs: list[RunSpec], finished: set[tuple[str, str]]) -> list[str]:
+    """Archiving ends every run of a job: all of its matrix, on all of its clusters."""
+    every: Iterable[RunSpec] = specs[0].siblings.values() if specs else ()
+    unfinished = {
+        (spec.team.name, spec.job.name)
+        for spec in every
+        if spec.state != "archived" and (spec.team.name, spec.id) not in finished
+    }
+    matches = {
+        (spec.team.name, spec.job.name)
+        for spec in specs
+        if (spec.team.name, spec.id) in finished and len(spec.job.clusters) == 1
+    }
+    return [f"{team}/{job}" for team, job in sorted(matches - unfinished)]

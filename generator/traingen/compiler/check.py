@@ -1,0 +1,97 @@
+"""Runs the cluster model over a run's objects, and says what it finds at the spec's lines and in the spec's words."""
+
+from collections.abc import Iterator
+
+from traingen.base.data import Data, format_path
+from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, Report, Rule
+from traingen.base.words import listing
+from traingen.compiler.node_capacity import check_room
+from traingen.compiler.spec_messages import REWORDINGS
+from traingen.kube import checker
+from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import REFERENCE_MISSING, ClusterModel
+from traingen.kube.resource import Finding, Resource
+from traingen.language.run import Run
+from traingen.language.run_spec import RunSpec
+from traingen.lower.pods.ownership import check_fs_groups
+from traingen.lower.source_map import Locator
+
+WRONG_FLAVOR = Rule(
+    "pool-ambiguous",
+    ERROR,
+    "The queue would give a job another pool than the one that it selects",
+    "Kueue tells flavors apart by their node labels. When the labels of an earlier pool do not rule it out, the job is "
+    "charged to that pool and its pods must match both, which no node may do. Give the pools one label with a "
+    "different value for each.",
+)
+SSH_KEY_NEEDED = Rule(
+    "mpi-needs-ssh-secret",
+    NOTE,
+    "An MPI job with `output: jobset` needs a Secret that you make",
+    "Trainer makes a key for each TrainJob. A plain JobSet has no one to do that, and no key is ever written to git, "
+    "so its pods wait until the Secret exists. The hint has the commands.",
+)
+
+
+def check_run(
+    spec: RunSpec, objects: list[Data], model: ClusterModel, report: Report, run: Run | None = None
+) -> list[Workload]:
+    """`run` is what the objects were made from; it is None for released ones that today's spec no longer gives."""
+    verdict = checker.check([Resource(data, Locator(spec, data).mark) for data in objects], model)
+    found: dict[object, Diagnostic] = {}
+    # Init containers copy from the main one, which is the one that the spec describes.
+    for finding in sorted(verdict.findings, key=lambda finding: "initContainers" in finding.path):
+        # The project does not know a cluster's Secrets and the like, so that one is not in it says nothing.
+        if finding.rule is not REFERENCE_MISSING or finding.severity != NOTE:
+            diagnostic = _in_spec(finding, spec)
+            # One value of a spec reaches several containers and roles.
+            key = (diagnostic.rule, diagnostic.mark, diagnostic.path) if diagnostic.path else diagnostic
+            found.setdefault(key, diagnostic)
+    diagnostics = list(found.values())
+    if run:
+        diagnostics += check_fs_groups(run, objects)
+        if all(diagnostic.severity != ERROR for diagnostic in diagnostics):
+            diagnostics += check_room(run, objects)
+        diagnostics += _beyond_the_model(run, verdict.workloads)
+        if any(diagnostic.rule == WRONG_FLAVOR.id for diagnostic in diagnostics):
+            diagnostics = [diagnostic for diagnostic in diagnostics if diagnostic.rule != "flavor-lacks-selected-label"]
+    report.extend(spec.heeded(diagnostics))
+    return verdict.workloads
+
+
+def _in_spec(finding: Finding, spec: RunSpec) -> Diagnostic:
+    assert finding.resource is not None
+    locator = Locator(spec, finding.resource.data)
+    path, mark = locator.place(finding.path)
+    diagnostic = finding.rule.at(
+        mark, finding.message, hint=finding.hint, path=format_path(path), details=finding.details
+    )
+    diagnostic = diagnostic._replace(severity=finding.severity or finding.rule.severity)
+    reword = REWORDINGS.get(finding.rule.id)
+    return reword(diagnostic, finding, spec, locator) if reword else diagnostic
+
+
+def _beyond_the_model(run: Run, workloads: list[Workload]) -> Iterator[Diagnostic]:
+    spec = run.spec
+    if spec.team.usable_quota and not run.shared_runtime:
+        yield from _wrong_flavors(run, workloads)
+    if run.output == "jobset" and spec.runtime.framework == "mpi":
+        secret = f"{run.id}-mpi-ssh-auth"
+        hint = (
+            f"ssh-keygen -q -t ecdsa -N '' -f key && kubectl -n {spec.team.namespace} create secret generic {secret} "
+            "--from-file=ssh-privatekey=key --from-file=ssh-publickey=key.pub && rm key key.pub"
+        )
+        yield SSH_KEY_NEEDED.at(spec.mark("output"), f"the pods need the Secret `{secret}`", hint=hint, path="output")
+
+
+def _wrong_flavors(run: Run, workloads: list[Workload]) -> Iterator[Diagnostic]:
+    spec, roles = run.spec, {role.name: role for role in run.roles}
+    for pod_set in (pod_set for workload in workloads for pod_set in workload.pod_sets):
+        role = roles.get(pod_set.name)
+        others = set(pod_set.flavors.values()) - {pool.flavor for pool in role.placement.pools} if role else set()
+        given = [pool for pool in spec.cluster.pools.values() if pool.flavor in others]
+        if role and given and not role.patch:
+            wanted = listing((pool.name for pool in role.placement.pools), "or")
+            message = f"Kueue would admit `{role.name}` to pool {given[0].name}, though it is meant for {wanted}"
+            hint = f"give both pools one label with different values in `nodeLabels` ({given[0].source.mark.where})"
+            yield WRONG_FLAVOR.at(spec.mark(*role.path, "pool"), message, hint=hint, path="pool")

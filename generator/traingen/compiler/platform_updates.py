@@ -1,0 +1,164 @@
+"""The model's update rules, over what a release changes in objects that the cluster has already."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from traingen.base.data import Data, dig
+from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
+from traingen.base.nodes import mark_at
+from traingen.base.words import count, listing
+from traingen.compiler.run import RunResult
+from traingen.kube.checker import admit, to_diagnostic
+from traingen.kube.kueue.names import GROUP as KUEUE
+from traingen.kube.model import ClusterModel
+from traingen.kube.resource import Finding, Resource
+from traingen.kube.update.check import check_update
+from traingen.kube.update.rules import REFUSED, STILL_NEEDED
+from traingen.language.cluster.model import Cluster
+from traingen.language.run_spec import RunSpec
+from traingen.lower.platform.protection import sync_option
+from traingen.release.baseline import read_object
+from traingen.release.layout import WITHHELD, Identity, identity
+from traingen.release.platform_diff import PlatformDiff
+from traingen.release.run_files import is_workload
+
+RUNTIME_HELD_BACK = Rule(
+    "shared-runtime-held-back",
+    WARNING,
+    "An edit does not reach a runtime's copy for the Kubeflow SDK",
+    "Some fields of a (Cluster)TrainingRuntime, such as those behind `restarts`, are fixed once it exists. No job here "
+    "has `sharedRuntime` with it, so new runs get the edit in runtimes of their own, and the file under `runtimes/` "
+    "stays as released. To give the edit to the SDK's users too, rename the runtime.",
+)
+SERVER_CHANGED = Rule(
+    "server-changed",
+    WARNING,
+    "A cluster with released runs gets another `server`",
+    "If the new address is the same cluster, nothing happens. If it is another, Argo CD starts every active run again "
+    "there, and leaves the old ones running. Archive the runs that have finished first.",
+)
+
+_QUEUE_PARTS = ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology")
+
+
+def check_updates(
+    cluster: Cluster,
+    platform_diff: PlatformDiff,
+    runs: list[tuple[RunSpec, RunResult]],
+    model: ClusterModel,
+    report: Report,
+) -> PlatformDiff:
+    """Returns `platform_diff` without the edits that the cluster would refuse, and with the objects that runs need."""
+    released = [(spec, run) for spec, run in runs if run.released]
+    shared = {run.entry.shared_runtime for _, run in runs}
+    in_use: dict[tuple[str, str], list[Finding]] = {}
+    held: dict[Identity, Finding] = {}
+    for finding in _findings(platform_diff, released, model):
+        assert finding.resource is not None
+        if finding.rule is STILL_NEEDED:
+            in_use.setdefault((finding.facts["kind"], finding.facts["name"]), []).append(finding)
+        elif finding.rule is REFUSED and _is_runtime(finding.resource) and finding.resource.name not in shared:
+            held.setdefault(identity(finding.resource.data), finding)
+        else:
+            report.add(_in_specs_words(finding))
+    needed = _needed(platform_diff, in_use)
+    pruned = {(old.kind, old.name) for old in needed if _is_pruned(old)}
+    report.extend(_still_needed(cluster, findings) for key, findings in in_use.items() if key in pruned)
+    report.extend(_held_back(finding) for finding in held.values())
+    report.extend(_server_changed(cluster, platform_diff, len(released)))
+    return platform_diff.holding_back(held.keys() | {identity(old.data) for old in needed})
+
+
+def _findings(
+    platform_diff: PlatformDiff, released: list[tuple[RunSpec, RunResult]], model: ClusterModel
+) -> list[Finding]:
+    needs_runs = any(_may_concern_runs(old, new) for old, new in platform_diff.pairs() if old)
+    olds, news = list(platform_diff.released), []
+    for spec, run in released:
+        for path, content in run.files.items() if needs_runs or run.previous else ():
+            if not path.endswith(WITHHELD):
+                news.append(_of_run(read_object(content, path), spec))
+                olds.append(_of_run(run.previous, spec) if run.previous and is_workload(news[-1].data) else news[-1])
+    before, after = ClusterModel(model.settings, _stored(olds, model)), model.plus(_stored(news, model))
+    changed = [*platform_diff.before.values(), *(old for old in olds if is_workload(old.data))]
+    pairs = [(old, new) for it in changed if (old := _find(before, it)) and (new := _find(after, it))]
+    return check_update(before, after, pairs)
+
+
+def _may_concern_runs(old: Resource, new: Resource | None) -> bool:
+    """Reading every released run is slow, and the everyday edits to quotas and claims do not need it."""
+    if new is None:
+        return old.kind != "PersistentVolumeClaim"
+    return _is_runtime(new) or dig(old.data, "spec", "stopPolicy") != dig(new.data, "spec", "stopPolicy")
+
+
+def _stored(resources: Iterable[Resource], model: ClusterModel) -> list[Resource]:
+    """Those that a cluster could hold. The model takes no others, and anybody may have edited the baseline."""
+    return [each.stored for each in admit(resources, ClusterModel(model.settings))[0]]
+
+
+def _of_run(item: Data, spec: RunSpec) -> Resource:
+    return Resource(item, lambda path: spec.mark("priority" if "labels" in path else "state"))
+
+
+def _find(model: ClusterModel, like: Resource) -> Resource | None:
+    return model.get(like.group, like.kind, like.name, like.namespace)
+
+
+def _is_runtime(resource: Resource) -> bool:
+    return resource.kind in ("TrainingRuntime", "ClusterTrainingRuntime")
+
+
+def _in_specs_words(finding: Finding) -> Diagnostic:
+    diagnostic, resource = to_diagnostic(finding), finding.resource
+    if resource and _is_runtime(resource) and "jobs" in finding.facts:
+        return diagnostic._replace(hint="put the edit in a runtime with a new name, or archive or bump those jobs")
+    if resource and resource.kind in ("ResourceFlavor", "Topology") and finding.rule is REFUSED:
+        return diagnostic._replace(hint="put it back, or give the pool a new name in `flavor`")
+    if resource and is_workload(resource.data) and diagnostic.severity == ERROR:
+        # Whether the cluster takes this depends on whether the job has been admitted, which git does not show.
+        hint = "a job that still waits can take it; if this one runs, suspend it first, or bump it"
+        return diagnostic._replace(severity=WARNING, hint=hint)
+    return diagnostic._replace(message=diagnostic.message.replace("not among these manifests", "not in this project"))
+
+
+def _needed(platform_diff: PlatformDiff, in_use: Container[tuple[str, str]]) -> list[Resource]:
+    """The objects that Argo CD would prune while released runs need them."""
+    leaving = [old for old, new in platform_diff.pairs() if old and not new]
+    needed = [old for old in leaving if (old.kind, old.name) in in_use and _is_pruned(old)]
+    # A queue admits nothing without its ClusterQueue, flavors and topologies.
+    if any(old.group == KUEUE for old in needed):
+        kept = {identity(copy.data) for copy in platform_diff.unmanaged.values()}
+        needed += (old for old in leaving if old.kind in _QUEUE_PARTS and identity(old.data) not in kept)
+    return needed
+
+
+def _is_pruned(old: Resource) -> bool:
+    return sync_option(old.data, "Prune") != "false"
+
+
+def _still_needed(cluster: Cluster, findings: list[Finding]) -> Diagnostic:
+    users = listing(sorted(f"`{finding.resource.name}`" for finding in findings if finding.resource))
+    kind, name = findings[0].facts["kind"], findings[0].facts["name"]
+    message = f"{kind} `{name}` is removed, but released runs may need it, so it stays in `rendered/` as it was"
+    hint = "archive those runs, and it is pruned with them"
+    return STILL_NEEDED.at(mark_at(cluster.source, ("teams",)), message, hint=hint, details=[f"needed by {users}"])
+
+
+def _held_back(finding: Finding) -> Diagnostic:
+    refusal = to_diagnostic(finding)
+    assert finding.resource is not None
+    message = f"{finding.resource.kind} `{finding.resource.name}` stays as released; new runs get the edit all the same"
+    hint = "to give it to users of the Kubeflow SDK too, rename the runtime"
+    return RUNTIME_HELD_BACK.at(refusal.mark, message, hint=hint, details=[refusal.message])
+
+
+def _server_changed(cluster: Cluster, platform_diff: PlatformDiff, runs: int) -> Iterator[Diagnostic]:
+    for pair in platform_diff.pairs() if runs else ():
+        old, new = (dig(each and each.data, "spec", "destination", "server") for each in pair)
+        if old and new and old != new:
+            message = (
+                f"`server` changes from {old} to {new}; on another cluster, {count(runs, 'run')} would start again"
+            )
+            yield SERVER_CHANGED.at(
+                mark_at(cluster.source, ("server",)), message, hint="archive the finished ones first"
+            )

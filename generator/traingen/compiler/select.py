@@ -1,0 +1,72 @@
+"""Finding the jobs, runs and clusters that a user names on the command line."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from traingen.base.diagnostics import Report, UsageError
+from traingen.base.words import listing, suggest
+from traingen.language.project import Project
+from traingen.language.run_spec import RunSpec, expand_jobs
+
+
+def select_runs(project: Project, pattern: str, cluster: str | None, report: Report) -> list[RunSpec]:
+    """`pattern` is a job's name, a matrix run's or a run id, with or without `team/`, or a glob over the names.
+
+    Without `cluster`, on every cluster. It raises UsageError rather than return none, unless `report` has errors,
+    which may be why the job is not found.
+    """
+    if cluster is not None and cluster not in project.clusters:
+        raise unknown_cluster(project, cluster)
+    clusters = [project.clusters[name] for name in ([cluster] if cluster else project.clusters)]
+    every = [spec for one in clusters for spec in expand_jobs(project, one, report)]
+    if not any(is_named(pattern, spec) for spec in every):
+        if report.failures:
+            return []
+        if elsewhere := [job for job in project.jobs if matches(pattern, job.team, job.name)]:
+            places = listing(sorted({name for job in elsewhere for name in job.clusters}))
+            raise UsageError(f"`{pattern}` has no run on {cluster or 'any cluster'}; it is a job of {places}")
+    return choose_runs(every, pattern)
+
+
+def choose_runs(specs: list[RunSpec], pattern: str) -> list[RunSpec]:
+    """Those that `pattern` names. Raises UsageError rather than return none."""
+    chosen = [spec for spec in specs if is_named(pattern, spec)]
+    known = ((spec.team.name, name) for spec in specs for name in (spec.job.name, spec.name))
+    check_choice(pattern, [spec.team.name for spec in chosen], known)
+    # A run of one job's matrix may have the name of another job.
+    return [spec for spec in chosen if spec.job.name == pattern.rpartition("/")[2]] or chosen
+
+
+def only_run(pattern: str, specs: list[RunSpec]) -> RunSpec:
+    if len(specs) > 1:
+        names = listing((f"`{spec.name}`" for spec in specs), "or")
+        raise UsageError(f"`{pattern}` stands for {len(specs)} runs; choose one: {names}")
+    return specs[0]
+
+
+def unknown_cluster(project: Project, name: str) -> UsageError:
+    return UsageError(f"there is no cluster `{name}`; {suggest(name, project.clusters, 'clusters')}")
+
+
+def is_named(pattern: str, spec: RunSpec) -> bool:
+    """A glob passes over ids, or `sft-*` would take in `sft` from its second run on."""
+    names = (spec.job.name, spec.name) if is_glob(pattern) else (spec.job.name, spec.name, spec.id)
+    return any(matches(pattern, spec.team.name, name) for name in names)
+
+
+def is_glob(pattern: str) -> bool:
+    return any(character in pattern for character in "*?[")
+
+
+def matches(pattern: str, team: str, name: str) -> bool:
+    return fnmatchcase(f"{team}/{name}" if "/" in pattern else name, pattern)
+
+
+def check_choice(pattern: str, teams: list[str], known: Iterable[tuple[str, str]]) -> None:
+    if not teams:
+        names = {f"{team}/{name}" if "/" in pattern else name for team, name in known}
+        problem = f"no job matches `{pattern}`" if is_glob(pattern) else f"there is no job `{pattern}`"
+        raise UsageError(f"{problem}; {suggest(pattern, names, 'jobs')}")
+    if len(set(teams)) > 1 and not is_glob(pattern):
+        choices = listing((f"`{team}/{pattern}`" for team in sorted(set(teams))), "or")
+        raise UsageError(f"several teams have a job `{pattern}`; say {choices}")

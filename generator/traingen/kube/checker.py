@@ -1,0 +1,207 @@
+"""The cluster model: what the API server, the webhooks and the controllers will do with a set of objects."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from traingen.base.data import Data, format_path
+from traingen.base.diagnostics import WARNING, Diagnostic, Rule
+from traingen.kube.advice.check import advise
+from traingen.kube.core import objects as core_objects
+from traingen.kube.core.metadata import check_metadata, generated_name
+from traingen.kube.jobset.check import check_jobset
+from traingen.kube.jobset.controller import check_plain_job_manager
+from traingen.kube.kueue import objects as kueue_objects
+from traingen.kube.kueue.queue import check_queueing
+from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import REFERENCE_MISSING, ClusterModel
+from traingen.kube.origin import Origin
+from traingen.kube.resource import Finding, Resource, is_error, on
+from traingen.kube.schema.check import Reading, read_object
+from traingen.kube.trainer.check import check_runtime, check_trainjob
+from traingen.kube.trainer.expand import outline
+from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
+from traingen.kube.trainer.lookup import find_runtime
+from traingen.kube.trainer.obstacles import OVERRIDE_TARGET_UNKNOWN
+from traingen.kube.trainer.policy_rules import NODES_INVALID
+from traingen.kube.trainer.resuming import NEVER_RESUMED, RETENTION_UNWRITTEN
+
+OBJECT_REPEATED = Rule(
+    "object-repeated",
+    WARNING,
+    "Two manifests describe the same object",
+    "They have the same kind, namespace and name, so whichever is applied last wins, and Argo CD reports a repeated "
+    "resource. Both are checked; other objects are checked against the last. Rename one, or remove it.",
+)
+
+#: Errors in spite of which Trainer makes the JobSet. Checking it would only find the same fault again.
+ERRORS_THAT_STILL_EXPAND = frozenset(
+    (ENV_SOURCE_LOST, NEVER_RESUMED, NODES_INVALID, OVERRIDE_TARGET_UNKNOWN, RETENTION_UNWRITTEN)
+)
+
+_TRAINER, _JOBSET, _KUEUE = "trainer.kubeflow.org", "jobset.x-k8s.io", "kueue.x-k8s.io"
+
+
+class Admitted(NamedTuple):
+    """An object that matches its schema: as it was `given`, and as the API server would have it `stored`."""
+
+    given: Resource
+    stored: Resource
+    reading: Reading
+
+
+class Expanded(NamedTuple):
+    """What Trainer makes of a TrainJob. `jobset` is absent where that cannot be told, and a finding says why.
+
+    `judged` says that its pods were checked, which a torchtune job's are although it has no `jobset` here.
+    """
+
+    trainjob: Resource
+    jobset: Resource | None
+    others: list[Data]
+    judged: bool
+
+
+class Verdict(NamedTuple):
+    """`model` holds the objects that match their schema.
+
+    A finding's `resource` is one of those that were given, or an expansion, whose `owner` is.
+    """
+
+    findings: list[Finding]
+    workloads: list[Workload]
+    model: ClusterModel
+    admitted: list[Admitted]
+    expansions: list[Expanded]
+
+
+def check(resources: Iterable[Resource], model: ClusterModel, namespace: str = "default") -> Verdict:
+    """Judges `resources` as applied together to `model`. One that names no namespace goes to `namespace`."""
+    admitted, findings, refused = admit(resources, model, namespace)
+    verdict = Verdict(findings, [], model.plus(it.stored for it in admitted), admitted, [])
+    # Runtimes come first: the faults of one are not repeated for each TrainJob that uses it.
+    faulty: set[Resource] = set()
+    for it in sorted(admitted, key=lambda it: it.stored.kind == "TrainJob"):
+        found = list(on(it.stored, _check_object(it, verdict, faulty)))
+        if any(map(is_error, found)):
+            faulty.add(it.stored)
+        findings += found
+    if findings:
+        given = {it.stored: it.given for it in admitted}
+        findings[:] = [_as_given(it, given) for it in findings if not _follows_from(it, refused)]
+    return verdict
+
+
+def admit(
+    resources: Iterable[Resource], model: ClusterModel, namespace: str = "default"
+) -> tuple[list[Admitted], list[Finding], list[Resource]]:
+    """The schema step alone: the objects that pass, the findings, and the objects that are refused."""
+    admitted: list[Admitted] = []
+    findings: list[Finding] = []
+    refused: list[Resource] = []
+    seen: dict[tuple[str, str, str, str], Resource] = {}
+    for resource in resources:
+        reading = read_object(resource, model.settings)
+        if reading.findings:
+            findings += on(resource, reading.findings)
+            if any(map(is_error, reading.findings)):
+                refused.append(resource)
+                continue
+        if reading.kind is None:
+            continue
+        stored = _stored(resource, reading.data, namespace if reading.kind.namespaced else "")
+        admitted.append(Admitted(resource, stored, reading))
+        first = seen.setdefault((stored.group, stored.kind, stored.namespace, stored.name), resource)
+        if first is not resource and resource.name:
+            message = f"{stored.kind} `{stored.name}` is also defined at {first.locate(()).where}; the last one wins"
+            findings.append(Finding(OBJECT_REPEATED, ("metadata", "name"), message, resource=resource))
+    return admitted, findings, refused
+
+
+def to_diagnostic(finding: Finding) -> Diagnostic:
+    """A finding at its line. One in a TrainJob's JobSet stands in the TrainJob, and names the runtime's line."""
+    resource, path, details = finding.resource, finding.path, finding.details
+    assert resource is not None, "the model sets `resource` on every finding"
+    mark = resource.locate(path)
+    if isinstance(origin := resource.locate, Origin):
+        if (own := origin.in_trainjob(path)) is None:
+            runtime, source = origin.runtime, origin.in_runtime(path)
+            details = (*details, f"from {runtime.kind} `{runtime.name}` ({runtime.locate(source).where})")
+        path = own or ("spec", "runtimeRef")
+    diagnostic = finding.rule.at(mark, finding.message, hint=finding.hint, path=format_path(path), details=details)
+    return diagnostic._replace(severity=finding.severity or finding.rule.severity)
+
+
+def _stored(resource: Resource, data: Data, default_namespace: str) -> Resource:
+    """The object with its namespace and name settled. `default_namespace` is empty for a cluster-wide kind."""
+    if data is resource.data and resource.name and bool(resource.namespace) == bool(default_namespace):
+        return resource
+    metadata = dict(data.get("metadata", {}))
+    if default_namespace:
+        metadata["namespace"] = resource.namespace or default_namespace
+    else:
+        metadata.pop("namespace", None)
+    if not resource.name and metadata.get("generateName"):
+        metadata["name"] = generated_name(metadata["generateName"])
+    return Resource({**data, "metadata": metadata}, resource.locate, resource.owner)
+
+
+def _check_object(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> Iterator[Finding]:
+    resource, model = it.stored, verdict.model
+    group, kind = resource.group, resource.kind
+    yield from check_metadata(resource, model)
+    if group == _TRAINER and kind == "TrainJob":
+        yield from _check_trainjob(it, verdict, faulty)
+        return
+    if group == _JOBSET and kind == "JobSet":
+        yield from check_jobset(resource, model)
+        yield from _check_workload(resource, resource, verdict)
+        return
+    if group == _TRAINER and kind.endswith("TrainingRuntime"):
+        yield from check_runtime(resource, model)
+    elif group == _KUEUE:
+        yield from kueue_objects.check_object(resource, model)
+    elif it.reading.kind and not it.reading.kind.custom:
+        yield from core_objects.check_object(resource, model)
+    if group == "batch" and kind == "Job":
+        yield from check_plain_job_manager(resource.data, model)
+        yield from _check_workload(resource, None, verdict)
+    else:
+        yield from advise(resource, None, model)
+
+
+def _check_trainjob(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> Iterator[Finding]:
+    trainjob, model = it.stored, verdict.model
+    findings = list(check_trainjob(trainjob, model))
+    yield from findings
+    errors = {finding.rule for finding in findings if is_error(finding)}
+    runtime, jobset, expanded = find_runtime(trainjob, model), None, Expanded(it.given, None, [], judged=False)
+    if runtime and model.stack.trainer and runtime not in faulty and errors <= ERRORS_THAT_STILL_EXPAND:
+        made, others, obstacles = outline(trainjob.data, runtime.data, model.stack.trainer)
+        yield from obstacles
+        if made is not None:
+            jobset = Resource(made, Origin(made, trainjob, runtime), it.given)
+            expanded = expanded._replace(judged=True) if obstacles else Expanded(it.given, jobset, others, judged=True)
+    verdict.expansions.append(expanded)
+    if jobset and not errors:
+        yield from on(jobset, check_jobset(jobset, model))
+    yield from _check_workload(trainjob, None if errors else jobset, verdict)
+
+
+def _check_workload(resource: Resource, jobset: Resource | None, verdict: Verdict) -> Iterator[Finding]:
+    workload, findings = check_queueing(resource, jobset, verdict.model)
+    if workload is not None:
+        verdict.workloads.append(workload)
+    yield from findings
+    yield from advise(resource, jobset, verdict.model)
+
+
+def _as_given(finding: Finding, given: dict[Resource, Resource]) -> Finding:
+    resource = given.get(finding.resource) if finding.resource else None
+    return finding._replace(resource=resource) if resource else finding
+
+
+def _follows_from(finding: Finding, refused: list[Resource]) -> bool:
+    """Whether the finding only says that an object is missing which is there, but has a fault of its own."""
+    if finding.rule is not REFERENCE_MISSING:
+        return False
+    return any((it.kind, it.name) == (finding.facts.get("kind"), finding.facts.get("name")) for it in refused)

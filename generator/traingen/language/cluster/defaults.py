@@ -1,0 +1,39 @@
+"""The names in a cluster's and its teams' `defaults`, checked before any job uses them."""
+
+from collections.abc import Collection, Iterator
+
+from traingen.base.data import FieldPath, format_path
+from traingen.base.diagnostics import Diagnostic
+from traingen.base.nodes import Mapping, Node, Scalar, is_null
+from traingen.language.cluster.model import Cluster
+from traingen.language.values import scalars, unknown_name
+
+
+def check_defaults(cluster: Cluster) -> Iterator[Diagnostic]:
+    """Each is worded as for a job that uses the name, so that it is reported once."""
+    known: dict[str, Collection[str]] = {
+        "pool": cluster.pools,
+        "priority": cluster.priorities,
+        "topology level": {level for pool in cluster.pools.values() for level in pool.topology},
+        "volume": cluster.volumes,
+    }
+    for defaults in (cluster.defaults, *(team.defaults for team in cluster.teams.values())):
+        for what, field, node in _references(defaults):
+            # A template has its value only in a job, and is checked there.
+            if (
+                isinstance(node, Scalar)
+                and not is_null(node)
+                and "${{" not in node.text
+                and node.text not in known[what]
+            ):
+                yield unknown_name(node, what, known[what], place=f"on {cluster.name}", path=format_path(field))
+
+
+def _references(defaults: Mapping) -> Iterator[tuple[str, FieldPath, Node | None]]:
+    for pool in scalars(defaults.entries.get("pool")):
+        yield "pool", ("pool",), pool
+    yield "priority", ("priority",), defaults.entries.get("priority")
+    for mode in ("require", "prefer"):
+        yield "topology level", ("topology", mode), defaults.mapping("topology").entries.get(mode)
+    for path, source in defaults.mapping("mounts").entries.items():
+        yield "volume", ("mounts", path), source.entries.get("volume") if isinstance(source, Mapping) else source

@@ -1,0 +1,147 @@
+"""A team's quota in each pool: what the file states, and the share of the rest that this implies."""
+
+import math
+from collections.abc import Iterable
+from collections.abc import Mapping as Map
+from fractions import Fraction
+
+from traingen.base.diagnostics import WARNING, Rule
+from traingen.base.quantity import amount, counts_bytes, format_resource
+from traingen.base.words import count, suggest
+from traingen.language.cluster.fields import SETTINGS_CONFLICT, Fields
+from traingen.language.cluster.model import SMALL_POD, Pool, Quota, Team
+from traingen.language.values import BAD_VALUE, UNKNOWN_NAME
+
+QUOTA_ABOVE_POOL = Rule(
+    "quota-above-pool",
+    WARNING,
+    "Quotas add up to more than a pool has",
+    "Kueue believes the quotas, not the nodes. It admits jobs for which there is no room, and they hold their quota "
+    "while only some of their pods run. Lower the quotas, or correct the pool's `nodes`.",
+)
+
+Amounts = dict[str, Fraction]
+
+# How many pods without GPUs one job can have beside its training pods.
+_SMALL_PODS_OF_A_JOB = Fraction(8)
+
+
+def read_quotas(team: Fields, pools: Map[str, Pool]) -> dict[str, Quota]:
+    """In the order of the pools, which is the order that Kueue tries them in."""
+    section = team.at("quota")
+    usable = [pool for pool in pools.values() if pool.name in section.typed.entries]
+    only_gpus = all(pool.gpu_resource or pool.opt_in for pool in usable)
+    return {pool.name: _read_quota(section.at(pool.name), pool, only_gpus) for pool in usable}
+
+
+def check_pool_names(team: Fields, pools: Map[str, Pool]) -> None:
+    section = team.at("quota")
+    for name in section.typed.entries.keys() - pools.keys():
+        section.complain(UNKNOWN_NAME, name, f"there is no pool `{name}`", suggest(name, pools, "pools"), at_key=True)
+
+
+def _read_quota(quota: Fields, pool: Pool, only_gpus: bool) -> Quota:
+    failures = quota.report.failures
+    stated = _stated(quota, pool)
+    nominal = dict.fromkeys(_resources(pool), Fraction(0)) | _implied(stated, pool) | stated
+    borrow, lend = _stated(quota.at("borrow"), pool), _stated(quota.at("lend"), pool)
+    if quota.intact and quota.report.failures == failures:
+        _check_lending(quota.at("lend"), lend, nominal, pool)
+    lend = {name: min(size, nominal[name]) for name, size in (_implied(lend, pool) | lend).items()}
+    spare: Amounts = {}
+    if only_gpus and pool.gpu_resource and (gpus := nominal[pool.gpu_resource]):
+        pods = max(gpus, _SMALL_PODS_OF_A_JOB)
+        spare = {name: amount(size) * pods for name, size in SMALL_POD.items() if name not in stated}
+    limits = {name: size + spare.get(name, 0) for name, size in _implied(borrow, pool).items()} | borrow
+    return Quota(nominal, limits, lend, quota.node, spare)
+
+
+def _resources(pool: Pool) -> list[str]:
+    fabric = [pool.fabric.resource] if pool.fabric and pool.fabric.resource else []
+    return list(dict.fromkeys((*pool.capacity, *fabric)))
+
+
+def _stated(fields: Fields, pool: Pool) -> Amounts:
+    found = {name: fields.amount(name) for name in ("cpu", "memory")}
+    gpus = fields.whole("gpus")
+    if gpus is not None and pool.gpu_resource:
+        found[pool.gpu_resource] = Fraction(gpus)
+    elif gpus and pool.source.entries:
+        fields.complain(SETTINGS_CONFLICT, "gpus", f"pool `{pool.name}` has no GPUs", "give `cpu` and `memory`")
+    others = fields.at("resources")
+    known = [name for name in _resources(pool) if name not in ("cpu", "memory", pool.gpu_resource)]
+    for name in others:
+        if name in known:
+            found[name] = others.amount(name)
+        elif pool.source.entries:
+            message = f"pool `{pool.name}` has no `{name}` among its `resources`"
+            others.complain(UNKNOWN_NAME, name, message, suggest(name, known, "other resources"), at_key=True)
+    return {name: size for name, size in found.items() if size is not None}
+
+
+def _implied(stated: Amounts, pool: Pool) -> Amounts:
+    """The same share of each of the pool's resources as of its GPUs; without those, as of its CPU or memory."""
+    anchor = next((name for name in (pool.gpu_resource, "cpu", "memory") if name in stated), None)
+    if anchor is None:
+        return {}
+    nodes = stated[anchor] / pool.capacity[anchor]
+    # Rounded up, because a job's share is rounded down: any jobs that fit the GPUs then fit the rest.
+    implied = {name: _round_up(name, size * nodes) for name, size in pool.capacity.items()}
+    if pool.gpu_resource and anchor != pool.gpu_resource:
+        del implied[pool.gpu_resource]
+    if pool.fabric and (device := pool.fabric.resource):
+        # Every pod takes the fabric's count, and the smallest pod has one GPU or one core.
+        pods = math.ceil(nodes * pool.capacity[pool.gpu_resource or "cpu"])
+        implied[device] = max(implied.get(device, Fraction(0)), Fraction(pods * pool.fabric.count))
+    return implied
+
+
+def _round_up(resource: str, size: Fraction) -> Fraction:
+    unit = Fraction(1, 1000) if resource == "cpu" else Fraction(1 << 20 if counts_bytes(resource) else 1)
+    return math.ceil(size / unit) * unit
+
+
+def _words(resource: str, size: Fraction, pool: Pool) -> str:
+    if resource == pool.gpu_resource:
+        return count(int(size), "GPU slice" if pool.sharing else "GPU")
+    return f"{format_resource(resource, size)} of {resource}"
+
+
+def _check_lending(fields: Fields, lend: Amounts, nominal: Amounts, pool: Pool) -> None:
+    for resource, size in lend.items():
+        if size > nominal[resource]:
+            message = (
+                f"a team cannot lend {_words(resource, size, pool)} of pool `{pool.name}` when its quota is "
+                f"{format_resource(resource, nominal[resource])}"
+            )
+            fields.complain(BAD_VALUE, pool.field_of(resource), message, "lower it, or remove `lend` to lend all")
+
+
+def check_pool_sizes(teams: Iterable[Team], pools: Map[str, Pool], section: Fields) -> None:
+    """One warning for a pool, at the quota that takes the sum past its size. Implied shares follow the stated ones."""
+    teams = list(teams)
+    for pool in pools.values():
+        quotas = [(team.name, team.quota[pool.name]) for team in teams if pool.name in team.quota]
+        for resource in sorted(pool.capacity, key=lambda name: name != pool.gpu_resource) if pool.nodes else ():
+            if _warn_above(pool, resource, quotas, section):
+                break
+
+
+def _warn_above(pool: Pool, resource: str, quotas: list[tuple[str, Quota]], section: Fields) -> bool:
+    field, size = pool.field_of(resource), pool.capacity[resource] * (pool.nodes or 0)
+    stating = [
+        (team, quota.nominal[resource])
+        for team, quota in quotas
+        if field in quota.source.entries and (field != "resources" or resource in quota.source.mapping(field).entries)
+    ]
+    total = Fraction(0)
+    for team, nominal in stating:
+        total += nominal
+        if total > size:
+            words = _words(resource, sum((share for _, share in stating), Fraction(0)), pool)
+            subject = f"the quota of team `{team}` is" if len(stating) == 1 else "the teams' quotas add up to"
+            message = f"{subject} {words}, but pool `{pool.name}` has {format_resource(resource, size)}"
+            hint = "Kueue would admit jobs that have no room to run: lower a quota, or correct the pool's `nodes`"
+            section.at(team).at("quota").at(pool.name).complain(QUOTA_ABOVE_POOL, field, message, hint)
+            return True
+    return False

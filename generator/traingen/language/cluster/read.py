@@ -1,0 +1,135 @@
+"""A Cluster document, with its `manifests/` folder, to a `Cluster`."""
+
+import re
+from collections.abc import Mapping as Map
+from pathlib import Path
+
+from traingen.base.diagnostics import WARNING, Report, Rule
+from traingen.base.names import dns_label_problem, dns_subdomain_problem, slug
+from traingen.base.nodes import Mapping
+from traingen.base.quantity import amount
+from traingen.catalog.profiles import Stack
+from traingen.kube.model import Settings
+from traingen.language.cluster.defaults import check_defaults
+from traingen.language.cluster.fields import Fields
+from traingen.language.cluster.manifests import read_cluster_manifests
+from traingen.language.cluster.model import IN_CLUSTER, ArgoCd, Cluster, Team
+from traingen.language.cluster.pools import read_pools
+from traingen.language.cluster.releases import read_operators, read_pods_ready_timeout, read_stack
+from traingen.language.cluster.teams import read_teams
+from traingen.language.cluster.volumes import read_volumes
+from traingen.language.documents import CRDS
+from traingen.language.schema import check_document
+from traingen.language.values import BAD_VALUE
+
+ARGOCD_INSTANCE_UNKNOWN = Rule(
+    "argocd-instance-unknown",
+    WARNING,
+    "An OpenShift cluster moves Argo CD to another namespace without naming its instance",
+    "OpenShift GitOps takes its settings from an ArgoCD object, and names its service account after it. Without "
+    "`argocd.instance`, `bootstrap/` is rendered for an Argo CD that was installed without the operator.",
+)
+
+DEFAULT_COHORT = "training"
+OPENSHIFT_GITOPS = "openshift-gitops"
+
+
+def read_cluster(name: str, document: Mapping, root: Path, report: Report) -> Cluster:
+    """Always gives a cluster. With errors it is `broken`, and still knows the names of its teams, pools and volumes."""
+    failures = report.failures
+    if problem := dns_label_problem(name):
+        hint = f"rename the folder overlays/{name} to overlays/{slug(name)[:63].strip('-') or 'prod'}"
+        report.add(BAD_VALUE.at(document.mark, f"the cluster name `{name}` {problem}", hint=hint))
+    cluster = Fields(check_document(document, "cluster", report), document, (), report)
+    stack, pools, cohort = read_stack(cluster), read_pools(cluster), _cohort(cluster.at("kueue"))
+    installs, gpu_operator = read_operators(cluster, stack, pools)
+    teams = read_teams(cluster, pools, kueue=stack.kueue is not None, cohort=cohort is not None)
+    storage_class = cluster.valid("storageClass", "storage class", dns_subdomain_problem)
+    images, crds = cluster.at("images"), root / CRDS
+    settings = Settings(
+        stack,
+        owned=_owned(teams),
+        pods_ready_timeout=read_pods_ready_timeout(cluster, stack, "kueue" in installs),
+        crds=crds if crds.is_dir() else None,
+    )
+    result = Cluster(
+        name=name,
+        stack=stack,
+        settings=settings,
+        pools=pools,
+        volumes=read_volumes(cluster, storage_class),
+        priorities=_priorities(cluster.at("priorities")),
+        teams=teams,
+        storage_class=storage_class,
+        images={key: image for key in images if (image := images.text(key))},
+        defaults=cluster.node.mapping("defaults"),
+        broken=False,
+        source=cluster.node,
+        installs=installs,
+        gpu_operator=gpu_operator,
+        argocd=_argocd(cluster, stack),
+        cohort=cohort,
+        queueing=cluster.data("queueing"),
+        manifests=(),
+    )
+    _check_namespaces(result, cluster.at("teams"))
+    if report.failures == failures:  # otherwise a name may be missing only because its definition is at fault
+        report.extend(check_defaults(result))
+    # A fault in a manifest is no reason to leave the jobs unchecked.
+    broken = report.failures > failures
+    return result._replace(broken=broken, manifests=read_cluster_manifests(root, f"overlays/{name}/manifests", report))
+
+
+def _cohort(kueue: Fields) -> str | None:
+    name = kueue.valid("cohort", "cohort name", dns_subdomain_problem) or DEFAULT_COHORT
+    return None if name == "none" else name
+
+
+def _priorities(priorities: Fields) -> dict[str, int]:
+    priorities.check_keys("priority name", dns_label_problem)
+    return {name: priorities.whole(name) or 0 for name in priorities.typed.entries}
+
+
+def _owned(teams: Map[str, Team]) -> frozenset[str]:
+    """The kinds of which every object that this cluster's jobs refer to is in the project."""
+    owned = {"ResourceFlavor", "Topology", "WorkloadPriorityClass"}
+    queued = [team for team in teams.values() if team.queue]
+    if all(team.cluster_queue for team in queued):
+        owned.add("LocalQueue")
+    if {team.cluster_queue for team in queued} == {team.cluster_queue for team in queued if team.quota}:
+        owned.add("ClusterQueue")
+    return frozenset(owned)
+
+
+def _argocd(cluster: Fields, stack: Stack) -> ArgoCd:
+    argocd = cluster.at("argocd")
+    usual = OPENSHIFT_GITOPS if stack.openshift else "argocd"
+    namespace = argocd.valid("namespace", "namespace", dns_label_problem) or usual
+    instance = argocd.valid("instance", "instance name", dns_label_problem)
+    server = (cluster.text("server") or IN_CLUSTER).rstrip("/")
+    if re.fullmatch(r"https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?", server):
+        server = IN_CLUSTER
+    if stack.openshift and server == IN_CLUSTER and namespace != usual and "instance" not in argocd and argocd.intact:
+        message = f"the ArgoCD object in `{namespace}` is not named, so it will get no health checks or permissions"
+        hint = f"set `instance` to the name that `oc get argocd -n {namespace}` prints"
+        argocd.complain(ARGOCD_INSTANCE_UNKNOWN, "namespace", message, hint)
+    return ArgoCd(
+        server=server,
+        namespace=namespace,
+        project=argocd.valid("project", "project name", dns_subdomain_problem),
+        instance=instance or (OPENSHIFT_GITOPS if namespace == OPENSHIFT_GITOPS else None),
+        health_checks=argocd.flag("healthChecks", True),
+        max_manifests_size=int(amount(argocd.quantity("maxManifestsSize", "storage") or "10M")),
+    )
+
+
+def _check_namespaces(cluster: Cluster, teams: Fields) -> None:
+    owners = {it.operator.namespace: f"belongs to {it.operator.title}" for it in cluster.installs.values()}
+    owners["kube-system"] = "belongs to Kubernetes"
+    if cluster.argocd.runs_here:
+        owners[cluster.argocd.namespace] = "belongs to Argo CD"
+    for team in cluster.teams.values():
+        if team.namespace in owners:
+            message = f"namespace `{team.namespace}` {owners[team.namespace]}, whose rights a job there could take"
+            hint = f"give team `{team.name}` a `namespace` of its own"
+            teams.at(team.name).complain(BAD_VALUE, "namespace", message, hint)

@@ -1,0 +1,100 @@
+"""Fields that a job sets and that change nothing."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from traingen.base.data import FieldPath, format_path
+from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Rule
+from traingen.base.nodes import Mapping
+from traingen.base.quantity import amount
+from traingen.language.run import ANY_RUN, Role, Run
+from traingen.language.runtime import is_bare_python
+from traingen.language.values import flag
+
+HAS_NO_EFFECT = Rule(
+    "field-without-effect",
+    WARNING,
+    "A field of a job changes nothing",
+    "For example `priority` in a team without a queue, or `shm` beside a mount at `/dev/shm`. Remove it, or change "
+    "what keeps it from working.",
+)
+FIELD_IGNORED = Rule(
+    "field-ignored",
+    ERROR,
+    "A field of a job would be ignored, and the run would differ from its spec",
+    "For example `launcherArgs` where no launcher is started, or `processes` on a runtime that starts one process on "
+    "each node. Remove the field, or put its value where the hint says.",
+)
+
+
+def without_effect(run: Run) -> Iterator[Diagnostic]:
+    for path, message, hint in (*_queueing(run), *_runtime_settings(run), *_shared_memory(run)):
+        yield HAS_NO_EFFECT.at(run.spec.mark(*path), message, hint=hint, path=format_path(path))
+    for path, message, hint in (*_launching(run), *_other_settings(run)) if run.id != ANY_RUN else ():
+        yield FIELD_IGNORED.at(run.spec.mark(*path), message, hint=hint, path=format_path(path))
+
+
+def _is_own(run: Run, field: str, *inner: str) -> bool:
+    """Whether the job itself sets a field. One from a shared layer may be meant for other jobs."""
+    *outer, last = field, *inner
+    layers = (run.spec.job.document, *run.spec.overrides)
+    return any(last in reduce(Mapping.mapping, outer, layer).entries for layer in layers)
+
+
+def _queueing(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
+    spec = run.spec
+    if "priority" in spec.job.document.entries and spec.priority and not spec.team.queue:
+        message = f"team {spec.team.name} has no queue on {spec.cluster.name}, so `priority` orders nothing"
+        yield ("priority",), message, "remove it"
+
+
+def _runtime_settings(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
+    runtime = run.spec.runtime
+    if "mpi" in runtime.source.entries and runtime.framework != "mpi" and run.id != ANY_RUN:
+        message = f"{runtime.name} does not use MPI, so its `mpi` is not used"
+        yield ("runtime",), message, f"remove `mpi` at {runtime.source.keys['mpi'].mark.where}"
+
+
+def _launching(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
+    runtime = run.spec.runtime
+
+    def has_launcher(role: Role) -> bool:
+        is_bare = is_bare_python(runtime.launcher) or not role.trains
+        return role.entry.launched and (role.entry.is_python or not is_bare)
+
+    hint = "put the program's own arguments in `args`, and those of a launcher that it starts in `command`"
+    is_used = any(has_launcher(role) for role in run.roles if role.trains)
+    if run.training.entry.launcher_args and _is_own(run, "launcherArgs") and not is_used:
+        yield ("launcherArgs",), "no launcher is started, so `launcherArgs` is not used", hint
+    for role in run.roles:
+        is_own = not role.trains or _is_own(run, "roles", role.name, "launcherArgs")
+        if role.entry.launcher_args and is_own and not has_launcher(role):
+            message = f"{role.name} starts no launcher, so its `launcherArgs` is not used"
+            yield (*role.path, "launcherArgs"), message, hint
+    is_single = runtime.framework not in ("torch", "mpi") and is_bare_python(runtime.launcher)
+    if run.processes > 1 and is_single and run.training.entry.launched and _is_own(run, "processes"):
+        message = f"{runtime.name} starts one process on each node, whatever `processes` says"
+        yield (
+            ("processes",),
+            message,
+            "remove it, and give the number in `args` if the program starts the others",
+        )
+
+
+def _other_settings(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
+    for role in run.roles:
+        if role.part == "launcher" and "finishes" in role.fields.entries and not flag(role.fields.entries["finishes"]):
+            yield (*role.path, "finishes"), "an MPI run always ends with its launcher", "remove `finishes`"
+        if role.part == "initializer" and _is_own(run, str(role.path[0]), "env", "STORAGE_URI"):
+            yield (*role.path, "env", "STORAGE_URI"), "`STORAGE_URI` would replace `uri`", "give the address as `uri`"
+
+
+def _shared_memory(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
+    if not run.shm:
+        return
+    memory = run.training.placement.requests.get("memory")
+    if any(mount.path == "/dev/shm" for mount in run.training.mounts):
+        yield ("shm",), "`mounts` puts another volume at `/dev/shm`, so `shm` is not used", "remove one of the two"
+    elif memory and amount(run.shm) > amount(memory):
+        message = f"`/dev/shm` counts as memory, and {run.shm} is more than the pod's {memory}"
+        yield ("shm",), message, "raise `memory`, or lower `shm`"

@@ -1,0 +1,108 @@
+"""Finds the jobs under `specs/`, and tells them from the other YAML that lives beside them."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from traingen.base.diagnostics import InputError, Report
+from traingen.base.files import decode
+from traingen.base.nodes import Mapping, Node, Sequence
+from traingen.base.yaml_in import parse
+from traingen.language.documents import (
+    OUTSIDE_PROJECT,
+    WRONG_KIND,
+    has_kind,
+    own_fields,
+    read_project_bytes,
+    yaml_files,
+)
+from traingen.language.schema import load_schema
+from traingen.language.shipped_files import composed
+from traingen.language.values import scalars
+
+_JOB_KIND = re.compile(r"^[^\w\n#]*kind\W+TrainingJob\b", re.MULTILINE | re.IGNORECASE)
+_LONGEST_PATH = 1024
+
+
+def read_job_documents(root: Path, layers: Iterable[Mapping], report: Report) -> list[Mapping]:
+    """The TrainingJob documents, in the order of their files. `layers` are the shared ones, which may ship files."""
+    jobs: list[Mapping] = []
+    doubts: dict[str, Report] = {}  # what is wrong with a file unless it turns out to be shipped
+    for file in yaml_files(root, "specs", report, recursive=True):
+        doubt = Report()
+        jobs += _read_file(root, file, report, doubt)
+        if doubt:
+            doubts[file] = doubt
+    for file in not_shipped(doubts, (*jobs, *layers)):
+        report.extend(doubts[file])
+    return jobs
+
+
+def not_shipped(files: Collection[str], layers: Iterable[Mapping]) -> Iterator[str]:
+    """Yield the files that no `files` field of these layers names."""
+    shipped = {pattern for layer in layers for pattern in _shipped_patterns(layer)} if files else ()
+    for file in files:
+        name = composed(file)
+        if not any(fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*") for pattern in shipped):
+            yield file
+
+
+def _read_file(root: Path, file: str, report: Report, doubt: Report) -> Iterator[Mapping]:
+    """What calls itself a TrainingJob, however badly, is never taken for a shipped file: its run would be stopped."""
+    content = b""
+    try:
+        content = read_project_bytes(root, file)
+        documents = parse(decode(content, file), file)
+    except InputError as error:
+        certain = error.diagnostic.rule == OUTSIDE_PROJECT.id or _JOB_KIND.search(content.decode("latin-1"))
+        (report if certain else doubt).add(error.diagnostic)
+        return
+    for node, problems, source in documents:
+        if node is None:
+            (report if _JOB_KIND.search(source) else doubt).extend(problems)
+        elif not isinstance(node, Mapping):
+            if _names_job_kind(node):
+                hint = "write each job as `kind: TrainingJob` and its other fields, with `---` between jobs"
+                misplaced = WRONG_KIND.at(node.mark, "a document must be a map of fields, with a `kind`", hint=hint)
+                report.extend(problems or [misplaced])
+        elif node.text("kind") == "TrainingJob":
+            report.extend(problems)
+            if job := own_fields(node, report):
+                yield job
+        elif "kind" in node.entries or _looks_like_job(node) or _names_job_kind(node):
+            found = report if _names_job_kind(node) else doubt
+            found.extend(problems)
+            if not problems:
+                has_kind(node, ("TrainingJob",), found)
+
+
+def _names_job_kind(node: Node) -> bool:
+    if isinstance(node, Sequence):
+        return any(isinstance(item, Mapping) and _names_job_kind(item) for item in node.items)
+    if isinstance(node, Mapping):
+        return any(_JOB_KIND.match(f"{key}: {node.text(key)}") for key in node.entries)
+    return _JOB_KIND.match(node.text) is not None
+
+
+def _looks_like_job(document: Mapping) -> bool:
+    """A training config may well have a `name` and a `model`; a job is mostly made of job fields."""
+    keys = {key.strip().lower() for key in document.entries}
+    known = keys.intersection(field.lower() for field in load_schema("job")["properties"])
+    telling = known & {"team", "extends", "image", "script", "function", "program", "command", "runtime", "nodes"}
+    return "kind" in keys or {"name", "team"} <= keys or (bool(telling) and len(known) > max(1, len(keys) * 2 / 3))
+
+
+def _shipped_patterns(node: Node) -> Iterator[str]:
+    if isinstance(node, Sequence):
+        for item in node.items:
+            yield from _shipped_patterns(item)
+    elif isinstance(node, Mapping):
+        for entry in scalars(node.entries.get("files")):
+            pattern = re.sub(r"\$\{\{.*?\}\}", "*", composed(entry.text[:_LONGEST_PATH]).replace("[", "[[]"))
+            yield posixpath.normpath(
+                posixpath.join(composed(posixpath.dirname(entry.mark.file)).replace("[", "[[]"), pattern)
+            )
+        for value in node.entries.values():
+            yield from _shipped_patterns(value)

@@ -1,0 +1,189 @@
+"""Mounts, and the lasting volumes among them."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from traingen.base.data import FieldPath
+from traingen.base.diagnostics import WARNING, InputError, Mark, Report, Rule
+from traingen.base.names import dns_label_problem, dns_subdomain_problem, short_hash, slug
+from traingen.base.nodes import Mapping, Node, Scalar
+from traingen.base.words import listing
+from traingen.language.layers import FIELD_CONFLICT, MOUNT_SOURCES, check_one_of, merge
+from traingen.language.run_spec import RunSpec
+from traingen.language.runtime import DUPLICATE_NAME
+from traingen.language.schema import FIELD_MISSING
+from traingen.language.values import BAD_VALUE, flag, quantity, unknown_name
+
+NO_STORAGE_CLASS = Rule(
+    "storage-class-unset",
+    WARNING,
+    "A shared volume falls back on the cluster's default storage class",
+    "`keep` and `scratch` ask for ReadWriteMany, which most default classes cannot give: the claim then stays Pending, "
+    "and so do the pods. Set `storageClass` in the cluster file, or `accessMode: ReadWriteOnce` for a single pod.",
+)
+
+OWN_FOLDER = "/traingen"
+_CLAIM_OPTIONS = ("name", "storageClass", "accessMode")
+_OPTIONS = {"keep": _CLAIM_OPTIONS, "scratch": _CLAIM_OPTIONS, "job": ("name",)}
+
+
+class Mount(NamedTuple):
+    """`source` is one of MOUNT_SOURCES. `name` is the volume's, or the object's; `claim` is a lasting claim's."""
+
+    path: str
+    source: str
+    name: str
+    mark: Mark
+    claim: str | None = None
+    size: str | None = None
+    sub_path: str | None = None
+    read_only: bool = False
+    storage_class: str | None = None
+    access_mode: str = "ReadWriteMany"
+
+
+def parts(fields: Mapping) -> Iterator[tuple[FieldPath, Mapping]]:
+    """The job's own fields, then those of each of its steps, services and roles, without what they inherit."""
+    yield (), fields
+    for index, step in enumerate(fields.sequence("before")):
+        if isinstance(step, Mapping):
+            yield ("before", index), merge([step])
+    for field in ("services", "roles"):
+        if field in fields.entries:
+            group = fields.mapping(field)
+            yield from (((field, name), merge([group.mapping(name)])) for name in group.entries)
+
+
+def read_mounts(fields: Mapping, spec: RunSpec, report: Report) -> tuple[Mount, ...]:
+    if "mounts" not in fields.entries:
+        return ()
+    mounts: dict[str, Mount] = {}
+    unnamed: dict[tuple[object, ...], Mount] = {}
+    for key, node in _entries(fields):
+        try:
+            mount = _read_mount(key, node, spec, report)
+        except InputError as error:
+            report.add(error.diagnostic)
+            continue
+        if mounts.setdefault(mount.path, mount) is not mount:
+            report.add(DUPLICATE_NAME.at(key.mark, f"`{mount.path}` is mounted twice", path="mounts"))
+        elif mount.source in ("keep", "scratch") and isinstance(node, Mapping) and "name" not in node.entries:
+            first = unnamed.setdefault((mount.source, mount.name, mount.size, mount.sub_path), mount)
+            if first is not mount:
+                message = f"`{mount.path}` and `{first.path}` end alike, so both would be the one volume `{mount.name}`"
+                hint = "give one of them a `name`: another to keep them apart, or the same to share"
+                report.add(DUPLICATE_NAME.at(key.mark, message, hint=hint, path="mounts"))
+    return tuple(mounts.values())
+
+
+def kept_volumes(spec: RunSpec, report: Report) -> list[Mount]:
+    """The job's lasting claims, each once. Nothing else of the job need be right."""
+    kept = []
+    for _, fields in parts(spec.fields):
+        for key, node in _entries(fields):
+            if isinstance(node, Mapping) and "keep" in node.entries:
+                try:
+                    kept.append(_read_mount(key, node, spec, report))
+                except InputError as error:
+                    report.add(error.diagnostic)
+    return distinct_volumes(kept, report)
+
+
+def distinct_volumes(mounts: list[Mount], report: Report) -> list[Mount]:
+    """Mounts of one name are one volume, so they must agree about it."""
+    volumes: dict[str, Mount] = {}
+    for mount in mounts:
+        first = volumes.setdefault(mount.name, mount)
+        if (first.size, first.storage_class, first.access_mode) != (mount.size, mount.storage_class, mount.access_mode):
+            message = f"the volume `{mount.name}` has another size, class or access mode at {first.mark.where}"
+            report.add(
+                DUPLICATE_NAME.at(mount.mark, message, hint="give one of them a `name` of its own", path="mounts")
+            )
+    return list(volumes.values())
+
+
+def _entries(fields: Mapping) -> Iterator[tuple[Scalar, Node]]:
+    if "mounts" in fields.entries:
+        mounts = fields.mapping("mounts")
+        yield from ((mounts.keys[path], node) for path, node in mounts.entries.items())
+
+
+def _read_mount(key: Scalar, node: Node, spec: RunSpec, report: Report) -> Mount:
+    path, field = _mount_path(key), f'mounts["{key.text}"]'
+    options = node if isinstance(node, Mapping) else Mapping({"volume": node}, {"volume": key}, node.mark)
+    sources = check_one_of(options, MOUNT_SOURCES, report)
+    if not sources:
+        hint = f"add one of {listing((f'`{source}`' for source in MOUNT_SOURCES), 'or')}"
+        raise InputError(FIELD_MISSING.at(key.mark, f"the mount `{path}` has no source", hint=hint, path=field))
+    source = sources[0]
+    for option in options.entries:
+        if option in _CLAIM_OPTIONS and option not in _OPTIONS.get(source, ()):
+            message = f"`{option}` has no meaning beside `{source}`"
+            report.add(FIELD_CONFLICT.at(options.keys[option].mark, message, hint="remove it", path=field))
+
+    value = options.entries[source]
+    mount = Mount(path, source, options.text(source) or "", value.mark)
+    mount = mount._replace(sub_path=options.text("path"), read_only=flag(options.entries.get("readOnly")))
+    if source == "volume":
+        volumes = spec.cluster.volumes
+        if mount.name not in volumes:
+            raise InputError(unknown_name(value, "volume", volumes, place=f"on {spec.cluster.name}", path=field))
+        if "readOnly" in options.entries and not mount.read_only and volumes[mount.name].read_only:
+            message = f"the volume `{mount.name}` is read-only on {spec.cluster.name}"
+            hint = "write to a `keep` or `scratch` volume"
+            report.add(FIELD_CONFLICT.at(options.entries["readOnly"].mark, message, hint=hint, path=field))
+        volume = volumes[mount.name]
+        access_mode = volume.claim["accessModes"][0] if volume.claim else mount.access_mode
+        return mount._replace(read_only=mount.read_only or volume.read_only, access_mode=access_mode)
+    if source in ("claim", "secret", "configMap"):
+        # The API server takes any text here, and the pod then waits for an object that cannot exist.
+        if problem := dns_subdomain_problem(mount.name):
+            hint = "a pod can mount only what is in its own namespace" if "/" in mount.name else ""
+            raise InputError(BAD_VALUE.at(value.mark, f"the name `{mount.name}` {problem}", hint=hint, path=field))
+        return mount
+
+    name = options.text("name") or slug(posixpath.basename(path))[:63].strip("-") or short_hash(path)
+    if problem := dns_label_problem(name):
+        raise InputError(BAD_VALUE.at(options.entries["name"].mark, f"the name `{name}` {problem}", path=field))
+    if source == "job":
+        return _of_other_job(mount._replace(name=name), options, spec, field)
+    mount = mount._replace(name=name, size=quantity(value, "storage"))
+    if source == "local":
+        return mount
+    mount = mount._replace(access_mode=options.text("accessMode") or mount.access_mode)
+    mount = with_storage_class(mount, options.text("storageClass"), spec, report)
+    return mount._replace(claim=f"{spec.name}-{name}") if source == "keep" else mount
+
+
+def with_storage_class(mount: Mount, chosen: str | None, spec: RunSpec, report: Report) -> Mount:
+    storage_class = chosen or spec.cluster.storage_class
+    if storage_class is None and mount.access_mode == "ReadWriteMany":
+        message = f"{spec.cluster.name} names no `storageClass`, and its default one may not give ReadWriteMany"
+        hint = f"set `storageClass` in {spec.cluster.source.mark.file}"
+        report.add(NO_STORAGE_CLASS.at(mount.mark, message, hint=hint, path="mounts"))
+    return mount._replace(storage_class=storage_class)
+
+
+def _mount_path(key: Scalar) -> str:
+    path = "/" + posixpath.normpath(key.text).lstrip("/")
+    if not key.text.startswith("/") or path == "/":
+        problem, hint = "must be an absolute path below `/`", f"write `/{key.text.lstrip('./') or 'data'}`"
+    elif path in (OWN_FOLDER, f"{OWN_FOLDER}/work", f"{OWN_FOLDER}/files", f"{OWN_FOLDER}/packages"):
+        problem, hint = "is where traingen puts the job's code", "choose another path"
+    else:
+        return path
+    raise InputError(BAD_VALUE.at(key.mark, f"the mount path `{key.text}` {problem}", hint=hint, path="mounts"))
+
+
+def _of_other_job(mount: Mount, options: Mapping, spec: RunSpec, field: str) -> Mount:
+    owner = spec.siblings.get((spec.team.name, options.text("job") or ""))
+    if owner is None:
+        jobs = [job for team, job in spec.siblings if team == spec.team.name]
+        place = f"in team {spec.team.name} on {spec.cluster.name}"
+        raise InputError(unknown_name(options.entries["job"], "job", jobs, place=place, path=field))
+    kept = {each.name: each for each in kept_volumes(owner, Report())}
+    if mount.name not in kept and not owner.broken:
+        wanted = Scalar(mount.name, False, options.entries.get("name", options).mark)
+        raise InputError(unknown_name(wanted, "kept volume", kept, place=f"in {owner.name}", path=field))
+    return mount._replace(claim=f"{owner.name}-{mount.name}", access_mode=kept.get(mount.name, mount).access_mode)

@@ -1,0 +1,69 @@
+"""Digests of a run's own inputs: what may not change once the run is released.
+
+They are stored in users' records, so what goes into a digest of version `v1` must never change.
+"""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Mapping as Map
+from typing import NamedTuple
+
+from traingen.base.nodes import Mapping, Node, Scalar, is_null
+from traingen.language.code import CODE_FIELDS, readable_entries
+from traingen.language.mounts import parts
+from traingen.language.run_spec import RunSpec
+from traingen.language.values import typed
+
+VERSION = "v1"
+_NOT_OWN = ("kind", "run", "state", "priority", "ignore", "cluster", "matrix", "exclude", "overrides")
+
+
+class OwnInputs(NamedTuple):
+    """`files` has a digest for each path that the job ships, as the job names it."""
+
+    document: str
+    files: Map[str, str]
+
+    def changed_since(self, recorded: "OwnInputs") -> str | None:
+        """What differs. A path that only one side names came or went with the document, or with a shared layer."""
+        if self.document != recorded.document:
+            return "its spec"
+        return next(
+            (f"`{path}`" for path, digest in self.files.items() if recorded.files.get(path, digest) != digest), None
+        )
+
+
+def own_inputs(spec: RunSpec) -> OwnInputs:
+    """A shipped path that cannot be read is left out of `files`; `resolve_run` reports it."""
+    layers = [_canonical(layer.without(*_NOT_OWN), ()) for layer in (spec.job.document, *spec.overrides)]
+    combination = {key: _canonical(value, ("args", key)) for key, value in sorted(spec.combination.items())}
+    document = json.dumps([[layer for layer in layers if layer], combination])
+
+    files = {}
+    for _, fields in parts(spec.fields):
+        if not CODE_FIELDS.isdisjoint(fields.entries):
+            for entry, found in readable_entries(fields, spec.project.shipped_files):
+                listed = json.dumps([[path, hashlib.sha256(found[path]).hexdigest()] for path in sorted(found)])
+                files[posixpath.normpath(entry.text)] = _digest(listed)
+    return OwnInputs(_digest(document), dict(sorted(files.items())))
+
+
+def _digest(text: str) -> str:
+    return f"{VERSION}:{hashlib.sha256(text.encode()).hexdigest()[:32]}"
+
+
+def _canonical(node: Node, path: tuple[str, ...]) -> object:
+    """Scalars as typed, and maps sorted. In `args`, order matters, and so does `1` against `"1"`."""
+    if isinstance(node, Scalar):
+        if is_null(node):
+            return None
+        return [node.text, not isinstance(typed(node), str)] if "args" in path else node.text
+    if not isinstance(node, Mapping):
+        return [_canonical(item, path) for item in node.items]
+    is_mount = path[-2:-1] == ("mounts",)
+    entries = {
+        key: True if is_mount and key == "keep" else _canonical(value, (*path, key))
+        for key, value in node.entries.items()
+    }
+    return entries if path[-1:] == ("args",) else dict(sorted(entries.items()))

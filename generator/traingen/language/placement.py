@@ -1,0 +1,286 @@
+"""Chooses the pools that a pod may run on, and fills in the sizes that follow from them."""
+
+import math
+from collections.abc import Callable, Hashable
+from collections.abc import Mapping as Map
+from fractions import Fraction
+from typing import NamedTuple
+
+from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Mark, Report, Rule
+from traingen.base.nodes import Mapping, Node
+from traingen.base.quantity import amount, format_quantity, format_resource
+from traingen.base.words import count, listing
+from traingen.language.cluster.model import SMALL_POD, Cluster, Fabric, Pool, Team
+from traingen.language.layers import FIELD_CONFLICT
+from traingen.language.values import quantity, read_int, scalars, unknown_name
+
+NO_POOL = Rule(
+    "pool-unusable",
+    ERROR,
+    "No pool that the team can use has what the job asks for",
+    "The job asks for GPUs or a topology level that none of the team's pools has, or names a pool in which the team "
+    "has no quota. Choose another pool, or add it to the team's `quota`.",
+)
+POD_TOO_LARGE = Rule(
+    "pod-too-large",
+    ERROR,
+    "A pod is larger than any node",
+    "Kueue counts quota and never looks at nodes, so such a pod is admitted and then stays Pending for ever. Ask for "
+    "less per node and for more nodes, or choose a pool with larger ones.",
+)
+POOL_TOO_SMALL = Rule(
+    "pool-too-small",
+    ERROR,
+    "A job needs more nodes than its pool has",
+    "Some of its pods would stay Pending while the others hold their GPUs and wait for them. Use fewer nodes.",
+)
+SEVERAL_SLICES = Rule(
+    "several-time-slices",
+    ERROR,
+    "A pod asks for more than one time-slice or MPS share of a GPU",
+    "Two shares may be of the same card and buy no more of its time, and the node refuses the pod only after it has "
+    "been queued and scheduled. Ask for one, or use a pool of whole GPUs.",
+)
+POOLS_DIFFER = Rule(
+    "pools-differ",
+    WARNING,
+    "A job lists pools that need different pods",
+    "A pod names its GPU resource, its fabric and its use of a topology before the queue picks a pool, so it can go "
+    "only to those pools that are alike in all three. The job uses the first one that it fits, and those like it.",
+)
+
+_MEBIBYTE = 2**20
+
+
+class Demand(NamedTuple):
+    """What a spec asks for its pods. `sizes` holds cpu, memory and `resources`, where they are given."""
+
+    nodes: int
+    gpus: int
+    sizes: Map[str, str]
+    named: tuple[Pool, ...]
+    level: str | None
+    uses_fabric: bool
+
+    def key(self, team: Team, fallback: tuple[Pool, ...]) -> Hashable:
+        """Equal for demands that get the same placement on one cluster."""
+        pools = tuple(tuple(pool.name for pool in each) for each in (self.named, fallback))
+        return team.name, self.nodes, self.gpus, tuple(self.sizes.items()), pools, self.level, self.uses_fabric
+
+
+class Placement(NamedTuple):
+    """`pools` is empty on a cluster that describes none. `requests` is for one pod, GPUs and fabric included.
+
+    `shortage` says that the pools have too few nodes. It is held back, since the quota is most often the tighter limit.
+    """
+
+    pools: tuple[Pool, ...]
+    requests: Map[str, str]
+    fabric: Fabric | None
+    shortage: Diagnostic | None = None
+
+
+def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabric: bool, report: Report) -> Demand:
+    """Reports what is wrong with the fields; the result is then of no use."""
+    entries, sizes = fields.entries, {}
+    wanted: dict[str, Node] = {name: entries[name] for name in ("cpu", "memory") if name in entries}
+    if "resources" in entries:
+        resources = fields.mapping("resources")
+        for name, node in resources.entries.items():
+            field = "gpus" if cluster.is_gpu(name) else name
+            if field in ("cpu", "memory", "gpus"):
+                message, hint = f"`{name}` does not belong in `resources`", f"use `{field}`"
+                report.add(FIELD_CONFLICT.at(resources.keys[name].mark, message, hint=hint, path="resources"))
+            wanted[name] = node
+    for name, node in wanted.items():
+        try:
+            sizes[name] = quantity(node, name)
+        except InputError as error:
+            report.add(error.diagnostic._replace(path=name if name in entries else f"resources.{name}"))
+    named = []
+    for node in scalars(entries.get("pool")):
+        if node.text in cluster.pools:
+            named.append(cluster.pools[node.text])
+        else:
+            report.add(unknown_name(node, "pool", cluster.pools, place=f"on {cluster.name}", path="pool"))
+    nodes = read_int(entries["nodes"]) if "nodes" in entries else 1
+    return Demand(nodes, read_int(entries["gpus"]) if "gpus" in entries else 0, sizes, tuple(named), level, uses_fabric)
+
+
+class Placer:
+    """Places the pods of one role. `mark` gives the place of one of its fields, and `subject` names it."""
+
+    def __init__(self, demand: Demand, cluster: Cluster, team: Team, subject: str, mark: Callable[[str], Mark]) -> None:
+        self.demand = demand
+        self.cluster = cluster
+        self.team = team
+        self.subject = subject
+        self.mark = mark
+        self._asked: dict[str, dict[str, str]] = {}
+
+    def place(self, fallback: tuple[Pool, ...], report: Report) -> Placement:
+        """`fallback` is for a pod without GPUs in a team that has only `optIn` pools. Raises InputError."""
+        demand = self.demand
+        if not self.cluster.pools and not demand.gpus and not demand.level:
+            return Placement((), {**SMALL_POD, **demand.sizes}, None)
+        pools = self._large_enough(self._with_level(self._eligible(fallback)))
+        # Where the whole job fits no pool's nodes or quota, the checks that follow say so.
+        pools = [pool for pool in pools if self._has_room(pool)] or pools
+        if not demand.named:
+            pools.sort(key=lambda pool: pool.sharing is not None)
+        alike = [pool for pool in pools if self._traits(pool) == self._traits(pools[0])]
+        if demand.named and len(alike) < len(pools):
+            others = listing(pool.name for pool in pools if pool not in alike)
+            message = f"{self.subject} will not run in {others}, which needs other pods than {pools[0].name} does"
+            hint = "list pools that are alike in GPU resource, fabric and topology"
+            report.add(POOLS_DIFFER.at(self.mark("pool"), message, hint=hint, path="pool"))
+
+        asked = [self._requests(pool) for pool in alike]
+        requests = {name: min((each[name] for each in asked), key=amount) for name in asked[0]}
+        return Placement(tuple(alike), requests, self._fabric(alike[0]), self._node_shortage(alike, requests))
+
+    def _error(self, rule: Rule, field: str, message: str, hint: str, pools: list[Pool] | None = None) -> InputError:
+        details = [f"pool {pool.name}: {_describe(pool)} ({pool.source.mark.where})" for pool in (pools or [])[:5]]
+        return InputError(rule.at(self.mark(field), message, hint=hint, path=field, details=details))
+
+    def _eligible(self, fallback: tuple[Pool, ...]) -> list[Pool]:
+        demand, team, cluster = self.demand, self.team, self.cluster
+        quota = team.usable_quota
+        usable = [pool for pool in cluster.pools.values() if pool.name in quota or not quota]
+        for pool in demand.named:
+            if quota and pool.name not in quota:
+                message = f"team {team.name} has no quota in pool {pool.name} on {cluster.name}"
+                hint = f"use {listing(quota, 'or')}, or add the pool to the team's `quota` ({team.source.mark.where})"
+                raise self._error(NO_POOL, "pool", message, hint)
+            if demand.gpus and not pool.gpu_resource:
+                message = f"{self.subject} asks for GPUs, and pool {pool.name} has none"
+                raise self._error(NO_POOL, "pool", message, "choose another pool, or remove `gpus`")
+        pools = list(demand.named) or [pool for pool in usable if not pool.opt_in]
+        if demand.gpus:
+            pools = [pool for pool in pools if pool.gpu_resource]
+        elif not demand.named:
+            pools = [pool for pool in pools if not pool.gpu_resource] or pools or list(fallback[:1])
+        if not pools:
+            opt_in = [pool.name for pool in usable if pool.opt_in and (pool.gpu_resource or not demand.gpus)]
+            hint = (
+                f"name one that is `optIn`: `pool: {opt_in[0]}`" if opt_in else f"add one in {cluster.source.mark.file}"
+            )
+            message = (
+                f"team {team.name} has no {'GPU pool' if demand.gpus else 'pool'} for {self.subject} on {cluster.name}"
+            )
+            raise self._error(NO_POOL, "gpus", message, hint)
+
+        unshared = [pool for pool in pools if demand.gpus < 2 or pool.sharing not in ("timeSlicing", "mps")]
+        if not unshared:
+            message = (
+                f"{self.subject} asks for {demand.gpus} shares of a GPU in one pod, and pool {pools[0].name} gives one"
+            )
+            raise self._error(SEVERAL_SLICES, "gpus", message, "set `gpus: 1`, or use a pool of whole GPUs")
+        return unshared
+
+    def _with_level(self, pools: list[Pool]) -> list[Pool]:
+        level = self.demand.level
+        found = [pool for pool in pools if level is None or level in pool.topology]
+        if not found:
+            levels = list(dict.fromkeys(name for pool in pools for name in pool.topology))
+            names = listing((pool.name for pool in pools), "or")
+            hint = (
+                f"levels: {listing(levels)}"
+                if levels
+                else "remove `topology`, or describe the pool's in the cluster file"
+            )
+            raise self._error(NO_POOL, "topology", f"there is no topology level `{level}` in pool {names}", hint)
+        return found
+
+    def _large_enough(self, pools: list[Pool]) -> list[Pool]:
+        fitting = [pool for pool in pools if self._excess(pool) is None]
+        if fitting:
+            return fitting
+        excesses = [(pool, name) for pool in pools if (name := self._excess(pool))]
+        pool, name = max(
+            excesses, key=lambda pair: pair[0].capacity[pair[1]] / amount(self._requests(pair[0])[pair[1]])
+        )
+        asked, most = self._requests(pool)[name], format_resource(name, pool.capacity[name])
+        field = pool.field_of(name)
+        what = f"{asked} GPUs" if field == "gpus" else f"{asked} of {name}"
+        message = f"{self.subject} asks for {what} per node, and the largest node that it can use has {most}"
+        raise self._error(POD_TOO_LARGE, field, message, f"ask for at most {most}, or choose another pool", pools)
+
+    def _excess(self, pool: Pool) -> str | None:
+        """A resource of which the pod asks for more than a node has."""
+        requests = self._requests(pool)
+        names = sorted(requests, key=lambda name: name != pool.gpu_resource)
+        return next(
+            (name for name in names if name in pool.capacity and amount(requests[name]) > pool.capacity[name]), None
+        )
+
+    def _requests(self, pool: Pool) -> dict[str, str]:
+        if pool.name not in self._asked:
+            self._asked[pool.name] = self._sized_for(pool)
+        return self._asked[pool.name]
+
+    def _sized_for(self, pool: Pool) -> dict[str, str]:
+        demand, requests = self.demand, dict(SMALL_POD)
+        if demand.gpus and pool.gpu_resource:
+            share = Fraction(demand.gpus) / pool.capacity[pool.gpu_resource]
+            if "cpu" in pool.capacity:
+                requests["cpu"] = format_quantity(Fraction(math.floor(pool.capacity["cpu"] * share * 1000), 1000))
+            if "memory" in pool.capacity:
+                mebibytes = math.floor(pool.capacity["memory"] * share / _MEBIBYTE)
+                requests["memory"] = format_quantity(mebibytes * _MEBIBYTE, binary=True)
+            requests[pool.gpu_resource] = format_quantity(demand.gpus)
+        if (fabric := self._fabric(pool)) and fabric.resource:
+            requests[fabric.resource] = format_quantity(fabric.count)
+        return {**requests, **demand.sizes}
+
+    def _fabric(self, pool: Pool) -> Fabric | None:
+        return pool.fabric if self.demand.uses_fabric and (self.demand.gpus or not pool.gpu_resource) else None
+
+    def _traits(self, pool: Pool) -> tuple[object, ...]:
+        return (
+            pool.gpu_resource if self.demand.gpus else None,
+            self._fabric(pool),
+            pool.topology.get(self.demand.level) if self.demand.level else bool(pool.topology and self.team.queue),
+        )
+
+    def _has_room(self, pool: Pool) -> bool:
+        requests, nodes = self._requests(pool), self.demand.nodes
+        if _most_pods(pool, requests) < nodes:
+            return False
+        quota = self.team.usable_quota.get(pool.name)
+        return quota is None or all(
+            name in quota.nominal
+            and (name not in quota.borrow or amount(size) * nodes <= quota.nominal[name] + quota.borrow[name])
+            for name, size in requests.items()
+        )
+
+    def _node_shortage(self, pools: list[Pool], requests: Map[str, str]) -> Diagnostic | None:
+        """Kueue puts all pods of a role in one pool; the scheduler alone may spread them over several."""
+        sizes = [_most_pods(pool, requests) for pool in pools]
+        most = max(sizes) if self.team.queue else sum(sizes)
+        if most >= self.demand.nodes:
+            return None
+        names = listing(pool.name for pool in pools)
+        message = (
+            f"{self.subject} needs {count(self.demand.nodes, 'pod')} at once, and pool {names} can hold {int(most)}"
+        )
+        return self._error(
+            POOL_TOO_SMALL, "nodes", message, f"use at most {count(int(most), 'node')}", pools
+        ).diagnostic
+
+
+def _most_pods(pool: Pool, requests: Map[str, str]) -> float:
+    fits = [
+        pool.capacity[name] // size
+        for name, text in requests.items()
+        if name in pool.capacity and (size := amount(text))
+    ]
+    return pool.nodes * min(fits) if pool.nodes is not None and fits else math.inf
+
+
+def _describe(pool: Pool) -> str:
+    sizes = [
+        f"{format_resource(name, size)} {'GPUs' if name == pool.gpu_resource else name}"
+        for name, size in pool.capacity.items()
+    ]
+    return f"{count(pool.nodes, 'node') if pool.nodes is not None else 'nodes'} of {listing(sizes)}"

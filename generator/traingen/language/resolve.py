@@ -1,0 +1,95 @@
+"""A draft to a run."""
+
+from traingen.base.diagnostics import InputError, Report
+from traingen.base.files import LIMIT_EXCEEDED
+from traingen.base.nodes import Mapping
+from traingen.language.consistency import check_run_fields
+from traingen.language.roles import read_roles
+from traingen.language.run import Run
+from traingen.language.run_spec import RunSpec
+from traingen.language.schema import FIELD_MISSING
+from traingen.language.templates import BAD_EXPRESSION
+from traingen.language.values import BAD_VALUE, flag, quantity, read_int, scalars, seconds, text, texts
+
+
+def resolve_run(spec: RunSpec, report: Report) -> Run | None:
+    """None if anything is wrong with it, or with a layer under it."""
+    found, run = Report(), None
+    if spec.deferred_errors:
+        report.extend(spec.deferred_errors)
+        spec = spec._replace(broken=True)
+        if any(diagnostic.path == "runtime" for diagnostic in spec.deferred_errors):
+            return None  # all else would be judged against another runtime
+    try:
+        run = _read_run(spec, found)
+        check_run_fields(run, found)
+    except InputError as error:
+        found.add(error.diagnostic)
+    if found:
+        # A value whose expression failed is left out, and must not be missed as well.
+        gaps = any(diagnostic.rule in (BAD_EXPRESSION.id, LIMIT_EXCEEDED.id) for diagnostic in found)
+        report.extend(spec._replace(broken=spec.broken or gaps).heeded(found))
+    return None if found.failures or spec.broken or spec.cluster.broken else run
+
+
+def _read_run(spec: RunSpec, report: Report) -> Run:
+    fields, entries = spec.fields, spec.fields.entries
+    topology = _topology(fields, report) if "topology" in entries else None
+    roles = read_roles(spec, topology[1] if topology else None, report)
+    gpus = next(role.gpus for role in roles if role.part == "training")
+    return Run(
+        spec=spec,
+        output=fields.text("output") or ("trainjob" if spec.cluster.stack.trainer else "jobset"),
+        shared_runtime=flag(entries.get("sharedRuntime")),
+        roles=roles,
+        processes=read_int(entries["processes"]) if "processes" in entries else gpus or 1,
+        shm=_shm(fields, report),
+        topology=topology,
+        restarts=read_int(entries["restarts"]) if "restarts" in entries else 0,
+        fatal_exit_codes=tuple(sorted({read_int(node) for node in scalars(entries.get("fatalExitCodes"))})),
+        timeout=_duration(fields, "timeout", report),
+        grace_period=_duration(fields, "gracePeriod", report),
+        coordinator=flag(entries.get("coordinator")),
+        pull_secrets=tuple(dict.fromkeys(texts(entries.get("pullSecrets")))),
+        service_account=fields.text("serviceAccount"),
+        labels=_text_map(fields, "labels"),
+        annotations=_text_map(fields, "annotations"),
+    )
+
+
+def _text_map(fields: Mapping, field: str) -> dict[str, str]:
+    return {key: text(node) for key, node in fields.mapping(field).entries.items()} if field in fields.entries else {}
+
+
+def _topology(fields: Mapping, report: Report) -> tuple[str, str] | None:
+    topology = fields.mapping("topology")
+    if len(topology.entries) != 1:
+        rule = BAD_VALUE if topology.entries else FIELD_MISSING
+        report.add(rule.at(topology.mark, "`topology` takes either `require` or `prefer`", path="topology"))
+        return None
+    [(mode, level)] = topology.entries.items()
+    return mode, text(level)
+
+
+def _shm(fields: Mapping, report: Report) -> str | None:
+    try:
+        return quantity(fields.entries["shm"], "memory") if "shm" in fields.entries else None
+    except InputError as error:
+        report.add(error.diagnostic._replace(path="shm"))
+        return None
+
+
+def _duration(fields: Mapping, field: str, report: Report) -> int | None:
+    if field not in fields.entries:
+        return None
+    try:
+        duration = seconds(fields.entries[field])
+    except InputError as error:
+        report.add(error.diagnostic._replace(path=field))
+        return None
+    if field == "timeout" and not duration:
+        hint = "remove `timeout` for no limit"
+        report.add(
+            BAD_VALUE.at(fields.entries[field].mark, "a `timeout` of 0 ends the run at once", hint=hint, path=field)
+        )
+    return duration

@@ -1,0 +1,94 @@
+"""A run, with nothing left to decide: what `lower` turns into objects."""
+
+from collections.abc import Mapping as Map
+from typing import Literal, NamedTuple
+
+from traingen.base.data import Data, FieldPath
+from traingen.base.nodes import Mapping
+from traingen.language.code import Code
+from traingen.language.entrypoint import Entrypoint
+from traingen.language.mounts import Mount
+from traingen.language.placement import Placement
+from traingen.language.run_spec import RunSpec
+
+Part = Literal["service", "initializer", "step", "training", "role", "launcher"]
+TRAINING = "node"
+LAUNCHER = "launcher"
+#: The id of the run that stands for all jobs on a cluster-wide runtime. Kubernetes fills in each job's own.
+ANY_RUN = "$(JOBSET_NAME)"
+
+
+class Role(NamedTuple):
+    """Pods that are alike: one replicated job.
+
+    `path` is its place in the spec, and `fields` its values with those that it inherits. `env` maps names to what
+    Kubernetes takes beside the name. `port` is a service's.
+    """
+
+    name: str
+    part: Part
+    path: FieldPath
+    fields: Mapping
+    image: str
+    entry: Entrypoint
+    code: Code
+    env: Map[str, Data]
+    env_from: tuple[str, ...]
+    nodes: int
+    gpus: int
+    placement: Placement
+    mounts: tuple[Mount, ...]
+    ports: tuple[Data, ...]
+    port: int | None
+    finishes: bool
+    patch: Data
+
+    @property
+    def trains(self) -> bool:
+        """Whether its pods are among those that start last, together."""
+        return self.part in ("training", "role", "launcher")
+
+    @property
+    def container(self) -> str:
+        """The name of its main container."""
+        return TRAINING if self.trains else self.name
+
+
+class Run(NamedTuple):
+    """`roles` are in the order in which they start. `topology` is `require` or `prefer`, and a level."""
+
+    spec: RunSpec
+    output: str
+    shared_runtime: bool
+    roles: tuple[Role, ...]
+    processes: int
+    shm: str | None
+    topology: tuple[str, str] | None
+    restarts: int
+    fatal_exit_codes: tuple[int, ...]
+    timeout: int | None
+    grace_period: int | None
+    coordinator: bool
+    pull_secrets: tuple[str, ...]
+    service_account: str | None
+    labels: dict[str, str]
+    annotations: dict[str, str]
+
+    @property
+    def id(self) -> str:
+        return self.spec.id
+
+    @property
+    def training(self) -> Role:
+        return next(role for role in self.roles if role.part == "training")
+
+    def hosts(self, role: Role) -> list[str]:
+        return hosts(self.id, role.name, role.nodes)
+
+    def first_host(self, role: str = TRAINING) -> str:
+        return hosts(self.id, role, 1)[0]
+
+
+def hosts(run_id: str, role: str, nodes: int) -> list[str]:
+    """The addresses that JobSet gives to a role's pods."""
+    return [f"{run_id}-{role}-0-{index}.{run_id}" for index in range(nodes)]

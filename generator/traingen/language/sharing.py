@@ -1,0 +1,108 @@
+"""What a cluster-wide runtime holds, and what a job with `sharedRuntime` can add to it."""
+
+from collections.abc import Iterator
+
+from traingen.base.diagnostics import ERROR, Diagnostic, Report, Rule
+from traingen.catalog.runtimes import platform_runtimes
+from traingen.language.cluster.model import Pool
+from traingen.language.layers import merge
+from traingen.language.run import Run
+from traingen.language.run_spec import RunSpec
+from traingen.language.templates import Scope
+from traingen.language.values import typed
+
+NOT_FOR_SHARED_RUNTIME = Rule(
+    "shared-runtime-limit",
+    ERROR,
+    "A job with `sharedRuntime` sets a field that a TrainJob cannot carry",
+    "A TrainJob carries an image, a command, arguments, variables and sizes; all else belongs to its runtime. Remove "
+    "`sharedRuntime`, so that the run gets a runtime of its own, or move the field to the runtime's `defaults`.",
+)
+
+_IDENTITY = ("kind", "name", "team", "cluster", "run", "state", "extends", "runtime", "output", "sharedRuntime")
+_NOT_IN_PODS = (*_IDENTITY, "vars", "ignore", "priority")
+_IN_TRAINJOB = (
+    *("image", "program", "command", "args", "launcherArgs", "env", "secrets"),
+    *("nodes", "gpus", "cpu", "memory", "resources", "processes"),
+)
+#: The `defaults` of a runtime that its cluster-wide form holds. The others need a run: its files, claims or id.
+SHARED_RUNTIME_FIELDS = frozenset(
+    (
+        *_IN_TRAINJOB,
+        *("pullPolicy", "shm", "envFrom", "pullSecrets", "serviceAccount", "labels", "annotations", "ports"),
+        *("restarts", "fatalExitCodes", "timeout", "gracePeriod", "roles", "patch", "vars"),
+    )
+)
+_HINT = "remove `sharedRuntime`"
+
+
+def check_shareable(run: Run) -> Iterator[Diagnostic]:
+    if not run.shared_runtime:
+        return
+    if obstacle := _obstacle(run):
+        yield NOT_FOR_SHARED_RUNTIME.at(run.spec.mark("sharedRuntime"), obstacle, hint=_HINT, path="sharedRuntime")
+    else:
+        yield from _fields_left_behind(run.spec)
+        yield from _changes_to_runtime(run)
+
+
+def _obstacle(run: Run) -> str | None:
+    runtime, placement = run.spec.runtime, run.training.placement
+    if run.output == "jobset":
+        return f"{runtime.name} cannot be shared here: a JobSet refers to no runtime"
+    if runtime.framework == "mpi" or "roles" in runtime.defaults.entries:
+        return f"{runtime.name} cannot be shared here: a TrainJob reaches only one of its roles"
+    if placement.fabric and (placement.fabric.networks or placement.fabric.patch):
+        return f"pool {placement.pools[0].name} needs pods with its fabric's settings, which a TrainJob cannot add"
+    # Kueue adds a flavor's tolerations, and a runtime that traingen renders has those of the pools.
+    is_stock = not run.spec.team.queue and runtime.name in platform_runtimes(run.spec.cluster.stack)
+    if is_stock and placement.pools and all(map(_has_own_taints, placement.pools)):
+        return f"pool {placement.pools[0].name} has `taints`, which the platform's {runtime.name} does not tolerate"
+    # Kueue implies the annotation only where every flavor of the queue has a topology.
+    implied = all(run.spec.cluster.pools[name].topology for name in run.spec.team.usable_quota)
+    if placement.pools and placement.pools[0].topology and not implied:
+        return f"pool {placement.pools[0].name} needs pods with a topology annotation, which a TrainJob cannot add"
+    return None
+
+
+def _has_own_taints(pool: Pool) -> bool:
+    """Not the card's own, which a cluster may tolerate for every pod that asks for it."""
+    card = pool.gpus and pool.gpus.card.resource
+    return any(each["key"] != card and each["effect"] != "PreferNoSchedule" for each in pool.tolerations)
+
+
+def _changes_to_runtime(run: Run) -> Iterator[Diagnostic]:
+    """A TrainJob cannot remove what its runtime holds, nor give it other `vars`."""
+    spec = run.spec
+    if spec.runtime.name in platform_runtimes(spec.cluster.stack):
+        return
+    defaults, fields = spec.runtime.defaults, spec.fields
+    kept = SHARED_RUNTIME_FIELDS - {"vars", "env", "secrets", "program", "command", "launcherArgs"}
+    removed = [field for field in defaults.entries if field in kept and field not in fields.entries]
+    variables = [*defaults.mapping("env").entries, *defaults.mapping("secrets").entries]
+    removed += [name for name in variables if name not in run.training.env]
+    messages = [f"a TrainJob cannot remove the `{name}` of its shared runtime" for name in removed]
+    shared_vars = merge(spec.project.layers[spec.cluster.name].defaults, base=defaults).mapping("vars")
+    scope = Scope({"vars": shared_vars})
+    for field in kept.difference(_IN_TRAINJOB).intersection(defaults.entries, fields.entries):
+        failed, node = Report(), defaults.entries[field]
+        shared = typed(scope.expand(node, failed))
+        if not failed and node.mark == fields.entries[field].mark and shared != typed(fields.entries[field]):
+            messages.append(f"the job's `vars` do not reach the `{field}` of its shared runtime")
+    for message in messages:
+        yield NOT_FOR_SHARED_RUNTIME.at(spec.mark("sharedRuntime"), message, hint=_HINT, path="sharedRuntime")
+
+
+def _fields_left_behind(spec: RunSpec) -> Iterator[Diagnostic]:
+    runtime = spec.runtime
+    carried = {} if runtime.name in platform_runtimes(spec.cluster.stack) else runtime.defaults.entries
+    for field, node in spec.fields.entries.items():
+        in_runtime = field in carried and field in SHARED_RUNTIME_FIELDS and node.mark == carried[field].mark
+        if in_runtime or field in _IN_TRAINJOB or field in _NOT_IN_PODS:
+            continue
+        message = f"a TrainJob on a shared runtime cannot carry `{field}`"
+        if node.mark.file == spec.job.document.mark.file:
+            yield NOT_FOR_SHARED_RUNTIME.at(spec.mark(field), message, hint=_HINT, path=field)
+        else:
+            message, hint = f"{message} ({node.mark.where})", f"{_HINT}, or set `{field}: null`"
+            yield NOT_FOR_SHARED_RUNTIME.at(spec.mark("sharedRuntime"), message, hint=hint, path=field)

@@ -1,0 +1,51 @@
+"""Volumes that cannot serve the pods of a run in the way that it uses them."""
+
+from collections.abc import Iterator
+
+from traingen.base.data import format_path
+from traingen.base.diagnostics import WARNING, Diagnostic, Rule
+from traingen.language.mounts import Mount
+from traingen.language.run import Run
+
+ONE_NODE_VOLUME = Rule(
+    "volume-on-one-node",
+    WARNING,
+    "Several pods mount a volume that only one node or pod can use",
+    "Pods on other nodes wait for ever to attach it, while the first holds its GPUs. Use ReadWriteMany.",
+)
+SERVICE_FORGETS = Rule(
+    "service-loses-data",
+    WARNING,
+    "A service keeps on `local` what a step may have put there",
+    "When a run is suspended or preempted, its services get new pods with empty `local` volumes, and steps that have "
+    "completed do not run again. Use `scratch`, which lasts as long as the run. Ignore this for a cache.",
+)
+
+_LASTING = ("keep", "scratch", "job", "claim")
+
+
+def check_access_modes(run: Run) -> Iterator[Diagnostic]:
+    users: dict[tuple[str, str], dict[str, tuple[Mount, int]]] = {}
+    for role in (role for role in run.roles if role.trains or role.part == "service"):
+        for mount in role.mounts:
+            if mount.access_mode in ("ReadWriteOnce", "ReadWriteOncePod"):
+                users.setdefault((mount.source, mount.claim or mount.name), {})[role.name] = mount, role.nodes
+    for uses in users.values():
+        mount, _ = next(iter(uses.values()))
+        if (pods := sum(nodes for _, nodes in uses.values())) > 1:
+            message = f"{pods} pods mount `{mount.path}`, which is {mount.access_mode}"
+            yield ONE_NODE_VOLUME.at(mount.mark, message, hint="use ReadWriteMany", path="mounts")
+
+
+def check_service_data(run: Run) -> Iterator[Diagnostic]:
+    step = next((role for role in run.roles if role.part == "step"), None)
+    for service in (role for role in run.roles if role.part == "service"):
+        if step is None or any(mount.source in _LASTING for mount in service.mounts):
+            continue
+        for mount in (mount for mount in service.mounts if mount.source == "local"):
+            message = (
+                f"after a suspension or preemption, `{service.name}` comes back with `{mount.path}` empty, "
+                f"and `{step.name}` does not run again"
+            )
+            path = format_path((*service.path, "mounts"))
+            yield SERVICE_FORGETS.at(mount.mark, message, hint=f"write `{{scratch: {mount.size}}}`", path=path)

@@ -1,0 +1,25 @@
+"""A framework for which Trainer has a policy only from 2.2, and which sets that policy's variables itself."""
+
+from abc import ABC, abstractmethod
+
+from traingen.base.data import Data
+from traingen.language.run import Role
+from traingen.lower.frameworks.plain import Plain
+
+
+class OptionalPolicy(Plain, ABC):
+    #: Its key in a runtime's `mlPolicy`.
+    policy: str
+
+    @abstractmethod
+    def policy_variables(self, role: Role) -> dict[str, str]:
+        """What the policy would give the training pods."""
+
+    def ml_policy(self) -> Data:
+        # A shared runtime does not know the size of its jobs, so there Trainer does it where it can.
+        return {self.policy: {}} if self.shared and (self.run.spec.cluster.stack.trainer or (0, 0)) >= (2, 2) else {}
+
+    def variables(self, role: Role) -> dict[str, str]:
+        if self.ml_policy() or role.part != "training":
+            return super().variables(role)
+        return super().variables(role) | self.policy_variables(role)

@@ -1,0 +1,118 @@
+"""The container contract, which every framework keeps and builds on."""
+
+import posixpath
+
+from traingen.base.command_string import command_line
+from traingen.base.data import Data
+from traingen.kube.trainer.names import RENDEZVOUS_PORT
+from traingen.language.run import Role, Run
+from traingen.language.runtime import is_bare_python
+from traingen.lower.pods.code import CALL, is_runnable, shipped_path
+from traingen.lower.pods.text import as_typed, literal, script
+
+MASTER_PORT = RENDEZVOUS_PORT  # the one that Trainer gives to torchrun
+INDEX = "$(NODE_RANK)"
+# Launchers that hand their program to Python, and the option that keeps them from it.
+_NO_PYTHON = {
+    "torchrun": "--no-python",
+    "torch.distributed.run": "--no-python",
+    "accelerate": "--no_python",
+    "deepspeed": "--no_python",
+}
+
+
+class Plain:
+    """One object serves one run. With `shared`, the pods come from a cluster-wide runtime."""
+
+    #: Whether the TrainJob's `numProcPerNode` means anything to Trainer.
+    counts_processes = False
+
+    def __init__(self, run: Run, shared: bool = False) -> None:
+        self.run = run
+        self.shared = shared
+
+    def ml_policy(self) -> Data:
+        return {}
+
+    def trainer_role(self) -> Role:
+        """The role that Trainer takes for the trainer."""
+        return self.run.training
+
+    def waits_for(self, role: Role) -> list[Role]:
+        """Training roles that must be ready before this one starts."""
+        return []
+
+    def variables(self, role: Role) -> dict[str, str]:
+        """For a role that trains."""
+        run = self.run
+        variables = {"MASTER_ADDR": run.first_host(), "MASTER_PORT": str(MASTER_PORT)}
+        if role.part == "training" and run.processes == 1 and not self.has_launcher(role):
+            variables |= {"RANK": INDEX, "WORLD_SIZE": str(role.nodes)}
+        return variables
+
+    def ports(self, role: Role) -> dict[int, str | None]:
+        """Numbers and names of the ports that a role that trains listens on. Trainer adds those without a name."""
+        return {MASTER_PORT: "rendezvous"} if role.part == "training" else {}
+
+    def launcher(self, role: Role) -> tuple[str, ...]:
+        return ("python",) if role.part in ("step", "service") else self.run.spec.runtime.launcher
+
+    def has_launcher(self, role: Role) -> bool:
+        return role.entry.launched and not is_bare_python(self.launcher(role))
+
+    def command(self, role: Role) -> tuple[list[str], list[str]]:
+        """The container's command and arguments."""
+        entry = role.entry
+        args = [literal(arg) if entry.field == "function" else as_typed(arg) for arg in entry.args]
+        if entry.is_shell_string:
+            return shell_command(entry.words[0], has_args=bool(args)), args
+        if not entry.launched:
+            return [as_typed(word) for word in entry.words], args
+        target, is_python = _target(role)
+        return self.launch(role, [as_typed(word) for word in entry.launcher_args], target, is_python), args
+
+    def launch(self, role: Role, options: list[str], target: list[str], is_python: bool) -> list[str]:
+        launcher = self.launcher(role)
+        if is_python:
+            return [*launcher, *options, *target]
+        direct = [_NO_PYTHON[name] for name in map(posixpath.basename, launcher) if name in _NO_PYTHON]
+        return target if is_bare_python(launcher) else [*launcher, *options, *direct[:1], *target]
+
+    def finish_container(self, role: Role, container: Data) -> None:
+        """The last word on a main container, before the job's patch."""
+
+    def finish_pod(self, role: Role, pod: Data) -> None:
+        """The last word on a pod, before the job's patch."""
+
+    def finish_runtime(self, spec: Data) -> None:
+        """Adjust a runtime's finished `spec`, after every patch."""
+
+
+def shell_command(text: str, has_args: bool) -> list[str]:
+    """Return a container's `command` for a shell string."""
+    wrapper = script("command.sh")
+    return [literal(word) if word is wrapper else as_typed(word) for word in command_line(text, has_args, wrapper)]
+
+
+def _is_beside(role: Role, program: str) -> bool:
+    """Whether a bare name is a file in the working directory. Without a `./` it would be looked for on PATH."""
+    code = role.code
+    shipped = posixpath.normpath(posixpath.join(code.home, role.fields.text("workdir") or "", program)) in code.files
+    return "/" not in program and (shipped or (code.git is not None and program.endswith(".sh")))
+
+
+def _target(role: Role) -> tuple[list[str], bool]:
+    """What the launcher is to start, and whether that is for Python to run."""
+    field, words = role.entry.field, role.entry.words
+    if field == "program":
+        is_python = role.entry.is_python
+        folder = "./" if not is_python and _is_beside(role, words[0]) else ""
+        return [folder + as_typed(word) for word in words], is_python
+    path = shipped_path(role, words[0])
+    if field == "function":
+        return [shipped_path(role, CALL), literal(path), words[1]], True
+    if path.endswith(".py"):
+        return [literal(path)], True
+    content = role.code.files[posixpath.normpath(posixpath.join(role.code.home, words[0]))]
+    shell = [] if is_runnable(content) else ["sh"]
+    return [*shell, literal(posixpath.join(".", path))], False

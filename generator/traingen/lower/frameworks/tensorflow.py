@@ -1,0 +1,26 @@
+"""TensorFlow, for which Trainer has no policy. Every pod gets a TF_CONFIG in which Kubernetes fills in the index."""
+
+import json
+
+from traingen.language.run import Role
+from traingen.lower.frameworks.plain import INDEX, Plain
+
+PORT = 2222
+
+
+def _task_type(role: Role) -> str:
+    return "worker" if role.part == "training" else role.name
+
+
+class TensorFlow(Plain):
+    def variables(self, role: Role) -> dict[str, str]:
+        # An evaluator reads checkpoints and is no member of the cluster.
+        members = [
+            other for other in self.run.roles if other.part in ("training", "role") and other.name != "evaluator"
+        ]
+        cluster = {_task_type(other): [f"{host}:{PORT}" for host in self.run.hosts(other)] for other in members}
+        task = f'{{"type": "{_task_type(role)}", "index": {INDEX}}}'
+        return super().variables(role) | {"TF_CONFIG": f'{{"cluster": {json.dumps(cluster)}, "task": {task}}}'}
+
+    def ports(self, role: Role) -> dict[int, str | None]:
+        return {PORT: "tensorflow", **super().ports(role)}

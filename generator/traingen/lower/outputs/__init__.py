@@ -1,0 +1,1 @@
+"""Turns a run's pods into a TrainJob and its runtime, or into a JobSet."""

@@ -1,0 +1,28 @@
+"""The claims behind `keep`, which outlive a job's runs."""
+
+from traingen.base.diagnostics import Report
+from traingen.kube.resource import Resource
+from traingen.language.mounts import Mount, kept_volumes
+from traingen.language.run_spec import RunSpec
+from traingen.lower.metadata import JOB_LABEL, TEAM_LABEL, make_object, sync_annotations
+from traingen.lower.pods.volumes import claim_spec
+
+
+def lower_kept(spec: RunSpec, report: Report) -> list[Resource]:
+    found = Report()
+    claims = [_claim(spec, mount) for mount in kept_volumes(spec, found)]
+    report.extend(spec.heeded(found))
+    return claims
+
+
+def _claim(spec: RunSpec, mount: Mount) -> Resource:
+    claim = make_object(
+        "v1",
+        "PersistentVolumeClaim",
+        mount.claim or "",
+        spec.team.namespace,
+        labels={TEAM_LABEL: spec.team.name, JOB_LABEL: spec.job.name},
+        annotations=sync_annotations(lasting=True),
+        spec=claim_spec(mount),
+    )
+    return Resource(claim, lambda _: mount.mark)

@@ -1,0 +1,141 @@
+"""A run to the objects of its folder: a runtime of its own and a thin TrainJob, or the JobSet that those expand to."""
+
+from traingen.base.data import Data, present
+from traingen.base.diagnostics import ERROR, InputError
+from traingen.base.merge import strategic_merge
+from traingen.kube.resource import Resource, is_error
+from traingen.kube.schema.check import check_schema
+from traingen.kube.trainer.expand import expand
+from traingen.language.run import Run
+from traingen.language.stock_runtimes import shared_runtime_name
+from traingen.lower import metadata
+from traingen.lower.frameworks.choose import FRAMEWORKS
+from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.outputs.native import onto_native
+from traingen.lower.outputs.size import fit
+from traingen.lower.pods.builder import Pods
+from traingen.lower.pods.code import config_map
+from traingen.lower.pods.volumes import claim_spec
+
+TRAINER_API = "trainer.kubeflow.org/v1alpha1"
+JOBSET_API = "jobset.x-k8s.io/v1alpha2"
+# The release whose expansion `output: jobset` is, whatever the cluster runs.
+_JOBSET_DIALECT = (2, 3)
+
+
+def lower_run(run: Run) -> list[Data]:
+    """As for an active run. The TrainJob or JobSet comes last. Raises InputError."""
+    objects = _objects(run)
+    for item in objects:
+        fit(item, run.spec.job.name, run.spec.fields)
+    return objects
+
+
+def _objects(run: Run) -> list[Data]:
+    stack = run.spec.cluster.stack
+    claim_policies = (stack.jobset or (0, 0)) >= (0, 11)
+    if run.output == "jobset":
+        return _with_jobset(_pods(run, claim_policies))
+    pods = _pods(run, claim_policies and (stack.trainer or (0, 0)) >= (2, 2))
+    if run.shared_runtime:
+        return [_trainjob(pods)]
+    return [*_files_and_claims(pods), _runtime(pods, run.training.patch.get("jobSet")), _trainjob(pods)]
+
+
+def as_jobset(run: Run) -> list[Data]:
+    """The run's pods as a JobSet, after its ConfigMaps, whatever its `output`."""
+    return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True, local=True))
+
+
+def _pods(run: Run, claim_policies: bool, local: bool = False) -> Pods:
+    return Pods(run, FRAMEWORKS[run.spec.runtime.framework](run, run.shared_runtime), claim_policies, local)
+
+
+def _labels(run: Run) -> dict[str, str]:
+    return {metadata.TEAM_LABEL: run.spec.team.name, metadata.JOB_LABEL: run.spec.job.name}
+
+
+def _files_and_claims(pods: Pods) -> list[Data]:
+    run = pods.run
+    objects = [config_map(run, pods.file_keys, _labels(run))] if pods.file_keys else []
+    for name, mount in () if pods.claim_policies else pods.volumes.scratch.items():
+        place = pods.volumes.scratch_claim(name), run.spec.team.namespace
+        objects.append(make_object("v1", "PersistentVolumeClaim", *place, labels=_labels(run), spec=claim_spec(mount)))
+    return objects
+
+
+def runtime_spec(pods: Pods, jobset_patch: Data | None) -> Data:
+    run, framework = pods.run, pods.framework
+    gang = run.spec.runtime.gang
+    spec = present(
+        mlPolicy={"numNodes": framework.trainer_role().nodes, **framework.ml_policy()},
+        podGroupPolicy={gang: {}} if gang else None,
+        template={"spec": pods.jobset_spec()},
+    )
+    if native := run.spec.runtime.native:
+        spec = onto_native(native.spec, spec, run)
+    if jobset_patch:
+        spec["template"]["spec"] = strategic_merge(spec["template"]["spec"], jobset_patch, append=True)
+    if not pods.local:
+        framework.finish_runtime(spec)
+    return spec
+
+
+def _runtime(pods: Pods, jobset_patch: Data | None) -> Data:
+    run = pods.run
+    # An earlier wave: the runtime must be there before the job, and must be pruned after it.
+    annotations = sync_annotations(wave=-1, custom=True)
+    place, spec = (run.id, run.spec.team.namespace), runtime_spec(pods, jobset_patch)
+    return make_object(TRAINER_API, "TrainingRuntime", *place, labels=_labels(run), annotations=annotations, spec=spec)
+
+
+def _workload(run: Run, api_version: str, kind: str, spec: Data) -> Data:
+    run_spec = run.spec
+    labels = {**_labels(run), **run.labels}
+    if run_spec.team.queue:
+        labels |= present(**{metadata.QUEUE_LABEL: run_spec.team.queue, metadata.PRIORITY_LABEL: run_spec.priority})
+    annotations = {**run.annotations, **sync_annotations(custom=True, server_side=kind == "JobSet")}
+    return make_object(
+        api_version, kind, run.id, run_spec.team.namespace, labels=labels, annotations=annotations, spec=spec
+    )
+
+
+def _trainjob(pods: Pods) -> Data:
+    run, runtime = pods.run, pods.run.spec.runtime
+    trainer: Data = {"numNodes": run.training.nodes}
+    if pods.framework.counts_processes:
+        trainer["numProcPerNode"] = run.processes
+    reference = {"apiGroup": "trainer.kubeflow.org", "kind": "TrainingRuntime", "name": run.id}
+    if run.shared_runtime:
+        reference |= {"kind": runtime.kind, "name": shared_runtime_name(runtime, run.spec.cluster)}
+        container = pods.container(run.training)
+        trainer |= {field: container[field] for field in ("image", "command", "args", "env") if field in container}
+        trainer["resourcesPerNode"] = container["resources"]
+        if run.spec.fields.entries["image"] is runtime.defaults.entries.get("image"):
+            del trainer["image"]  # the shared runtime has it, and the platform's may have another
+    return _workload(run, TRAINER_API, "TrainJob", {"runtimeRef": reference, "trainer": trainer})
+
+
+def _with_jobset(pods: Pods) -> list[Data]:
+    run = pods.run
+    runtime = _runtime(pods, None)
+    if any(role.patch or role.ports for role in run.roles):
+        # These can put anything in a pod. What fails its schema cannot be expanded, and is left to the check.
+        unexpanded = _workload(run, JOBSET_API, "JobSet", runtime["spec"]["template"]["spec"])
+        findings = check_schema(Resource(unexpanded, lambda _: run.spec.mark()), run.spec.cluster.settings)
+        if any(map(is_error, findings)):
+            return [unexpanded]
+    jobset, others, findings = expand(_trainjob(pods), runtime, _JOBSET_DIALECT)
+    if jobset is None:
+        diagnostic = findings[0].rule.at(run.spec.mark("output"), findings[0].message, hint=findings[0].hint)
+        raise InputError(diagnostic._replace(severity=ERROR))
+    spec = {field: value for field, value in jobset["spec"].items() if field != "suspend"}
+    if patch := run.training.patch.get("jobSet"):
+        spec = strategic_merge(spec, patch, append=True)
+    for other in others:
+        annotations = sync_annotations(wave=-1, custom=other["kind"] != "ConfigMap")
+        other["metadata"] |= {"labels": _labels(run), "annotations": annotations}
+    workload = _workload(run, JOBSET_API, "JobSet", spec)
+    for field in ("labels", "annotations"):
+        workload["metadata"][field] = {**jobset["metadata"].get(field, {}), **workload["metadata"][field]}
+    return [*_files_and_claims(pods), *others, workload]

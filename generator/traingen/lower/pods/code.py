@@ -1,0 +1,155 @@
+"""Gets a job's code into its pods: the ConfigMap, and the init containers that fill a writable working directory."""
+
+import base64
+import posixpath
+import re
+
+from traingen.base.data import Data, present
+from traingen.base.names import short_hash
+from traingen.language.downloads import helper_image
+from traingen.language.mounts import OWN_FOLDER
+from traingen.language.run import Role, Run
+from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.pods.text import literal, script
+
+WORK = f"{OWN_FOLDER}/work"
+FILES = f"{OWN_FOLDER}/files"
+PACKAGES = f"{OWN_FOLDER}/packages"
+CALL = ".traingen-call.py"
+# A client-side apply keeps a JSON copy of the object in an annotation of at most 256 KiB; escapes can swell it.
+_CLIENT_SIDE_BYTES = 40_000
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def _has_work_folder(role: Role) -> bool:
+    return bool(role.code.files or role.code.git)
+
+
+def home(role: Role) -> str:
+    """Where the files beside the spec are."""
+    return posixpath.join(WORK, role.code.home).rstrip("/")
+
+
+def working_directory(role: Role) -> str | None:
+    workdir = role.fields.text("workdir")
+    if _has_work_folder(role):
+        return posixpath.normpath(posixpath.join(home(role), workdir or ""))
+    # A step that inherits a relative one may have no files for it to lie under.
+    return workdir if workdir and workdir.startswith("/") else None
+
+
+def shipped_path(role: Role, path: str) -> str:
+    """How a command names a shipped file."""
+    if working_directory(role) != home(role) or path.startswith("-"):
+        return posixpath.normpath(posixpath.join(home(role), path))
+    return path
+
+
+def _files(role: Role) -> dict[str, bytes]:
+    if role.entry.field != "function":
+        return role.code.files
+    return {**role.code.files, posixpath.join(role.code.home, CALL): script("call.py").encode()}
+
+
+def file_keys(run: Run) -> dict[tuple[str, bytes], str]:
+    """The ConfigMap's key for each path and content. A key holds no `/`, and two roles may differ on one path."""
+    keys: dict[tuple[str, bytes], str] = {}
+    taken = set()
+    for role in run.roles:
+        for file in _files(role).items():
+            if file not in keys:
+                key = re.sub(r"[^-._A-Za-z0-9]|^\.(?=\.)", "_", file[0][-200:])
+                while key in taken:
+                    key = f"{short_hash(key + file[0])}-{key[-200:]}"
+                keys[file] = key
+                taken.add(key)
+    return keys
+
+
+def config_map(run: Run, keys: dict[tuple[str, bytes], str], labels: dict[str, str]) -> Data:
+    text, binary = {}, {}
+    for (_, content), key in keys.items():
+        decoded = content.decode(errors="replace")
+        if decoded.encode() == content and not _CONTROL.search(content):
+            text[key] = decoded
+        else:
+            binary[key] = base64.b64encode(content).decode()
+    large = sum(len(content) for _, content in keys) > _CLIENT_SIDE_BYTES
+    annotations = sync_annotations(wave=-1, server_side=large)
+    name, namespace = f"{run.id}-files", run.spec.team.namespace
+    return make_object(
+        "v1",
+        "ConfigMap",
+        name,
+        namespace,
+        labels=labels,
+        annotations=annotations,
+        **present(data=text, binaryData=binary),
+    )
+
+
+def code_volumes(run: Run, role: Role, keys: dict[tuple[str, bytes], str]) -> list[Data]:
+    volumes: list[Data] = [{"name": "work", "emptyDir": {}}] if _has_work_folder(role) else []
+    if role.code.files:
+        # Under `src`, so that a copy leaves behind the links that the kubelet keeps at the top of the volume.
+        items = [
+            {"key": keys[path, content], "path": f"src/{path}", **({"mode": 0o755} if is_runnable(content) else {})}
+            for path, content in _files(role).items()
+        ]
+        volumes.append({"name": "files", "configMap": {"name": f"{run.id}-files", "items": items}})
+    if role.code.packages:
+        volumes.append({"name": "packages", "emptyDir": {}})
+    return volumes
+
+
+def is_runnable(content: bytes) -> bool:
+    """By content, since the permission bits of a checkout differ between machines."""
+    return content.startswith((b"#!", b"\x7fELF"))
+
+
+def code_mounts(role: Role) -> list[Data]:
+    mounts = [{"name": "work", "mountPath": WORK}] if _has_work_folder(role) else []
+    return [*mounts, {"name": "packages", "mountPath": PACKAGES}] if role.code.packages else mounts
+
+
+def init_containers(run: Run, role: Role, main: Data) -> list[Data]:
+    """They take the main container's cpu and memory, which costs no quota, and its security context."""
+    containers = []
+    work = {"name": "work", "mountPath": WORK}
+    own_image: Data = {field: main[field] for field in ("image", "imagePullPolicy") if field in main}
+    if git := role.code.git:
+        command = ["sh", "-c", literal(script("clone.sh")), "clone", literal(git.repo), literal(git.ref), WORK]
+        env = [{"name": name, **source} for name, source in role.env.items() if name.lower().endswith("_proxy")]
+        env += _git_credentials(git.repo, git.secret) if git.secret else []
+        image = helper_image("git", run.spec)
+        containers.append(present(name="clone", image=image, command=command, env=env, volumeMounts=[work]))
+    if role.code.files:
+        mounts = [work, {"name": "files", "mountPath": FILES}]
+        command = ["cp", "-RL", f"{FILES}/src/.", WORK]
+        containers.append({"name": "files", **own_image, "command": command, "volumeMounts": mounts})
+    if role.code.packages:
+        command = ["python", "-c", literal(script("packages.py")), PACKAGES, *role.code.packages]
+        shared: Data = {field: main[field] for field in ("env", "envFrom", "volumeMounts") if field in main}
+        folder = present(workingDir=home(role) if _has_work_folder(role) else None)
+        containers.append({"name": "packages", **own_image, "command": command, **folder, **shared})
+    for container in containers:
+        container["resources"] = cpu_and_memory(main.get("resources"))
+        if "securityContext" in main:
+            container["securityContext"] = main["securityContext"]
+    return containers
+
+
+def cpu_and_memory(resources: object) -> Data:
+    sides = resources.items() if isinstance(resources, dict) else ()
+    return {
+        side: kept
+        for side, sizes in sides
+        if isinstance(sizes, dict) and (kept := {name: sizes[name] for name in ("cpu", "memory") if name in sizes})
+    }
+
+
+def _git_credentials(repo: str, secret: str) -> list[Data]:
+    keys = {"GIT_SSH_KEY": "ssh-privatekey", "GIT_KNOWN_HOSTS": "known_hosts"}
+    if repo.startswith(("http://", "https://")):
+        keys = {"GIT_USERNAME": "username", "GIT_PASSWORD": "password"}
+    return [{"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}} for name, key in keys.items()]

@@ -1,0 +1,53 @@
+"""The order in which a run's roles start, when it restarts, and when it has succeeded."""
+
+from traingen.base.data import Data, present
+from traingen.language.run import TRAINING, Role, Run
+
+_MOST_DEPENDENCIES = 5
+_DISRUPTED = "DisruptionTarget"
+
+
+def dependencies(run: Run, role: Role, peers: list[Role]) -> list[Data]:
+    """Services are ready first; downloads and steps then complete one by one; then all that trains starts."""
+    if len(run.roles) == 1:
+        return []
+    if peers:
+        return [{"name": peer.name, "status": "Ready"} for peer in peers]
+    earlier = run.roles[: next(index for index, other in enumerate(run.roles) if other is role)]
+    steps = [other for other in earlier if other.part in ("initializer", "step")]
+    if steps:
+        return [{"name": steps[-1].name, "status": "Complete"}]
+    services = [other for other in earlier if other.part == "service"]
+    # JobSet takes five dependencies, so a sixth service waits for the five before it.
+    if role.part == "service" and len(services) < _MOST_DEPENDENCIES:
+        return []
+    return [{"name": service.name, "status": "Ready"} for service in services[-_MOST_DEPENDENCIES:]]
+
+
+def job_policies(run: Run, role: Role, container: str) -> Data:
+    """A Job never retries a pod itself: one rank that comes back alone cannot rejoin its group."""
+    rules: list[Data] = [{"action": "FailJob", "onPodConditions": [{"type": _DISRUPTED, "status": "True"}]}]
+    if run.fatal_exit_codes and role.part not in ("service", "initializer"):
+        codes = {"containerName": container, "operator": "In", "values": list(run.fatal_exit_codes)}
+        rules.append({"action": "FailJob", "onExitCodes": codes})
+    timeout = run.timeout if role.finishes or role.part in ("step", "initializer") else None
+    return present(backoffLimit=0, activeDeadlineSeconds=timeout, podFailurePolicy={"rules": rules})
+
+
+def jobset_policies(run: Run) -> Data:
+    """A disruption and a fatal exit code both fail the Job with one reason; only its message tells them apart."""
+    rules: list[Data] = [
+        {
+            "name": "disrupted",
+            "action": "RestartJobSetAndIgnoreMaxRestarts",
+            "onJobFailureReasons": ["PodFailurePolicy"],
+            "onJobFailureMessagePatterns": [_DISRUPTED],
+        }
+    ]
+    if run.fatal_exit_codes:
+        rules.append({"name": "fatal", "action": "FailJobSet", "onJobFailureReasons": ["PodFailurePolicy"]})
+    return present(
+        successPolicy={"operator": "All", "targetReplicatedJobs": [role.name for role in run.roles if role.finishes]},
+        failurePolicy=present(maxRestarts=run.restarts or None, rules=rules),
+        coordinator={"replicatedJob": TRAINING} if run.coordinator else None,
+    )

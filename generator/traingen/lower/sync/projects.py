@@ -1,0 +1,56 @@
+"""Argo CD's AppProjects: what each Application may reach."""
+
+from collections.abc import Iterable
+
+from traingen.base.data import Data, present
+from traingen.language.cluster.model import IN_CLUSTER, Cluster, Team
+from traingen.language.project import Project
+from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.sync.applications import ARGO, project_name
+
+#: Every kind that a run's folder or a team's claims can hold, as (group, kind).
+RUN_KINDS = (
+    ("", "ConfigMap"),
+    ("", "PersistentVolumeClaim"),
+    ("jobset.x-k8s.io", "JobSet"),
+    ("scheduling.volcano.sh", "PodGroup"),
+    ("scheduling.x-k8s.io", "PodGroup"),
+    ("trainer.kubeflow.org", "TrainJob"),
+    ("trainer.kubeflow.org", "TrainingRuntime"),
+)
+
+
+def root_project(project: Project, cluster: Cluster) -> Data:
+    kinds = (("argoproj.io", "AppProject"), ("argoproj.io", "Application"))
+    description = f"The Applications of cluster {cluster.name}"
+    spec = _spec(description, [project.repo], IN_CLUSTER, cluster.argocd.namespace, kinds)
+    return _app_project(cluster, project_name(cluster, root=True), spec)
+
+
+def platform_project(project: Project, cluster: Cluster) -> Data:
+    """Charts and `manifests/` may hold any kind, for any namespace."""
+    charts = [] if cluster.stack.openshift else [it.operator.source for it in cluster.installs.values()]
+    description = f"The operators, queues and namespaces of cluster {cluster.name}"
+    spec = _spec(description, [project.repo, *charts], cluster.argocd.server, "*", ())
+    spec["clusterResourceWhitelist"] = [{"group": "*", "kind": "*"}]
+    return _app_project(cluster, project_name(cluster), spec)
+
+
+def team_project(project: Project, cluster: Cluster, team: Team) -> Data:
+    description = f"The jobs of team {team.name} on cluster {cluster.name}"
+    spec = _spec(description, [project.repo], cluster.argocd.server, team.namespace, RUN_KINDS)
+    return _app_project(cluster, project_name(cluster, team), spec)
+
+
+def _spec(description: str, repos: list[str], server: str, namespace: str, kinds: Iterable[tuple[str, str]]) -> Data:
+    return present(
+        description=description,
+        sourceRepos=repos,
+        destinations=[{"server": server, "namespace": namespace}],
+        namespaceResourceWhitelist=[{"group": group, "kind": kind} for group, kind in kinds],
+    )
+
+
+def _app_project(cluster: Cluster, name: str, spec: Data) -> Data:
+    annotations = sync_annotations(wave=-1)
+    return make_object(ARGO, "AppProject", name, cluster.argocd.namespace, annotations=annotations, spec=spec)

@@ -1,0 +1,119 @@
+"""What a namespace holds of some runs, read in a few requests however many runs there are."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from traingen.base.data import Data, dig
+from traingen.local.plan import COMPLETION_INDEX, JOBSET_PREFIX, pod_name
+from traingen.monitor.kubectl import Forbidden, Kubectl
+
+NAME_LABEL = f"{JOBSET_PREFIX}jobset-name"
+
+
+class Seen(NamedTuple):
+    """One run's objects. `owner` is its TrainJob, or else its JobSet; `events` are the warnings about any of them."""
+
+    owner: Data
+    jobset: Data | None
+    workload: Data | None
+    pods: list[Data]
+    events: list[Data]
+
+
+class Snapshot(NamedTuple):
+    """`runs` is by id. `blind` says what could not be read; if that is the runs themselves, `closed` says so."""
+
+    runs: dict[str, Seen]
+    blind: list[str]
+    closed: str | None
+
+
+def read_namespace(kubectl: Kubectl, namespace: str, ids: Collection[str]) -> Snapshot:
+    selector = f"--selector={NAME_LABEL}" + (f"={next(iter(ids))}" if len(ids) == 1 else "")
+    requests = (
+        ("trainjobs.trainer.kubeflow.org",),
+        ("jobsets.jobset.x-k8s.io",),
+        ("workloads.kueue.x-k8s.io",),
+        ("pods", selector),
+        ("events", "--field-selector=type=Warning"),
+    )
+    refusals: dict[str, str] = {}
+
+    def fetch(request: tuple[str, ...]) -> list[Data]:
+        try:
+            return kubectl.get(request[0], namespace, *request[1:])
+        except Forbidden as error:
+            refusals[request[0]] = str(error)
+            return []
+
+    first = fetch(requests[0])  # alone, so that a login prompt or a failure comes once
+    with ThreadPoolExecutor() as pool:
+        jobsets, workloads, pods, events = pool.map(fetch, requests[1:])
+    jobset_of = {name_of(jobset): jobset for jobset in jobsets}
+    runs = {}
+    for id, owner in (jobset_of | {name_of(trainjob): trainjob for trainjob in first}).items():
+        own_pods = [pod for pod in pods if dig(pod, "metadata", "labels", NAME_LABEL) == id]
+        workload = max((it for it in workloads if _belongs(it, owner)), key=created, default=None)
+        seen = Seen(owner, jobset_of.get(id), workload, own_pods, [])
+        runs[id] = seen._replace(events=_events_of(seen, events) if id in ids else [])
+    closed = refusals.get(requests[0][0]) or refusals.get(requests[1][0])
+    return Snapshot(runs, [refusals[request[0]] for request in requests[2:] if request[0] in refusals], closed)
+
+
+def name_of(data: Data) -> str:
+    return str(data["metadata"]["name"])
+
+
+def created(data: Data) -> str:
+    """Kubernetes' time stamps sort as text."""
+    return str(data["metadata"].get("creationTimestamp") or "")
+
+
+def last_seen(event: Data) -> str:
+    stamp = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
+    return f"{(stamp or created(event))[:19]}Z"
+
+
+def role_of(pod: Data) -> str:
+    return str(dig(pod, "metadata", "labels", f"{JOBSET_PREFIX}replicatedjob-name", default=""))
+
+
+def short_name(pod: Data) -> str:
+    """`node-0`, as in a local run."""
+    metadata = pod["metadata"]
+    index = dig(metadata, "labels", COMPLETION_INDEX) or dig(metadata, "annotations", COMPLETION_INDEX)
+    if index is None or not role_of(pod):
+        return name_of(pod)
+    labels = metadata["labels"]
+    several = labels.get(f"{JOBSET_PREFIX}replicatedjob-replicas", "1") != "1"
+    return pod_name(role_of(pod), labels.get(f"{JOBSET_PREFIX}job-index") if several else None, index)
+
+
+def _belongs(workload: Data, owner: Data) -> bool:
+    uid, metadata = owner["metadata"].get("uid"), workload["metadata"]
+    if any(_refers_to(reference, owner) for reference in metadata.get("ownerReferences", ())):
+        return True
+    return uid is not None and dig(metadata, "labels", "kueue.x-k8s.io/job-uid") == uid
+
+
+def _refers_to(reference: Data, data: Data) -> bool:
+    """An object that was deleted and made again has the same name, and another uid."""
+    same_name = reference.get("kind") == data["kind"] and reference.get("name") == name_of(data)
+    return same_name and reference.get("uid") in (None, data["metadata"].get("uid"))
+
+
+def _events_of(seen: Seen, events: list[Data]) -> list[Data]:
+    """Oldest first."""
+    objects = [seen.owner, *filter(None, [seen.jobset]), *seen.pods]
+    roles = [job["name"] for job in dig(seen.jobset, "spec", "replicatedJobs", default=())]
+    roles += [status["name"] for status in dig(seen.owner, "status", "jobsStatus", default=())]
+    jobs = {f"{name_of(seen.owner)}-{role}" for role in roles or ["node"]}
+
+    def concerns(event: Data) -> bool:
+        about = event.get("involvedObject", {})
+        if about.get("kind") == "Job":
+            return about.get("name", "").rpartition("-")[0] in jobs and last_seen(event) >= created(seen.owner)
+        return any(_refers_to(about, data) for data in objects)
+
+    return sorted(filter(concerns, events), key=last_seen)

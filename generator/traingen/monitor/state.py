@@ -1,0 +1,163 @@
+"""One word for where a run stands, and the reason, from what its controllers have written."""
+
+import re
+from typing import NamedTuple
+
+from traingen.base.data import Data, dig
+from traingen.base.words import count
+from traingen.lower.metadata import QUEUE_LABEL
+from traingen.monitor.snapshot import Seen, created, last_seen, name_of, short_name
+
+FINISHED = ("complete", "failed")
+# A container that waits for any other reason will not start without help.
+_PASSING_WAITS = (None, "ContainerCreating", "PodInitializing")
+# Controllers also warn of things that they go on to handle, such as a restart.
+_BLOCKING_EVENT = re.compile(r"^Failed|^Err|CreationFailed$")
+
+
+class State(NamedTuple):
+    word: str
+    detail: str = ""
+
+
+def judge(seen: Seen) -> State:
+    if seen.owner["metadata"].get("deletionTimestamp"):
+        return State("stopping", "it is being deleted")
+    return _finished(seen) or _waiting(seen) or _stuck(seen) or _under_way(seen)
+
+
+def _condition(data: Data | None, *types: str, status: str = "True") -> Data | None:
+    conditions = dig(data, "status", "conditions", default=())
+    return next((it for it in conditions if it.get("type") in types and it.get("status") == status), None)
+
+
+def _said(source: Data) -> str:
+    """The reason and message of a condition, an event or a container's state."""
+    return ": ".join(filter(None, (source.get("reason"), " ".join((source.get("message") or "").split()))))
+
+
+def _finished(seen: Seen) -> State | None:
+    for data in (seen.owner, seen.jobset):
+        terminal = dig(data, "status", "terminalState")
+        if (failed := _condition(data, "Failed")) or terminal == "Failed":
+            return State("failed", "; ".join(filter(None, (_first_exit(seen.pods), _said(failed or {})))))
+        if _condition(data, "Complete", "Completed") or terminal == "Completed":
+            return State("complete")
+    return None
+
+
+def container_statuses(pod: Data) -> list[Data]:
+    status = pod.get("status", {})
+    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+
+
+def _first_exit(pods: list[Data]) -> str:
+    """The first container to fail is the cause; its peers follow it."""
+    exits = [
+        (ended.get("finishedAt") or "", short_name(pod), ended["exitCode"], ended.get("reason"))
+        for pod in pods
+        for status in container_statuses(pod)
+        if (ended := dig(status, "state", "terminated")) and ended.get("exitCode")
+    ]
+    if not exits:
+        return ""
+    _, pod, code, reason = min(exits, key=lambda exit: exit[:2])
+    return f"{pod} ran out of memory" if reason == "OOMKilled" else f"{pod} exited with code {code}"
+
+
+def _waiting(seen: Seen) -> State | None:
+    suspended = dig(seen.owner, "spec", "suspend") or _condition(seen.owner, "Suspended")
+    queue = dig(seen.owner, "metadata", "labels", QUEUE_LABEL)
+    # A deactivated Workload stays admitted until its pods have gone.
+    if seen.workload and (not _condition(seen.workload, "Admitted") or dig(seen.workload, "spec", "active") is False):
+        return _not_admitted(seen.workload)
+    if not suspended:
+        return None
+    if seen.workload and (evicted := _condition(seen.workload, "Evicted")):
+        return State("queued", f"evicted: {_said(evicted)}")
+    if seen.workload:
+        return _blocked(seen) or State("starting", "admitted by Kueue")
+    if queue:
+        return _blocked(seen) or State("queued", f"no Workload from Kueue yet, in queue {queue}")
+    return State("suspended")
+
+
+def _not_admitted(workload: Data) -> State:
+    evicted = _condition(workload, "Evicted")
+    if finished := _condition(workload, "Finished"):
+        return State("stuck", f"Kueue has given it up: {_said(finished)}")
+    if dig(workload, "spec", "active") is False:
+        return State("suspended", "deactivated in Kueue" + (f": {_said(evicted)}" if evicted else ""))
+    if _condition(workload, "QuotaReserved"):
+        checks = [it["name"] for it in dig(workload, "status", "admissionChecks", default=()) if it["state"] != "Ready"]
+        return State(
+            "queued", "it has quota, and waits for " + (f"the check {', '.join(checks)}" if checks else "nodes")
+        )
+    pending = _condition(workload, "QuotaReserved", status="False") or {}
+    reasons = [" ".join((pending.get("message") or pending.get("reason") or "Kueue has not judged it yet").split())]
+    if evicted and evicted.get("message") != pending.get("message"):
+        reasons.append(f"evicted: {_said(evicted)}")
+    return State("queued", "; ".join(reasons))
+
+
+def _live_pods(seen: Seen) -> list[Data]:
+    return [
+        pod
+        for pod in seen.pods
+        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and not pod["metadata"].get("deletionTimestamp")
+    ]
+
+
+def _job_counts(seen: Seen) -> list[Data]:
+    counts = dig(seen.owner, "status", "jobsStatus") or dig(seen.jobset, "status", "replicatedJobsStatus")
+    return list(counts or ())
+
+
+def _stuck(seen: Seen) -> State | None:
+    for pod in _live_pods(seen):
+        if reason := _pod_trouble(pod, seen.events):
+            return State("stuck", f"{short_name(pod)}: {reason}")
+    counts = _job_counts(seen)
+    all_up = counts and all(job.get("ready") or job.get("succeeded") for job in counts)
+    return None if all_up else _blocked(seen)
+
+
+def _pod_trouble(pod: Data, events: list[Data]) -> str | None:
+    for status in container_statuses(pod):
+        waiting = dig(status, "state", "waiting", default={})
+        if waiting.get("reason") not in _PASSING_WAITS:
+            return _said(waiting)
+    unscheduled = _condition(pod, "PodScheduled", status="False")
+    if unscheduled and unscheduled.get("reason") != "SchedulingGated":
+        return _said(unscheduled)
+    begun = any("waiting" not in status.get("state", {}) for status in container_statuses(pod))
+    if begun or dig(pod, "status", "phase") == "Running":
+        return None
+    for event in reversed(events):
+        outdated = event.get("reason") == "FailedScheduling" and dig(pod, "spec", "nodeName")
+        if event["involvedObject"].get("name") == name_of(pod) and not outdated:
+            return _said(event)
+    return None
+
+
+def _blocked(seen: Seen) -> State | None:
+    """A controller cannot make an object. That shows in no status, and counts until a pod has been made since."""
+    newest_pod = max(map(created, seen.pods), default="")
+    for event in reversed(seen.events):
+        about_pod = event["involvedObject"].get("kind") == "Pod"
+        if not about_pod and _BLOCKING_EVENT.search(event.get("reason") or "") and last_seen(event) > newest_pod:
+            return State("stuck", _said(event))
+    return None
+
+
+def _under_way(seen: Seen) -> State:
+    pods = _live_pods(seen)
+    restarts = dig(seen.jobset, "status", "restarts", default=0)
+    since = [f"after {count(restarts, 'restart')}"] if restarts else []
+    if pods:
+        running = sum(dig(pod, "status", "phase") == "Running" for pod in pods)
+        detail = ", ".join([f"{running} of {count(len(pods), 'pod')} running", *since])
+        return State("running" if running else "starting", detail)
+    if any(job.get("active") or job.get("ready") for job in _job_counts(seen)):
+        return State("running", "".join(since))
+    return State("starting", ", ".join(["no pods yet", *since]))

@@ -1,1 +1,0 @@
-"""The layers put in order: each module is one thing that traingen does, free of the command line."""

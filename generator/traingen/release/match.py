@@ -1,0 +1,139 @@
+"""Which of today's runs are released ones, and whether the others may start."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
+from traingen.language.own_inputs import OwnInputs, own_inputs
+from traingen.language.run_spec import RunSpec
+from traingen.release.baseline import Baseline
+from traingen.release.claims import without_resizes
+from traingen.release.endings import has_expression
+from traingen.release.layout import run_folder
+from traingen.release.record import RunRecord
+from traingen.release.released_runs import ReleasedRuns
+
+RELEASED_RUN_EDITED = Rule(
+    "released-run-edited",
+    ERROR,
+    "A job was edited after its run was released",
+    "The cluster refuses most edits to a job, and restarts it for the rest, so a released run never changes. To train "
+    "with the edit, raise `run` (`traingen bump JOB`): the old run stops, and a new one starts with the same `keep` "
+    "volumes. `state`, `priority`, `ignore`, `cluster`, a `keep` size and comments may change at any time.",
+)
+RUN_ID_REUSED = Rule(
+    "run-id-reused",
+    ERROR,
+    "A run that has been released before would start again",
+    "Lowering `run`, reverting a commit, un-archiving a job and restoring a deleted spec all bring back an old run "
+    "id. Argo CD would create it afresh, and it would train again over its own checkpoints. If another run is what you "
+    "want, give it a new number: `traingen bump JOB` picks the next free one.",
+)
+RUN_ID_IN_HISTORY = Rule(
+    "run-id-in-history",
+    ERROR,
+    "A new run has an id that the released branch held before",
+    "The earlier run was removed together with its record, as a `git revert` that skips `render --check` does. "
+    "The new run would train over the old one's checkpoints: `traingen bump JOB` gives it an id of its own. If the "
+    "team's whole folder was removed, Argo CD has pruned nothing and the run may still be going, so this is a warning.",
+)
+
+_MOST_NAMED = 8
+
+
+class RunMatch(NamedTuple):
+    """A run that is to be on the cluster. `released` is its entry, if it is there already."""
+
+    spec: RunSpec
+    inputs: OwnInputs
+    released: RunRecord | None
+
+
+def match_runs(specs: Iterable[RunSpec], released_runs: ReleasedRuns, report: Report) -> list[RunMatch]:
+    """Leaves out archived and broken drafts. One that is refused here is kept, as new, so that it is checked too."""
+    matches = []
+    edited: dict[tuple[str, str, int], list[RunSpec]] = {}
+    reused: dict[tuple[str, str, int, int, bool], list[tuple[RunSpec, RunRecord]]] = {}
+    sizes: dict[tuple[str, str], int] = {}
+    for spec in specs:
+        if spec.broken or spec.state == "archived":
+            continue
+        inputs = own_inputs(spec)
+        team, job = spec.team.name, spec.job.name
+        sizes[team, job] = sizes.get((team, job), 0) + 1
+        entry = released_runs.live.get((team, spec.id))
+        if entry is None:
+            if last := released_runs.blocking(team, spec.team.namespace, spec.name, spec.id, spec.number):
+                reused.setdefault((team, job, spec.number, last.number, last.ended), []).append((spec, last))
+        elif _is_edited(spec, inputs, entry):
+            edited.setdefault((team, job, spec.number), []).append(spec)
+            entry = None
+        matches.append(RunMatch(spec, inputs, entry))
+    for (team, job, _), group in edited.items():
+        report.add(_edited(group, whole=len(group) == sizes[team, job]))
+    for (team, job, *_), pairs in reused.items():
+        report.add(_reused([spec for spec, _ in pairs], pairs[0][1], whole=len(pairs) == sizes[team, job]))
+    return matches
+
+
+def _is_edited(spec: RunSpec, inputs: OwnInputs, entry: RunRecord) -> bool:
+    return entry.inputs not in ("", inputs.document) and entry.inputs != own_inputs(without_resizes(spec)).document
+
+
+def check_history(specs: list[RunSpec], baseline: Baseline) -> Iterator[Diagnostic]:
+    """For new runs that no record speaks against. A revert takes the record away with the run; history keeps both."""
+    folders = {run_folder(spec.cluster.name, spec.team.name, spec.id): spec for spec in specs}
+    deleted = baseline.deletions(list(folders))
+    for folder, commit in {path.rpartition("/")[0]: commit for path, commit in deleted.items()}.items():
+        if spec := folders.get(folder):
+            message = f"`{spec.id}` was in `{baseline.name}` until commit {commit}, which left no record of it"
+            bump = f"`traingen bump {spec.team.name}/{spec.name}`"
+            hint = f"if it was ever synced, it would train again over its own checkpoints: run {bump}"
+            found = _at_run(RUN_ID_IN_HISTORY, spec, message, hint)
+            was_pruned = baseline.paths(folder.rpartition("/")[0], "")
+            yield from spec.heeded([found if was_pruned else found._replace(severity=WARNING)])
+
+
+def _edited(specs: list[RunSpec], *, whole: bool) -> Diagnostic:
+    first = specs[0]
+    message = f"{_subject(specs)} released and cannot change, but its spec was edited"
+    hint = f"to stop it and train with the edit, {_bump(specs, first.number + 1, whole)}; or undo the edit"
+    found = _at_run(RELEASED_RUN_EDITED, first, message, hint)
+    if has_expression(first.job.document.mapping("matrix")):
+        return found._replace(details=("its matrix values are part of its spec, with the `vars` that they use",))
+    return found
+
+
+def _reused(specs: list[RunSpec], last: RunRecord, *, whole: bool) -> Diagnostic:
+    first = specs[0]
+    hint = f"for a new run, {_bump(specs, last.number + 1, whole)}"
+    if last.team != first.team.name:
+        message = f"{_subject(specs)} taken: team {last.team} has released `{last.id}` in namespace `{last.namespace}`"
+    elif first.number < last.number:
+        message = (
+            f"`run` goes back from {last.number} to {first.number}: `{first.id}` would train over later checkpoints"
+        )
+        if not last.ended:
+            hint += f"; to leave `{last.id}` running, keep its spec as released, with `run: {last.number}`"
+    else:
+        ended = "was released and has ended; it" if len(specs) == 1 else f"and {len(specs) - 1:,} more have ended; each"
+        message = f"`{first.id}` {ended} would train again over its own checkpoints"
+    return _at_run(RUN_ID_REUSED, first, message, hint)
+
+
+def _subject(specs: list[RunSpec]) -> str:
+    return f"`{specs[0].id}` is" if len(specs) == 1 else f"{len(specs):,} runs of `{specs[0].job.name}` are"
+
+
+def _bump(specs: list[RunSpec], number: int, whole: bool) -> str:
+    first = specs[0]
+    if whole:
+        return f"set `run: {number}` (`traingen bump {first.team.name}/{first.job.name}`)"
+    names = " ".join(f"{spec.team.name}/{spec.name}" for spec in specs[:_MOST_NAMED])
+    more = f", and then the other {len(specs) - _MOST_NAMED:,}" if specs[_MOST_NAMED:] else ""
+    return f"set `run: {number}` in `overrides` (`traingen bump {names}`{more})"
+
+
+def _at_run(rule: Rule, spec: RunSpec, message: str, hint: str) -> Diagnostic:
+    field = "run" if "run" in spec.fields.entries else "name"
+    return rule.at(spec.mark(field), message, hint=hint, path="run")
