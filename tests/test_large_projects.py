@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.projects import CLUSTER, PROJECT, make_project, traingen, write
-from traingen.compiler import batch, workers
+from traingen.compiler import batch, cache, workers
 from traingen.compiler.project import compile_project
 
 JOBS = 8
