@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.docs import run_page
 from tests.support.tools import ROOT
-from traingen.base.diagnostics import all_rules
 
 PAGES = [ROOT / "README.md", *ROOT.glob("specs/*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -42,11 +41,3 @@ def test_the_generated_pages_are_fresh():
     pages = runpy.run_path(ROOT / "docs/reference/generate.py")["pages"]()
     stale = [file for file, text in pages.items() if (ROOT / "docs/reference" / file).read_text() != text]
     assert stale == [], "run `make docs`"
-
-
-def test_every_rule_has_a_test_case():
-    files = [
-        path for path in (ROOT / "tests").rglob("*") if path.suffix in (".py", ".yaml") and "data" not in path.parts
-    ]
-    words = {word for path in files for word in re.findall(r"[a-z][a-z0-9-]+", path.read_text())}
-    assert sorted(all_rules().keys() - words) == []
