@@ -94,7 +94,8 @@ def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, Plan] | 
     try:
         spec = spec.with_fields(**fields) if fields else spec
         if run := resolve_run(spec, report):
-            check_run(spec, lower_run(run), ClusterModel(spec.cluster.settings._replace(owned=frozenset())), report)
+            model = ClusterModel(spec.cluster.settings._replace(owned=frozenset()))
+            check_run(spec, lower_run(run).all, model, report)
         if run and report.failures == failures:
             return run, make_plan(as_jobset(run), [claim.name for claim in lower_kept(spec, report)])
     except InputError as error:

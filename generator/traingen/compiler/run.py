@@ -140,7 +140,7 @@ def recall_run(match: RunMatch, remembered: tuple[Any, ...], baseline: Baseline)
 
 def _lower(run: Run, report: Report) -> RunFiles | None:
     try:
-        return _in_state(RunFiles.fresh(lower_run(run)), run.spec)
+        return _in_state(RunFiles.fresh(lower_run(run).all), run.spec)
     except InputError as error:
         report.add(error.diagnostic)
         return None

@@ -37,6 +37,14 @@ _NAME_LIMITS = {"coordinator": 22, "dataset": 29, "model": 31}
 _NAME_LIMIT = 40
 
 
+class RunKey(NamedTuple):
+    """Identifies one run in a project."""
+
+    cluster: str
+    team: str
+    id: str
+
+
 class RunSpec(NamedTuple):
     """`name` is the job's with its matrix values. `siblings` holds the cluster's drafts by team and name.
 
@@ -62,6 +70,10 @@ class RunSpec(NamedTuple):
     broken: bool
     names_unknown: bool = False
     deferred_errors: tuple[Diagnostic, ...] = ()
+
+    @property
+    def key(self) -> RunKey:
+        return RunKey(self.cluster.name, self.team.name, self.id)
 
     @property
     def state(self) -> str:

@@ -1,5 +1,7 @@
 """A run to the objects of its folder: a runtime of its own and a thin TrainJob, or the JobSet that those expand to."""
 
+from typing import NamedTuple
+
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import ERROR, InputError
 from traingen.base.merge import strategic_merge
@@ -23,28 +25,40 @@ JOBSET_API = "jobset.x-k8s.io/v1alpha2"
 _JOBSET_DIALECT = (2, 3)
 
 
-def lower_run(run: Run) -> list[Data]:
-    """As for an active run. The TrainJob or JobSet comes last. Raises InputError."""
+class RunObjects(NamedTuple):
+    """The Kubernetes objects of one run."""
+
+    workload: Data  # the TrainJob or JobSet
+    supporting: list[Data]  # its runtime, ConfigMaps, claims and PodGroup
+
+    @property
+    def all(self) -> list[Data]:
+        return [*self.supporting, self.workload]
+
+
+def lower_run(run: Run) -> RunObjects:
+    """Build the objects of a run as if it were active. Raise InputError if one is invalid or too large."""
     objects = _objects(run)
-    for item in objects:
+    for item in objects.all:
         fit(item, run.spec.job.name, run.spec.fields)
     return objects
 
 
-def _objects(run: Run) -> list[Data]:
+def _objects(run: Run) -> RunObjects:
     stack = run.spec.cluster.stack
     claim_policies = (stack.jobset or (0, 0)) >= (0, 11)
     if run.output == "jobset":
         return _with_jobset(_pods(run, claim_policies))
     pods = _pods(run, claim_policies and (stack.trainer or (0, 0)) >= (2, 2))
     if run.shared_runtime:
-        return [_trainjob(pods)]
-    return [*_files_and_claims(pods), _runtime(pods, run.training.patch.get("jobSet")), _trainjob(pods)]
+        return RunObjects(_trainjob(pods), [])
+    supporting = [*_files_and_claims(pods), _runtime(pods, run.training.patch.get("jobSet"))]
+    return RunObjects(_trainjob(pods), supporting)
 
 
 def as_jobset(run: Run) -> list[Data]:
     """The run's pods as a JobSet, after its ConfigMaps, whatever its `output`."""
-    return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True, local=True))
+    return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True, local=True)).all
 
 
 def _pods(run: Run, claim_policies: bool, local: bool = False) -> Pods:
@@ -116,7 +130,7 @@ def _trainjob(pods: Pods) -> Data:
     return _workload(run, TRAINER_API, "TrainJob", {"runtimeRef": reference, "trainer": trainer})
 
 
-def _with_jobset(pods: Pods) -> list[Data]:
+def _with_jobset(pods: Pods) -> RunObjects:
     run = pods.run
     runtime = _runtime(pods, None)
     if any(role.patch or role.ports for role in run.roles):
@@ -124,7 +138,7 @@ def _with_jobset(pods: Pods) -> list[Data]:
         unexpanded = _workload(run, JOBSET_API, "JobSet", runtime["spec"]["template"]["spec"])
         findings = check_schema(Resource(unexpanded, lambda _: run.spec.mark()), run.spec.cluster.settings)
         if any(map(is_error, findings)):
-            return [unexpanded]
+            return RunObjects(unexpanded, [])
     jobset, others, findings = expand(_trainjob(pods), runtime, _JOBSET_DIALECT)
     if jobset is None:
         diagnostic = findings[0].rule.at(run.spec.mark("output"), findings[0].message, hint=findings[0].hint)
@@ -138,4 +152,4 @@ def _with_jobset(pods: Pods) -> list[Data]:
     workload = _workload(run, JOBSET_API, "JobSet", spec)
     for field in ("labels", "annotations"):
         workload["metadata"][field] = {**jobset["metadata"].get(field, {}), **workload["metadata"][field]}
-    return [*_files_and_claims(pods), *others, workload]
+    return RunObjects(workload, [*_files_and_claims(pods), *others])
