@@ -1,4 +1,4 @@
-"""Times whole processes side by side, and prints the table of docs/performance.md. Run it with `make bench`."""
+"""Times whole processes side by side, and prints the table of docs/development/performance.md (`make bench`)."""
 
 import argparse
 import os

@@ -117,7 +117,7 @@ def test_mpi_jobs_run_over_ssh_as_openshifts_user(gallery, tmp_path, job, lines)
 
 
 def test_the_manuals_runtime_for_dask_works(start, tmp_path):
-    run_page(ROOT / "docs/frameworks.md", tmp_path / "manual")
+    run_page(ROOT / "docs/concepts/frameworks.md", tmp_path / "manual")
     output = finish(start("frameworks", "squares", "-C", tmp_path / "manual"))
     assert "[node-0] total 338350" in output, output
 

@@ -85,7 +85,7 @@ def refusal(outcome):
 def test_the_manuals_first_hour(tmp_path, source, env):
     """`traingen` runs from the published checkout, so make and pre-commit install it from there."""
     program = f'#!/bin/sh\nPYTHONPATH="{source.local_path}/generator" exec "{sys.executable}" -m traingen "$@"\n'
-    page = (ROOT / "docs/ci.md").read_text().replace("```console installs", "```console")
+    page = (ROOT / "docs/guides/ci.md").read_text().replace("```console installs", "```console")
     write(tmp_path, {"bin/traingen": program, "ci.md": page})
     (tmp_path / "bin/traingen").chmod(0o755)
     (tmp_path / "empty").mkdir()

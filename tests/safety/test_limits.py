@@ -41,7 +41,7 @@ def test_a_likely_name_is_found_among_thousands():
 
 
 def test_the_manual_gives_every_limit_with_its_value():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
     rows = re.findall(r"^\|.*\| ([0-9,]+)( MiB)?[^|]*<!-- (\w+) --> \|$", page, re.MULTILINE)
     stated = {name: int(number.replace(",", "")) << (20 if unit else 0) for number, unit, name in rows}
     assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}
