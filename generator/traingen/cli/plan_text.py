@@ -11,7 +11,7 @@ from traingen.base.words import count, listing
 from traingen.cli.changes import UNREACHED_ADVICE, by_action, change_lines, heading, remark
 from traingen.cli.output import printable, tally
 from traingen.commands.plan import Admission, Demand, ObjectChange, Plan, QuotaChange, unit
-from traingen.kube.kueue.values import Amount, figure
+from traingen.kube.kueue.values import Amount, format_amount
 
 _BAR_WIDTH = 24
 _LEGEND = "█ within quota  ▓ borrowed  ▒ waiting  ░ free"
@@ -117,7 +117,7 @@ def _by_hand_lines(paths: list[str]) -> list[str]:
 
 def _quota_line(change: QuotaChange) -> str:
     absent = "0" if change.limit == "quota" else "none"
-    old, new = (absent if size is None else figure(change.resource, size) for size in (change.old, change.new))
+    old, new = (absent if size is None else format_amount(change.resource, size) for size in (change.old, change.new))
     place = f"{change.team} in {change.pool} on {change.cluster}"
     return f"{place}: {_LIMITS[change.limit]} for {unit(change.resource)} {old} -> {new}"
 

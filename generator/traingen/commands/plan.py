@@ -9,7 +9,7 @@ from traingen.base.quantity import amount
 from traingen.compiler.cluster import ClusterResult
 from traingen.compiler.project import Compilation
 from traingen.kube.kueue.simulate import Load, Outcome, Placement, simulate
-from traingen.kube.kueue.values import Amount, figure
+from traingen.kube.kueue.values import Amount, format_amount
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
@@ -163,7 +163,7 @@ def _reason(cluster: Cluster, placement: Placement, released: bool) -> str:
     if released and (placement.outcome == "never" or placement.workload.held):
         return f"{placement.reason or 'its queue can no longer admit it'}; if it has started, it goes on"
     if lack := placement.lack:
-        asked, free = (figure(lack.resource, size) for size in (lack.asked, lack.free))
+        asked, free = (format_amount(lack.resource, size) for size in (lack.asked, lack.free))
         return f"{unit(lack.resource)} in pool {_pool(cluster, lack.flavor)}: it needs {asked}, with {free} free"
     return placement.reason.replace("not at hand", "not in this project")
 

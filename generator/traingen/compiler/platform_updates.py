@@ -8,8 +8,8 @@ from traingen.base.nodes import mark_at
 from traingen.base.words import count, listing
 from traingen.compiler.run import RunResult
 from traingen.kube.checker import admit, to_diagnostic
-from traingen.kube.kueue.names import GROUP as KUEUE
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.check import check_update
 from traingen.kube.update.rules import REFUSED, STILL_NEEDED

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import WARNING, Diagnostic
 from traingen.base.words import count
-from traingen.kube.kueue.values import figure
+from traingen.kube.kueue.values import format_amount
 from traingen.kube.resource import Finding
 from traingen.language.run_spec import RunSpec
 from traingen.lower.source_map import Locator
@@ -21,22 +21,24 @@ def _never_fits(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator
     resource, most, nominal = facts["resource"], facts["most"], facts["nominal"]
 
     def size(amount: int) -> str:
-        digits = figure(resource, amount)
+        digits = format_amount(resource, amount)
         if spec.cluster.is_gpu(resource) or resource == "cpu":
             return f"{digits} {'CPU' if resource == 'cpu' else 'GPU'}{'' if digits == '1' else 's'}"
         return f"{digits} of {resource}"
 
     pool = next((pool.name for pool in spec.cluster.pools.values() if pool.flavor == facts["flavor"]), facts["flavor"])
-    borrowed = f", and {figure(resource, most - nominal)} more by borrowing" if most > nominal else ""
+    borrowed = f", and {format_amount(resource, most - nominal)} more by borrowing" if most > nominal else ""
     details = [f"quota: {size(nominal)} in pool {pool}{borrowed} ({facts['quota_mark'].where})"]
     if others := facts["asked"] - facts["per_pod"] * facts["count"]:
-        details.append(f"{figure(resource, others)} of that is for its other pods, which are all reserved at once")
+        details.append(
+            f"{format_amount(resource, others)} of that is for its other pods, which are all reserved at once"
+        )
     part = locator.role(facts["pod_set"])
     fewer = facts["most_pods"] and facts["count"] > 1
     less = f"use at most {count(facts['most_pods'], 'node')}" if fewer else "ask for less"
     return _at(diagnostic, spec, (*part, "nodes") if fewer else part + locator.resource_field(resource))._replace(
         message=f"{spec.name} asks for {size(facts['asked'])}; team {spec.team.name} can get at most "
-        f"{figure(resource, most)} on {spec.cluster.name}",
+        f"{format_amount(resource, most)} on {spec.cluster.name}",
         details=tuple(details),
         hint=f"{less}, or raise the quota",
     )

@@ -15,12 +15,13 @@ from traingen.kube.kueue.queue import check_queueing
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.origin import Origin
-from traingen.kube.resource import Finding, Resource, is_error, on
+from traingen.kube.resource import Finding, Resource, attach_resource, is_error
 from traingen.kube.schema.check import Reading, read_object
 from traingen.kube.trainer.check import check_runtime, check_trainjob
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
 from traingen.kube.trainer.lookup import find_runtime
+from traingen.kube.trainer.names import HOSTFILE_VOLUME, SSH_VOLUME
 from traingen.kube.trainer.obstacles import OVERRIDE_TARGET_UNKNOWN
 from traingen.kube.trainer.policy_rules import NODES_INVALID
 from traingen.kube.trainer.resuming import NEVER_RESUMED, RETENTION_UNWRITTEN
@@ -81,7 +82,7 @@ def check(resources: Iterable[Resource], model: ClusterModel, namespace: str = "
     # Runtimes come first: the faults of one are not repeated for each TrainJob that uses it.
     faulty: set[Resource] = set()
     for it in sorted(admitted, key=lambda it: it.stored.kind == "TrainJob"):
-        found = list(on(it.stored, _check_object(it, verdict, faulty)))
+        found = list(attach_resource(it.stored, _check_object(it, verdict, faulty)))
         if any(map(is_error, found)):
             faulty.add(it.stored)
         findings += found
@@ -102,7 +103,7 @@ def admit(
     for resource in resources:
         reading = read_object(resource, model.settings)
         if reading.findings:
-            findings += on(resource, reading.findings)
+            findings += attach_resource(resource, reading.findings)
             if any(map(is_error, reading.findings)):
                 refused.append(resource)
                 continue
@@ -183,7 +184,8 @@ def _check_trainjob(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> It
             expanded = expanded._replace(judged=True) if obstacles else Expanded(it.given, jobset, others, judged=True)
     verdict.expansions.append(expanded)
     if jobset and not errors:
-        yield from on(jobset, check_jobset(jobset, model))
+        mpi_objects = [f"{jobset.name}-{volume}" for volume in (SSH_VOLUME, HOSTFILE_VOLUME)]
+        yield from attach_resource(jobset, check_jobset(jobset, model, mpi_objects))
     yield from _check_workload(trainjob, None if errors else jobset, verdict)
 
 

@@ -63,12 +63,12 @@ def is_error(finding: Finding) -> bool:
     return (finding.severity or finding.rule.severity) == ERROR
 
 
-def under(prefix: FieldPath, findings: Iterable[Finding]) -> Iterator[Finding]:
+def prefix_paths(prefix: FieldPath, findings: Iterable[Finding]) -> Iterator[Finding]:
     for finding in findings:
         yield finding._replace(path=prefix + finding.path)
 
 
-def on(resource: Resource, findings: Iterable[Finding]) -> Iterator[Finding]:
+def attach_resource(resource: Resource, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Findings that name no object yet are about `resource`."""
     for finding in findings:
         yield finding if finding.resource else finding._replace(resource=resource)

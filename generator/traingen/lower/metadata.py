@@ -4,8 +4,6 @@ from traingen.base.data import Data
 
 TEAM_LABEL = "traingen.dev/team"
 JOB_LABEL = "traingen.dev/job"
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 SYNC_WAVE = "argocd.argoproj.io/sync-wave"

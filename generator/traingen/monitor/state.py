@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from traingen.base.data import Data, dig
 from traingen.base.words import count
-from traingen.lower.metadata import QUEUE_LABEL
+from traingen.kube.names import QUEUE_NAME
 from traingen.monitor.snapshot import Seen, created, last_seen, name_of, short_name
 
 FINISHED = ("complete", "failed")
@@ -67,7 +67,7 @@ def _first_exit(pods: list[Data]) -> str:
 
 def _waiting(seen: Seen) -> State | None:
     suspended = dig(seen.owner, "spec", "suspend") or _condition(seen.owner, "Suspended")
-    queue = dig(seen.owner, "metadata", "labels", QUEUE_LABEL)
+    queue = dig(seen.owner, "metadata", "labels", QUEUE_NAME)
     # A deactivated Workload stays admitted until its pods have gone.
     if seen.workload and (not _condition(seen.workload, "Admitted") or dig(seen.workload, "spec", "active") is False):
         return _not_admitted(seen.workload)

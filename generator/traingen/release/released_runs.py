@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import WARNING, Mark, Report, Rule
+from traingen.kube.names import QUEUE_NAME
 from traingen.language.run_spec import RunSpec
-from traingen.lower.metadata import JOB_LABEL, QUEUE_LABEL
+from traingen.lower.metadata import JOB_LABEL
 from traingen.release.baseline import Baseline, read_object
 from traingen.release.layout import (
     CLAIMS,
@@ -138,4 +139,4 @@ def _unrecorded(
                 job = str(labels.get(JOB_LABEL, run_id))
                 namespace = item["metadata"].get("namespace") or team
                 job = job if job.replace("-", "").isalnum() else run_id
-                yield RunRecord(team, job, run_id, run_number(run_id), namespace, queued=QUEUE_LABEL in labels)
+                yield RunRecord(team, job, run_id, run_number(run_id), namespace, queued=QUEUE_NAME in labels)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from traingen.base.data import Data, FieldPath, clone, dig
-from traingen.lower.metadata import PRIORITY_LABEL
+from traingen.kube.names import PRIORITY_CLASS
 from traingen.release.layout import WITHHELD, Tree, file_names, run_folder, serialise, withheld_folder
 
 _WORKLOADS = ("TrainJob", "JobSet")
@@ -48,7 +48,7 @@ class RunFiles(NamedTuple):
 
     @property
     def priority(self) -> str | None:
-        priority = dig(self.workload, "metadata", "labels", PRIORITY_LABEL)
+        priority = dig(self.workload, "metadata", "labels", PRIORITY_CLASS)
         return None if priority is None else str(priority)
 
     def with_state(self, *, suspended: bool, queued: bool) -> "RunFiles":
@@ -58,7 +58,7 @@ class RunFiles(NamedTuple):
         return self if suspended == self.suspended else self._set(("spec", "suspend"), suspended or None)
 
     def with_priority(self, priority: str | None) -> "RunFiles":
-        return self if priority == self.priority else self._set(("metadata", "labels", PRIORITY_LABEL), priority)
+        return self if priority == self.priority else self._set(("metadata", "labels", PRIORITY_CLASS), priority)
 
     def _set(self, path: tuple[str, ...], value: object) -> "RunFiles":
         changed = with_value(self.workload, path, value)

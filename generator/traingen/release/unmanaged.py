@@ -7,9 +7,8 @@ in the Application's `_unmanaged/` folder instead, marked `hook: Skip`: Argo CD 
 from traingen.base.data import dig
 from traingen.base.diagnostics import NOTE, Diagnostic, Report, Rule
 from traingen.base.nodes import mark_at
-from traingen.kube.kueue.names import GROUP as KUEUE
+from traingen.kube.names import KUEUE, TRAINER_GROUP
 from traingen.kube.resource import Resource
-from traingen.kube.trainer.names import GROUP as TRAINER
 from traingen.language.cluster.model import Cluster
 from traingen.lower.platform.protection import is_persistent, sync_option, with_protection
 from traingen.lower.sync.applications import pruned_folders
@@ -50,7 +49,7 @@ def keep_unmanaged(cluster: Cluster, platform_diff: PlatformDiff, report: Report
         # The Application that loses an object could prune it before the one that gains it has synced.
         moves = identity(old.data) in rendered
         handed_over = (old.kind, old.namespace, old.name) in in_use
-        if handed_over or is_persistent(old, cluster) or (moves and old.group in (KUEUE, TRAINER)):
+        if handed_over or is_persistent(old, cluster) or (moves and old.group in (KUEUE, TRAINER_GROUP)):
             copy = with_protection(old.data)
             annotations = dig(copy, "metadata", "annotations") | {"argocd.argoproj.io/hook": "Skip"}
             copy = {**copy, "metadata": {**copy["metadata"], "annotations": annotations}}

@@ -9,8 +9,8 @@ from traingen.catalog.gpus import NVIDIA_RESOURCE, card_for_product, unnamed_car
 from traingen.importer.model import Role, Workload, take
 from traingen.importer.placeholders import holds_placeholder
 from traingen.importer.site import Site, SitePool, SiteTeam, is_gpu, toleration_of
-from traingen.kube.kueue.names import OPT_IN_TAINT
-from traingen.lower.metadata import PRIORITY_LABEL, QUEUE_LABEL, TEAM_LABEL
+from traingen.kube.names import OPT_IN_TAINT, PRIORITY_CLASS, QUEUE_NAME
+from traingen.lower.metadata import TEAM_LABEL
 
 _REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 _TOPOLOGY = {"require": "kueue.x-k8s.io/podset-required-topology", "prefer": "kueue.x-k8s.io/podset-preferred-topology"}
@@ -20,7 +20,7 @@ _ANY_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
 
 def choose_team(workload: Workload, site: Site, wanted: str | None, default: str | None) -> SiteTeam:
     """`wanted` is the user's choice for all jobs, and `default` the project's for a job that names no namespace."""
-    queue = workload.labels.get(QUEUE_LABEL) or workload.annotations.get(QUEUE_LABEL)
+    queue = workload.labels.get(QUEUE_NAME) or workload.annotations.get(QUEUE_NAME)
     if queue and holds_placeholder(queue):
         workload.notes.dropped(workload.at("labels"), f"the queue `{queue}`", "it is a placeholder")
         queue = None
@@ -35,7 +35,7 @@ def choose_team(workload: Workload, site: Site, wanted: str | None, default: str
         place = f"namespace `{team.namespace}`, " + (f"through the queue `{team.queue}`" if team.queue else "unqueued")
         workload.notes.changed(workload.at("name"), f"as a job of team `{team.name}`, it runs in {place}")
 
-    if priority := workload.labels.get(PRIORITY_LABEL):
+    if priority := workload.labels.get(PRIORITY_CLASS):
         workload.fields["priority"] = slug(priority)
         site.need_priority(slug(priority), workload.at("labels"))
     # Kueue suspends the jobs of its queues, and their authors do so ahead of it.

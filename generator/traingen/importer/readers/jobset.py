@@ -15,7 +15,8 @@ from traingen.importer.readers.templates import (
     start_workload,
 )
 from traingen.importer.sources import Source
-from traingen.kube.trainer.names import ANCESTOR, NODE
+from traingen.kube.names import ANCESTOR
+from traingen.kube.trainer.names import NODE
 
 _POLICIES = ("failurePolicy", "successPolicy", "startupPolicy", "network", "coordinator", "volumeClaimPolicies")
 

@@ -9,7 +9,7 @@ from traingen.kube.advice.pods import pods_of, read_container
 from traingen.kube.advice.secrets import check_secrets
 from traingen.kube.advice.values import check_image, check_resources, check_volume_sizes
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import JOB_KINDS, Finding, Resource, on
+from traingen.kube.resource import JOB_KINDS, Finding, Resource, attach_resource
 from traingen.kube.trainer.job_rules import BLOCKS
 from traingen.kube.trainer.names import NODE
 
@@ -26,8 +26,8 @@ def advise(resource: Resource, jobset: Resource | None, model: ClusterModel) -> 
         if resource.kind != "TrainJob":
             yield from _advise_pods(resource)
         elif jobset:
-            yield from on(jobset, gitops.check_owned_ttl(jobset))
-            yield from on(jobset, _advise_pods(jobset))
+            yield from attach_resource(jobset, gitops.check_owned_ttl(jobset))
+            yield from attach_resource(jobset, _advise_pods(jobset))
         else:
             yield from _advise_trainer_block(resource)
 

@@ -18,7 +18,7 @@ from traingen.kube.core.resources import can_overcommit, check_pod_resources, ch
 from traingen.kube.core.scheduling import check_merged_selectors
 from traingen.kube.core.shapes import moved, refusing, shown
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, is_error, under
+from traingen.kube.resource import Finding, is_error, prefix_paths
 
 
 def admit_pods(pod: Data, namespace: str, model: ClusterModel, at_once: int, *, is_valid: bool) -> list[Finding]:
@@ -90,7 +90,7 @@ def _totals(spec: Data, side: str) -> dict[str, str]:
 def _check_defaulted(spec: Data, limits: tuple[Limit, ...]) -> Iterator[Finding]:
     origins = apply_defaults(spec, limits)
     for at, container in containers_of(spec):
-        for finding in under((*at, "resources"), check_resources(container["resources"])):
+        for finding in prefix_paths((*at, "resources"), check_resources(container["resources"])):
             yield _blame_default(finding, origins)
     if spec.get("resources"):
         for finding in check_pod_resources(spec):

@@ -19,7 +19,7 @@ from traingen.kube.core.resources import check_resources
 from traingen.kube.core.security import check_container_context
 from traingen.kube.core.shapes import DNS_LABEL, Shape, choice, each, shown, strict
 from traingen.kube.core.volumes import PULL_POLICY, sources
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 CONTAINER_INVALID = Rule(
     "container-invalid",
@@ -106,7 +106,7 @@ def check_container(
     if "restartPolicy" in container or "resizePolicy" in container or "restartPolicyRules" in container:
         found += _check_restarts(container, pod, gates, is_init)
     if claims := (container.get("resources") or {}).get("claims"):
-        found += under(("resources", "claims"), _check_claim_use(claims, pod))
+        found += prefix_paths(("resources", "claims"), _check_claim_use(claims, pod))
     if "EnvFiles" in gates:
         found += _check_env_files(container, volumes)
     if "RelaxedEnvironmentVariableValidation" not in gates:
@@ -150,5 +150,5 @@ def _check_claim_use(claims: list[Data], pod: Data) -> Iterator[Finding]:
             yield Finding(RESOURCE_CLAIM_INVALID, (index, "name"), message, hint)
         elif any(name == other and (request == part or not request or not part) for other, part in used):
             yield Finding(RESOURCE_CLAIM_INVALID, (index,), f"the container uses claim `{name}` twice")
-        yield from under((index,), DNS_LABEL.findings(RESOURCE_CLAIM_INVALID, "request", request))
+        yield from prefix_paths((index,), DNS_LABEL.findings(RESOURCE_CLAIM_INVALID, "request", request))
         used.append((name, request))

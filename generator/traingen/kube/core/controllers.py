@@ -10,7 +10,7 @@ from traingen.kube.core.labels import check_selector, selects
 from traingen.kube.core.pod import check_template_metadata, validate_pod
 from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, choice, refusing
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, is_error, under
+from traingen.kube.resource import Finding, Resource, is_error, prefix_paths
 
 CONTROLLER_INVALID = Rule(
     "controller-invalid",
@@ -53,13 +53,13 @@ _CRON_JOB = Shape(
 def check_controller(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     spec = resource.data.get("spec") or {}
     pod, faults = validate_pod(_template(spec), model.stack.kubernetes)
-    faults += under(("metadata",), check_template_metadata(pod["metadata"]))
-    faults += under(("spec",), _LONG_RUNNING(pod["spec"]))
+    faults += prefix_paths(("metadata",), check_template_metadata(pod["metadata"]))
+    faults += prefix_paths(("spec",), _LONG_RUNNING(pod["spec"]))
     found = _CONTROLLER(spec) or list(_check_selection(spec["selector"], pod["metadata"].get("labels") or {}))
-    found += under(("template",), faults)
-    yield from under(("spec",), refusing(f"the {resource.kind}", found))
+    found += prefix_paths(("template",), faults)
+    yield from prefix_paths(("spec",), refusing(f"the {resource.kind}", found))
     admission = admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
-    yield from under(("spec", "template"), admission)
+    yield from prefix_paths(("spec", "template"), admission)
 
 
 def _template(spec: Data) -> Data:
@@ -87,7 +87,7 @@ def check_cron_job(resource: Resource, model: ClusterModel) -> Iterator[Finding]
     if job.get("selector") is not None or job.get("manualSelector"):
         key = "manualSelector" if job.get("manualSelector") else "selector"
         faults.append(Finding(CONTROLLER_INVALID, (key,), f"a CronJob's Jobs cannot have `{key}`"))
-    found = [*_CRON_JOB(spec), *under(("jobTemplate", "spec"), faults)]
-    yield from under(("spec",), refusing("the CronJob", found))
+    found = [*_CRON_JOB(spec), *prefix_paths(("jobTemplate", "spec"), faults)]
+    yield from prefix_paths(("spec",), refusing("the CronJob", found))
     admission = admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
-    yield from under(("spec", "jobTemplate", "spec", "template"), admission)
+    yield from prefix_paths(("spec", "jobTemplate", "spec", "template"), admission)

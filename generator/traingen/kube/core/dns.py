@@ -7,7 +7,7 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem
 from traingen.kube.core.shapes import DNS_SUBDOMAIN, Shape, Value, each, too_many
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 DNS_INVALID = Rule(
     "pod-dns-invalid",
@@ -55,7 +55,7 @@ def check_dns(pod: Data, gates: frozenset[str]) -> Iterator[Finding]:
     if pod.get("dnsPolicy") == "None" and not dig(pod, "dnsConfig", "nameservers"):
         yield Finding(DNS_INVALID, ("dnsPolicy",), "`dnsPolicy: None` needs `dnsConfig.nameservers`")
     if config := pod.get("dnsConfig"):
-        yield from under(("dnsConfig",), _check_config(config, gates))
+        yield from prefix_paths(("dnsConfig",), _check_config(config, gates))
 
 
 def _check_config(config: Data, gates: frozenset[str]) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from traingen.kube.core.metadata import OBJECT_NAME_INVALID, check_finalizers
 from traingen.kube.core.pod import check_template_metadata, validate_pod
 from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, choice, moved, refusing, shown, strict
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, is_error, under
+from traingen.kube.resource import Finding, is_error, prefix_paths
 
 JOB_INVALID = Rule(
     "job-field-invalid",
@@ -98,9 +98,9 @@ def check_job(
     at_once = min(dig(spec, "parallelism", default=1), dig(spec, "completions", default=_MOST_INDEXES))
     is_valid = not any(map(is_error, found))
     if finalizers := pod["metadata"].get("finalizers"):
-        yield from under(("spec", "template", "metadata"), refusing("the pod", check_finalizers(finalizers)))
+        yield from prefix_paths(("spec", "template", "metadata"), refusing("the pod", check_finalizers(finalizers)))
     pod["metadata"] = {**pod["metadata"], "labels": labels | generated}
-    yield from under(("spec", "template"), admit_pods(pod, namespace, model, at_once, is_valid=is_valid))
+    yield from prefix_paths(("spec", "template"), admit_pods(pod, namespace, model, at_once, is_valid=is_valid))
 
 
 def validate_job_spec(spec: Data, kubernetes: Version) -> tuple[Data, list[Finding]]:
@@ -109,7 +109,7 @@ def validate_job_spec(spec: Data, kubernetes: Version) -> tuple[Data, list[Findi
     if spec.get("podFailurePolicy") is not None:
         found += check_failure_policy(spec)
     pod, faults = validate_pod(spec.get("template") or {}, kubernetes)
-    faults += under(("metadata",), check_template_metadata(pod["metadata"]))
+    faults += prefix_paths(("metadata",), check_template_metadata(pod["metadata"]))
     if (policy := pod["spec"].get("restartPolicy")) not in ("Never", "OnFailure"):
         path = ("spec", "restartPolicy")
         given = f"not `{shown(policy)}`" if policy else "and the default is `Always`"
@@ -135,7 +135,7 @@ def _check_indexing(spec: Data) -> Iterator[Finding]:
     else:
         yield from _check_index_limits(spec, completions)
         if spec.get("successPolicy") is not None:
-            yield from under(("successPolicy",), check_success_policy(spec["successPolicy"], completions))
+            yield from prefix_paths(("successPolicy",), check_success_policy(spec["successPolicy"], completions))
 
 
 def _check_index_limits(spec: Data, completions: int) -> Iterator[Finding]:

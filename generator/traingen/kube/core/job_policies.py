@@ -8,7 +8,7 @@ from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import suggest
 from traingen.kube.core.container import containers_of
 from traingen.kube.core.shapes import NOT_NEGATIVE, QUALIFIED_NAME, Shape, choice, each, shown, too_many
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 POD_FAILURE_POLICY_INVALID = Rule(
     "pod-failure-policy-invalid",
@@ -69,10 +69,10 @@ _FAILURE_RULE = Shape(
 
 def check_failure_policy(job_spec: Data) -> Iterator[Finding]:
     policy = job_spec["podFailurePolicy"]
-    yield from under(("podFailurePolicy",), too_many(POD_FAILURE_POLICY_INVALID, policy, "rules", _MOST_RULES))
+    yield from prefix_paths(("podFailurePolicy",), too_many(POD_FAILURE_POLICY_INVALID, policy, "rules", _MOST_RULES))
     for index, rule in enumerate(policy.get("rules") or ()):
         if found := _FAILURE_RULE(rule) or list(_check_rule_fits(rule, job_spec)):
-            yield from under(("podFailurePolicy", "rules", index), found)
+            yield from prefix_paths(("podFailurePolicy", "rules", index), found)
     if dig(job_spec, "template", "spec", "restartPolicy") == "OnFailure":
         message = "a Job with a `podFailurePolicy` needs `restartPolicy: Never`, not `OnFailure`"
         path: FieldPath = ("template", "spec", "restartPolicy")
@@ -98,7 +98,7 @@ def check_success_policy(policy: Data, completions: int) -> Iterator[Finding]:
         yield Finding(JOB_SUCCESS_POLICY_INVALID, ("rules",), "a success policy needs `rules`")
     yield from too_many(JOB_SUCCESS_POLICY_INVALID, policy, "rules", _MOST_RULES)
     for index, rule in enumerate(policy.get("rules") or ()):
-        yield from under(("rules", index), _check_success_rule(rule, completions))
+        yield from prefix_paths(("rules", index), _check_success_rule(rule, completions))
 
 
 def _check_success_rule(rule: Data, completions: int) -> Iterator[Finding]:

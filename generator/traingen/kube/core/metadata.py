@@ -9,7 +9,7 @@ from traingen.kube.core.features import gates
 from traingen.kube.core.labels import check_annotations, check_labels
 from traingen.kube.core.shapes import DNS_LABEL, NOT_NEGATIVE, QUALIFIED_NAME, Shape, each, name, refusing, shown
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, under
+from traingen.kube.resource import Finding, Resource, prefix_paths
 
 OBJECT_NAME_INVALID = Rule(
     "object-name-invalid",
@@ -49,7 +49,7 @@ def check_metadata(resource: Resource, model: ClusterModel) -> Iterator[Finding]
         path, consequence = ("metadata", "namespace"), "nothing can be created in it"
         yield model.missing("", "Namespace", namespace, path, consequence, blocks=not has_argo_cd)
     if found:
-        yield from under(("metadata",), refusing(f"the {resource.kind}", found))
+        yield from prefix_paths(("metadata",), refusing(f"the {resource.kind}", found))
 
 
 def _is_built_in(namespace: str, model: ClusterModel) -> bool:

@@ -24,7 +24,7 @@ from traingen.kube.core.service import check_service_spec
 from traingen.kube.core.shapes import Check, refusing
 from traingen.kube.core.volumes import check_persistent_volume_spec, check_storage_class
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, is_error, under
+from traingen.kube.resource import Finding, Resource, is_error, prefix_paths
 
 _ObjectCheck: TypeAlias = Callable[[Resource, ClusterModel], Iterable[Finding]]
 
@@ -59,7 +59,7 @@ def _defaults_may_mend(finding: Finding) -> bool:
 
 
 def _check_claim(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
-    return under(("spec",), admit_claim(resource.data.get("spec") or {}, resource.namespace, model))
+    return prefix_paths(("spec",), admit_claim(resource.data.get("spec") or {}, resource.namespace, model))
 
 
 def _whole(check: Check) -> _ObjectCheck:
@@ -67,7 +67,7 @@ def _whole(check: Check) -> _ObjectCheck:
 
 
 def _spec(check: Check) -> _ObjectCheck:
-    return _whole(lambda data: under(("spec",), check(data.get("spec") or {})))
+    return _whole(lambda data: prefix_paths(("spec",), check(data.get("spec") or {})))
 
 
 _CHECKS: dict[tuple[str, str], _ObjectCheck] = {

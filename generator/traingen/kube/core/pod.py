@@ -27,7 +27,7 @@ from traingen.kube.core.shapes import (
     strict,
 )
 from traingen.kube.core.volumes import check_volumes
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 POD_INVALID = Rule(
     "pod-invalid",
@@ -105,7 +105,7 @@ def validate_pod(pod: Data, kubernetes: Version) -> tuple[Data, list[Finding]]:
     metadata = pod.get("metadata") or {}
     if annotations := metadata.get("annotations"):
         faults = list(check_known_annotations(annotations, spec, is_template=pod.get("kind") != "Pod"))
-        found += under(("metadata", "annotations"), faults)
+        found += prefix_paths(("metadata", "annotations"), faults)
     return {"metadata": metadata, "spec": spec}, found
 
 

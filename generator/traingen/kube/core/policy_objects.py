@@ -17,7 +17,7 @@ from traingen.kube.core.resources import RESOURCE_NAME_INVALID, can_overcommit, 
 from traingen.kube.core.scheduling import check_tolerations
 from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, did_you_mean, each, shown, strict
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, under
+from traingen.kube.resource import Finding, Resource, prefix_paths
 
 POD_SECURITY_LABEL_INVALID = Rule(
     "pod-security-label-invalid",
@@ -76,7 +76,9 @@ def check_namespace(data: Data) -> Iterator[Finding]:
         if not key.startswith(LABEL_PREFIX):
             continue
         if check := _SECURITY_LABELS.get(setting := key.removeprefix(LABEL_PREFIX)):
-            yield from under(("metadata", "labels"), check.findings(POD_SECURITY_LABEL_INVALID, key, value or ""))
+            yield from prefix_paths(
+                ("metadata", "labels"), check.findings(POD_SECURITY_LABEL_INVALID, key, value or "")
+            )
         else:
             message = f"Pod Security has no setting `{shown(setting)}`, so the label does nothing"
             hint = did_you_mean(setting, _SECURITY_LABELS)
@@ -150,9 +152,9 @@ def _check_hard(hard: Data) -> Iterator[Finding]:
 
 def _check_scopes(spec: Data) -> Iterator[Finding]:
     expressions = dig(spec, "scopeSelector", "matchExpressions", default=())
-    yield from under(("scopes",), _check_scope_names(spec.get("scopes") or [], spec))
+    yield from prefix_paths(("scopes",), _check_scope_names(spec.get("scopes") or [], spec))
     selected = _check_scope_names([expression["scopeName"] for expression in expressions], spec)
-    yield from under(("scopeSelector", "matchExpressions"), selected)
+    yield from prefix_paths(("scopeSelector", "matchExpressions"), selected)
 
 
 def _check_scope_names(scopes: list[str], spec: Data) -> Iterator[Finding]:

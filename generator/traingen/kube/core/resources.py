@@ -12,7 +12,7 @@ from traingen.base.names import qualified_name_problem
 from traingen.base.quantity import amount, format_resource, parse_quantity
 from traingen.kube.core.requests import amounts, containers_total, is_pod_level
 from traingen.kube.core.shapes import did_you_mean, shown
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 RESOURCE_NAME_INVALID = Rule(
     "resource-name-invalid",
@@ -83,7 +83,7 @@ def _check_entries(request_entries: _Entries, limit_entries: _Entries) -> tuple[
             finding
             for side, given in (("limits", limits), ("requests", requests))
             if resource in given
-            for finding in under((side,), _check_amount(resource, given[resource]))
+            for finding in prefix_paths((side,), _check_amount(resource, given[resource]))
         ]
         found += faults[:1] or _check_pair(resource, requests, limits)
     if not found and not {"cpu", "memory"} & (limits | requests).keys():
@@ -153,7 +153,7 @@ def check_pod_resources(pod: Data) -> Iterator[Finding]:
         found.append(Finding(POD_RESOURCES_INVALID, ("claims",), "`claims` can be set only on a container"))
     if dig(pod, "os", "name") == "windows":
         found.append(Finding(POD_RESOURCES_INVALID, (), "a Windows pod cannot have `resources` of its own"))
-    yield from under(("resources",), found or check_resources(resources) or _check_totals(pod))
+    yield from prefix_paths(("resources",), found or check_resources(resources) or _check_totals(pod))
     limits = amounts(pod, "limits")
     for index, container in enumerate(pod.get("containers") or ()):
         for resource, size in amounts(container, "limits").items():

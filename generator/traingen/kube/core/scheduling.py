@@ -19,7 +19,7 @@ from traingen.kube.core.shapes import (
     each,
     strict,
 )
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 AFFINITY_INVALID = Rule(
     "affinity-invalid",
@@ -210,14 +210,14 @@ def pod_terms(pod: Data) -> Iterator[tuple[FieldPath, Data]]:
 def check_merged_selectors(pod: Data, labels: Data, gates: frozenset[str]) -> Iterator[Finding]:
     """In a pod, each of `matchLabelKeys` that is among its labels has become an expression of the selector."""
     for at, term in pod_terms(pod):
-        yield from under(at, _check_keys_selected_once(term, labels))
+        yield from prefix_paths(at, _check_keys_selected_once(term, labels))
     for index, constraint in enumerate(pod.get("topologySpreadConstraints") or ()):
         if "MatchLabelKeysInPodTopologySpreadSelectorMerge" in gates:
             found = _check_keys_selected_once(constraint, labels)
         else:  # nothing is merged, and no key may be in the selector
             keys = list(dict.fromkeys(constraint.get("matchLabelKeys") or ()))
             found = _check_keys_selected_once(constraint | {"matchLabelKeys": keys}, dict.fromkeys(keys))
-        yield from under(("topologySpreadConstraints", index), found)
+        yield from prefix_paths(("topologySpreadConstraints", index), found)
 
 
 def _check_keys_selected_once(term: Data, labels: Data) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """Everything that keeps a JobSet from running: its schema's rules, its webhook, and the Jobs that it would create."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from traingen.base.data import Data
 from traingen.kube.core.job import check_job
@@ -16,8 +16,7 @@ from traingen.kube.jobset.rewriting import check_written_as_null
 from traingen.kube.jobset.sizes import check_sizes
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
-from traingen.kube.resource import Finding, Resource, under
-from traingen.kube.trainer.names import HOSTFILE_VOLUME, SSH_VOLUME
+from traingen.kube.resource import Finding, Resource, prefix_paths
 
 _CHECKS = (
     check_name_parts,
@@ -32,14 +31,15 @@ _CHECKS = (
 _CHECKS_IN_WORLD = (check_managers, check_placement, check_subdomain, check_claims, check_object_quotas)
 
 
-def check_jobset(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
+def check_jobset(resource: Resource, model: ClusterModel, provided: Container[str] = ()) -> Iterator[Finding]:
+    """Check a JobSet. `provided` names the objects that its owner creates, which are therefore not missing."""
     jobset = JobSet(resource)
     if resource.owner:
         # Its name and the schema's rules were checked on the TrainJob and the runtime, but this metadata was not.
         yield from check_embedded_metadata("JobSet", (), resource.data)
     else:
         yield from check_own_name(jobset)
-        yield from under(("spec",), check_template(jobset.spec))
+        yield from prefix_paths(("spec",), check_template(jobset.spec))
     for check in _CHECKS:
         yield from check(jobset)
     for check_in_world in _CHECKS_IN_WORLD:
@@ -50,7 +50,8 @@ def check_jobset(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
         yield from check_embedded_metadata("Job", job.path("template"), job.data["template"], labels)
         name = job_name(jobset.name, job)
         for finding in check_job(_created_job(jobset, job), name, jobset.namespace, model, labels):
-            if not _is_jobsets_work(finding, job, labels) and not (resource.owner and _is_trainers(finding, jobset)):
+            is_provided = finding.rule is REFERENCE_MISSING and finding.facts["name"] in provided
+            if not is_provided and not _is_jobsets_work(finding, job, labels):
                 yield finding._replace(path=job.path("template", *finding.path))
 
 
@@ -80,9 +81,3 @@ def _is_jobsets_work(finding: Finding, job: ReplicatedJob, labels: Data) -> bool
         case ("spec", "template", "metadata", "labels", key):
             return key in labels
     return finding.path == ("metadata", "name")
-
-
-def _is_trainers(finding: Finding, jobset: JobSet) -> bool:
-    """Whether the finding misses one of the objects that Trainer creates beside the JobSet of an MPI job."""
-    made = (f"{jobset.name}-{SSH_VOLUME}", f"{jobset.name}-{HOSTFILE_VOLUME}")
-    return finding.rule is REFERENCE_MISSING and finding.facts["name"] in made

@@ -6,10 +6,11 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import dns_label_problem
 from traingen.kube.core.admission import admit_claim
-from traingen.kube.jobset.metadata import NAME_LABEL, check_embedded_metadata
+from traingen.kube.jobset.metadata import check_embedded_metadata
 from traingen.kube.jobset.view import JobSet
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, under
+from traingen.kube.names import JOBSET_NAME
+from traingen.kube.resource import Finding, prefix_paths
 
 TEMPLATE_INVALID = Rule(
     "claim-template-invalid",
@@ -64,8 +65,8 @@ def check_claims(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
         else:
             yield from _check_use(jobset, name, path, template)
         seen.add(name)
-        yield from check_embedded_metadata("claim", path, template, (NAME_LABEL,))
-        yield from under((*path, "spec"), admit_claim(template.get("spec") or {}, jobset.namespace, model))
+        yield from check_embedded_metadata("claim", path, template, (JOBSET_NAME,))
+        yield from prefix_paths((*path, "spec"), admit_claim(template.get("spec") or {}, jobset.namespace, model))
         yield from _check_existing(jobset, name, path, template, model)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import dns_subdomain_problem
-from traingen.kube.jobset.metadata import NAME_LABEL
-from traingen.kube.jobset.view import GROUP, JobSet
+from traingen.kube.jobset.view import JobSet
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import JOBSET_GROUP, JOBSET_NAME, KUEUE, MULTIKUEUE
 from traingen.kube.resource import Finding
 
 MANAGER_INVALID = Rule(
@@ -34,7 +34,6 @@ SUBDOMAIN_TAKEN = Rule(
     "exists. The pods then start, but cannot resolve one another. Rename one of the two.",
 )
 
-MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 _JOBSET_CONTROLLER = "jobset.sigs.k8s.io/jobset-controller"
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 _URL_PATH = re.compile(r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+")
@@ -46,7 +45,7 @@ def is_domain_and_path(text: str) -> bool:
 
 
 def has_multikueue_check(model: ClusterModel) -> bool:
-    checks = model.all("kueue.x-k8s.io", "AdmissionCheck")
+    checks = model.all(KUEUE, "AdmissionCheck")
     return any(dig(check.data, "spec", "controllerName") == MULTIKUEUE for check in checks)
 
 
@@ -89,11 +88,11 @@ def check_subdomain(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
         return
     rival = None
     if service := model.get("", "Service", subdomain, jobset.namespace):
-        selected = dig(service.data, "spec", "selector", NAME_LABEL, default=jobset.name)
+        selected = dig(service.data, "spec", "selector", JOBSET_NAME, default=jobset.name)
         if dig(service.data, "spec", "clusterIP") != "None" or selected != jobset.name:
             rival = f"Service `{subdomain}` exists and is not the headless Service of this JobSet"
     elif network.get("subdomain"):
-        users = model.derived("jobset subdomains", [(GROUP, "JobSet")], _subdomain_users)
+        users = model.derived("jobset subdomains", [(JOBSET_GROUP, "JobSet")], _subdomain_users)
         if others := [name for name in users.get((jobset.namespace, subdomain), ()) if name != jobset.name]:
             rival = f"JobSet `{others[0]}` has the subdomain `{subdomain}` too"
     if rival:
@@ -104,7 +103,7 @@ def check_subdomain(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
 
 def _subdomain_users(model: ClusterModel) -> dict[tuple[str, str], list[str]]:
     users: dict[tuple[str, str], list[str]] = {}
-    for other in model.all(GROUP, "JobSet"):
+    for other in model.all(JOBSET_GROUP, "JobSet"):
         if other.name:
             subdomain = dig(other.data, "spec", "network", "subdomain") or other.name
             users.setdefault((other.namespace, subdomain), []).append(other.name)

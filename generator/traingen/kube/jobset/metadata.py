@@ -6,27 +6,26 @@ from traingen.base.data import Data, FieldPath
 from traingen.kube.core.labels import check_annotations, check_labels
 from traingen.kube.core.shapes import refusing
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
-from traingen.kube.resource import Finding, under
+from traingen.kube.names import JOBSET_NAME, JOBSET_PREFIX
+from traingen.kube.resource import Finding, prefix_paths
 
-_PREFIX = "jobset.sigs.k8s.io/"
-NAME_LABEL = f"{_PREFIX}jobset-name"
 _COMPUTED = (
     *("jobset-uid", "job-key", "restart-attempt", "job-index", "job-global-index", "job-group-index"),
     *("replicatedjob-replicas", "global-replicas", "group-replicas"),
 )
-_COMPUTED_LABELS = {_PREFIX + key: "0" for key in _COMPUTED}
+_COMPUTED_LABELS = {JOBSET_PREFIX + key: "0" for key in _COMPUTED}
 
 
 def own_labels(jobset: JobSet, job: ReplicatedJob) -> dict[str, str]:
     """Those that JobSet writes over the labels of a Job and of its pods. `0` stands for what it computes."""
     labels = {
         **_COMPUTED_LABELS,
-        NAME_LABEL: jobset.name,
-        f"{_PREFIX}replicatedjob-name": job.name,
-        f"{_PREFIX}group-name": job.data["groupName"],
+        JOBSET_NAME: jobset.name,
+        f"{JOBSET_PREFIX}replicatedjob-name": job.name,
+        f"{JOBSET_PREFIX}group-name": job.data["groupName"],
     }
     if "coordinator" in jobset.spec:
-        labels[f"{_PREFIX}coordinator"] = "0"
+        labels[f"{JOBSET_PREFIX}coordinator"] = "0"
     return labels
 
 
@@ -38,4 +37,4 @@ def check_embedded_metadata(
     for field, check in (("labels", check_labels), ("annotations", check_annotations)):
         if metadata.get(field) and (found := list(check(metadata[field]))):
             found = [finding for finding in found if not (finding.path and finding.path[0] in overwritten)]
-            yield from under((*path, "metadata", field), refusing(f"the {kind}", found))
+            yield from prefix_paths((*path, "metadata", field), refusing(f"the {kind}", found))

@@ -4,20 +4,21 @@ from collections.abc import Iterator
 
 from traingen.base.data import FieldPath
 from traingen.kube.core.quota import check_counts, quotas
-from traingen.kube.jobset.view import GROUP, JobSet
+from traingen.kube.jobset.view import JobSet
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, under
+from traingen.kube.names import JOBSET_GROUP
+from traingen.kube.resource import Finding, prefix_paths
 
 
 def check_object_quotas(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     for quota in quotas(model, jobset.namespace):
         for path, counts, consequence in _needs(jobset):
-            for finding in under(path, check_counts(counts, quota, "the JobSet")):
+            for finding in prefix_paths(path, check_counts(counts, quota, "the JobSet")):
                 yield finding._replace(message=f"{finding.message}; {consequence}")
 
 
 def _needs(jobset: JobSet) -> Iterator[tuple[FieldPath, dict[str, int], str]]:
-    yield ("metadata", "name"), {f"count/jobsets.{GROUP}": 1}, "Kubernetes refuses the JobSet"
+    yield ("metadata", "name"), {f"count/jobsets.{JOBSET_GROUP}": 1}, "Kubernetes refuses the JobSet"
     # A Job that has ended is kept, and still counts.
     jobs = sum(max(job.replicas, 0) for job in jobset.jobs)
     yield ("spec", "replicatedJobs"), {"count/jobs.batch": jobs}, "it never gets all of its Jobs"

@@ -8,8 +8,6 @@ from traingen.kube.core.metadata import generated_name
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.resource import Resource
 
-GROUP = "jobset.x-k8s.io"
-
 
 class ReplicatedJob(NamedTuple):
     """`spec` is the spec of its Jobs and `pod` that of their pods."""

@@ -9,22 +9,22 @@ from traingen.kube.kueue.assignment import Assignment, Failure, assign, units
 from traingen.kube.kueue.charge import charge
 from traingen.kube.kueue.claims import check_claims
 from traingen.kube.kueue.gates import QUEUE_STOPPED, Route, check_size, route
-from traingen.kube.kueue.names import GROUP
 from traingen.kube.kueue.placement import check_placement
 from traingen.kube.kueue.pods import Demand, Pods
 from traingen.kube.kueue.quota_usage import QuotaUsage, RichCohort
 from traingen.kube.kueue.shortage import explain, needs_unseen_lender, uncovered
 from traingen.kube.kueue.tree import TREE_KINDS, Queue, admission_checks
-from traingen.kube.kueue.workload import Verdict, Workload
+from traingen.kube.kueue.workload import AdmissionVerdict, Workload
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE
 from traingen.kube.resource import Finding, is_error
 
 _KINDS = (
     *TREE_KINDS,
-    (GROUP, "LocalQueue"),
-    (GROUP, "AdmissionCheck"),
-    (GROUP, "MultiKueueConfig"),
-    (GROUP, "ProvisioningRequestConfig"),
+    (KUEUE, "LocalQueue"),
+    (KUEUE, "AdmissionCheck"),
+    (KUEUE, "MultiKueueConfig"),
+    (KUEUE, "ProvisioningRequestConfig"),
     ("", "Namespace"),
     ("", "LimitRange"),
     ("node.k8s.io", "RuntimeClass"),
@@ -86,7 +86,7 @@ def _decide(request: Request, kueue: Version, model: ClusterModel) -> Decision:
     errors = {each.rule for each in (*way.findings, *of_pods) if is_error(each)}
     blocked = request.blocked or any(each.blocked for each in charges) or bool(errors - {QUEUE_STOPPED})
     doubt = request.doubt or way.doubt or (_CLAIMS_DOUBT if claims else fit.doubt)
-    verdict: Verdict = "borrows" if fit.assignment and fit.assignment.borrows else "fits"
+    verdict: AdmissionVerdict = "borrows" if fit.assignment and fit.assignment.borrows else "fits"
     if blocked or errors:
         verdict, doubt = "never", ""
     elif doubt or not fit.assignment:

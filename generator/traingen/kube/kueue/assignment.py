@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 from traingen.base.data import dig
 from traingen.catalog.profiles import Version
 from traingen.kube.kueue.eligibility import objection
-from traingen.kube.kueue.names import POD_SET_GROUP
 from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.quota_usage import QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, ResourceGroup
 from traingen.kube.kueue.values import Amount
-from traingen.kube.kueue.workload import PodSet
+from traingen.kube.kueue.workload import PodSetAssignment
+from traingen.kube.names import POD_SET_GROUP
 
 # Retries can go round in a circle. Real queues close it in a handful of attempts.
 _MOST_ATTEMPTS = 500
@@ -61,7 +61,7 @@ class Failure(NamedTuple):
 
 
 class Assignment(NamedTuple):
-    pod_sets: tuple[PodSet, ...]
+    pod_sets: tuple[PodSetAssignment, ...]
     usage: Mapping[Pair, Amount]
     borrows: bool
 
@@ -130,7 +130,7 @@ class _Search:
             resume |= stopped_short
             for demand, usage in zip(unit, usages, strict=True):
                 own = {name: flavors[name] for name in usage}
-                pod_sets.append(PodSet(demand.pods.name, demand.pods.size, own, usage))
+                pod_sets.append(PodSetAssignment(demand.pods.name, demand.pods.size, own, usage))
         return Assignment(tuple(pod_sets), taken, borrows), resume
 
     def _choose(

@@ -12,9 +12,9 @@ from traingen.kube.core.limit_range import limit_ranges
 from traingen.kube.core.requests import pod_requests
 from traingen.kube.kueue.pods import Demand, Pods
 from traingen.kube.kueue.releases import has
-from traingen.kube.kueue.values import Amount, amount_of, figure, rounded
+from traingen.kube.kueue.values import Amount, amount_of, format_amount, rounded
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, under
+from traingen.kube.resource import Finding, prefix_paths
 
 CHARGE_OUT_OF_RANGE = Rule(
     "quota-charge-out-of-range",
@@ -72,7 +72,7 @@ def charge(seen: Pods, real: Pods, namespace: str, model: ClusterModel) -> Charg
     blocked = bool(findings)
     if not blocked and charged_spec != real_spec:
         findings += _differences(seen.name, charged, _requests(real_spec))
-    return Charge(demand, blocked, list(under(seen.spec_path, findings)))
+    return Charge(demand, blocked, list(prefix_paths(seen.spec_path, findings)))
 
 
 def _hint(path: FieldPath) -> str:
@@ -86,7 +86,7 @@ def _ranges(model: ClusterModel, namespace: str, kind: str) -> Ranges:
             continue
         for defaults, given in ((merged.default, limit.default), (merged.default_request, limit.default_request)):
             for name, size in given.items():
-                defaults.setdefault(name, figure(name, size))
+                defaults.setdefault(name, format_amount(name, size))
         for bounds, given, tighter in ((merged.least, limit.min, max), (merged.most, limit.max, min)):
             for name, size in given.items():
                 bounds[name] = tighter(size, bounds.get(name, size))
@@ -148,7 +148,7 @@ def _out_of_range(spec: Data, container: Ranges, pod: Ranges) -> Iterator[tuple[
         for problem in _problems(*_given(spec), Ranges({}, {}, {}, {})):
             yield ("resources",), f"the pod {problem}"
     if pod.least or pod.most:
-        for problem in _problems({name: figure(name, size) for name, size in _requests(spec).items()}, {}, pod):
+        for problem in _problems({name: format_amount(name, size) for name, size in _requests(spec).items()}, {}, pod):
             yield (), f"the pod{', with its overhead,' if spec.get('overhead') else ''} {problem}"
 
 
@@ -161,9 +161,10 @@ def _problems(requests: Data, limits: Data, ranges: Ranges) -> Iterator[str]:
         if request != limit and amount(request) > amount(limit):
             yield f"requests {request} of `{name}`, above its limit of {limit}"
         elif name in ranges.most and amount(limit) > ranges.most[name]:
-            yield f"takes {limit} of `{name}`, above the LimitRange's `max` of {figure(name, ranges.most[name])}"
+            yield f"takes {limit} of `{name}`, above the LimitRange's `max` of {format_amount(name, ranges.most[name])}"
         elif name in ranges.least and amount(request) < ranges.least[name]:
-            yield f"requests {request} of `{name}`, below the LimitRange's `min` of {figure(name, ranges.least[name])}"
+            minimum = format_amount(name, ranges.least[name])
+            yield f"requests {request} of `{name}`, below the LimitRange's `min` of {minimum}"
 
 
 def _differences(name: str, charged: Mapping[str, Amount], real: Mapping[str, Amount]) -> Iterator[Finding]:

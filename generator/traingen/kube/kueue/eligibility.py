@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from traingen.catalog.profiles import Version
-from traingen.kube.kueue.names import PREFERRED, REQUIRED, UNCONSTRAINED
 from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.selectors import describe, unmet_by_nodes, untolerated
 from traingen.kube.kueue.topology import asks_for_topology, slice_levels
 from traingen.kube.kueue.tree import Flavor, Queue, ResourceGroup
 from traingen.kube.kueue.values import boolean
+from traingen.kube.names import PREFERRED, REQUIRED, UNCONSTRAINED
 
 
 def objection(demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue, kueue: Version) -> str | None:

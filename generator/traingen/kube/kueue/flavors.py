@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import label_value_problem, qualified_name_problem
-from traingen.kube.kueue.names import GROUP
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE
 from traingen.kube.resource import Finding, Resource
 
 FLAVOR_INVALID = Rule(
@@ -33,9 +33,9 @@ def check_flavor(_: Resource, spec: Data, model: ClusterModel) -> Iterator[Findi
     for path, problem, hint in _flavor_problems(spec):
         yield Finding(FLAVOR_INVALID, path, f"{problem}, so Kueue refuses the flavor", hint)
     topology = spec.get("topologyName")
-    if topology and not model.get(GROUP, "Topology", topology):
+    if topology and not model.get(KUEUE, "Topology", topology):
         consequence = "no queue with this flavor admits a job"
-        yield model.missing(GROUP, "Topology", topology, ("topologyName",), consequence, blocks=False)
+        yield model.missing(KUEUE, "Topology", topology, ("topologyName",), consequence, blocks=False)
 
 
 def _flavor_problems(spec: Data) -> _Problems:

@@ -8,13 +8,14 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule, Severity
 from traingen.base.words import listing
 from traingen.catalog.profiles import Version, format_version
 from traingen.kube.core.classes import SYSTEM_PRIORITIES
-from traingen.kube.kueue.labels import admission_gates, metadata
-from traingen.kube.kueue.names import GATED_BY, GROUP, PREFIX, PRIORITY_CLASS, QUEUE_PATH
+from traingen.kube.kueue.labels import admission_gates
 from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import most_pod_sets
 from traingen.kube.kueue.selectors import describe, requirements, satisfies
 from traingen.kube.kueue.tree import Queue, admission_checks, tree_of
+from traingen.kube.management import read_metadata
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import GATED_BY, KUEUE, PREFIX, PRIORITY_CLASS, QUEUE_PATH
 from traingen.kube.resource import Finding, Resource
 
 QUEUE_STOPPED = Rule(
@@ -70,9 +71,9 @@ class Route(NamedTuple):
 
 
 def route(namespace: str, name: str, model: ClusterModel) -> Route:
-    local = model.get(GROUP, "LocalQueue", name, namespace)
+    local = model.get(KUEUE, "LocalQueue", name, namespace)
     if local is None:
-        missing = model.missing(GROUP, "LocalQueue", name, QUEUE_PATH, "the job is never admitted")
+        missing = model.missing(KUEUE, "LocalQueue", name, QUEUE_PATH, "the job is never admitted")
         return Route(None, [_with_local_hint(missing, namespace, model)], f"LocalQueue `{name}` is not at hand")
     findings = list(_stopped(local))
     target = dig(local.data, "spec", "clusterQueue", default="")
@@ -106,7 +107,7 @@ def _with_local_hint(missing: Finding, namespace: str, model: ClusterModel) -> F
     name = missing.facts["name"]
     if name in tree_of(model).queues:
         return missing._replace(hint=f"`{name}` is a ClusterQueue; the label names a LocalQueue in the job's namespace")
-    near = sorted(f"`{each.name}`" for each in model.all(GROUP, "LocalQueue", namespace))
+    near = sorted(f"`{each.name}`" for each in model.all(KUEUE, "LocalQueue", namespace))
     if near:
         return missing._replace(hint=f"the job's namespace has {listing(near)}")
     return missing._replace(hint="add the LocalQueue to the job's namespace" if missing.severity == ERROR else "")
@@ -133,7 +134,7 @@ def _inactive(queue: Resource, fault: str) -> Finding:
 
 def _lacks(queue: Resource, kind: str, name: str, model: ClusterModel) -> Finding:
     """One missing object stops the whole queue, even a flavor that this job would not use."""
-    finding = model.missing(GROUP, kind, name, QUEUE_PATH, f"{queue.kind} `{queue.name}` admits no job")
+    finding = model.missing(KUEUE, kind, name, QUEUE_PATH, f"{queue.kind} `{queue.name}` admits no job")
     return finding._replace(details=(f"the queue is at {queue.locate(()).where}",))
 
 
@@ -144,20 +145,20 @@ def _absent(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str]]:
         elif flavor.topology and flavor.levels is None:
             yield "Topology", flavor.topology
     for _, name, _ in admission_checks(queue.spec):
-        if not model.get(GROUP, "AdmissionCheck", name):
+        if not model.get(KUEUE, "AdmissionCheck", name):
             yield "AdmissionCheck", name
     for _, kind, config in _own_checks(queue, model):
-        if config and not model.get(GROUP, kind, config):
+        if config and not model.get(KUEUE, kind, config):
             yield kind, config
 
 
 def _own_checks(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str, str]]:
     """The checks that Kueue itself runs, each with the kind of configuration that it needs and the one it names."""
     for _, name, _ in admission_checks(queue.spec):
-        check = model.get(GROUP, "AdmissionCheck", name)
+        check = model.get(KUEUE, "AdmissionCheck", name)
         if check and (kind := _CHECK_CONFIGS.get(dig(check.data, "spec", "controllerName"))):
             given = dig(check.data, "spec", "parameters", default={})
-            yield name, kind, given["name"] if (given.get("apiGroup"), given.get("kind")) == (GROUP, kind) else ""
+            yield name, kind, given["name"] if (given.get("apiGroup"), given.get("kind")) == (KUEUE, kind) else ""
 
 
 def _select(namespace: str, queue: Queue, model: ClusterModel) -> Route:
@@ -167,7 +168,7 @@ def _select(namespace: str, queue: Queue, model: ClusterModel) -> Route:
         hint = "give the queue `namespaceSelector: {}` to take jobs from all of them"
     else:
         found = model.get("", "Namespace", namespace)
-        labels = {**(metadata(found, "labels") if found else {}), _NAME_LABEL: namespace}
+        labels = {**(read_metadata(found, "labels") if found else {}), _NAME_LABEL: namespace}
         unmet = [each for each in requirements(selector) if not satisfies(labels, each)]
         certain = [
             each for each in unmet if found or model.settings.complete or (namespace and each["key"] == _NAME_LABEL)
@@ -193,10 +194,10 @@ def check_size(pod_sets: Sequence[Pods], kueue: Version) -> Iterator[Finding]:
 
 
 def check_priority(job: Resource, model: ClusterModel) -> Iterator[Finding]:
-    name = metadata(job, "labels").get(PRIORITY_CLASS)
-    if name and not model.get(GROUP, "WorkloadPriorityClass", name):
+    name = read_metadata(job, "labels").get(PRIORITY_CLASS)
+    if name and not model.get(KUEUE, "WorkloadPriorityClass", name):
         path = ("metadata", "labels", PRIORITY_CLASS)
-        yield model.missing(GROUP, "WorkloadPriorityClass", name, path, "the job stays suspended for ever")
+        yield model.missing(KUEUE, "WorkloadPriorityClass", name, path, "the job stays suspended for ever")
 
 
 def check_gates(job: Resource, kueue: Version, model: ClusterModel) -> Iterator[Finding]:
@@ -210,6 +211,6 @@ def check_gates(job: Resource, kueue: Version, model: ClusterModel) -> Iterator[
 def absent_pod_priority(job: Resource, pod_sets: Sequence[Pods], model: ClusterModel) -> str:
     """The missing PriorityClass that Kueue would take the job's priority from. Kubernetes' own rules report it."""
     name = next((pods.spec["priorityClassName"] for pods in pod_sets if "priorityClassName" in pods.spec), "")
-    if not name or name in SYSTEM_PRIORITIES or metadata(job, "labels").get(PRIORITY_CLASS):
+    if not name or name in SYSTEM_PRIORITIES or read_metadata(job, "labels").get(PRIORITY_CLASS):
         return ""
     return "" if model.get("scheduling.k8s.io", "PriorityClass", name) else name

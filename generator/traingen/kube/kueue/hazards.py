@@ -7,10 +7,10 @@ from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.duration import format_duration
 from traingen.base.words import listing
 from traingen.catalog.profiles import Version
-from traingen.kube.kueue.labels import metadata, unmanaged
-from traingen.kube.kueue.names import GROUP, OPENSHIFT_MANAGED, QUEUE_NAME, QUEUE_PATH
 from traingen.kube.kueue.releases import default_pods_ready_timeout
+from traingen.kube.management import read_metadata, unmanaged_reason
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE, OPENSHIFT_MANAGED, QUEUE_NAME, QUEUE_PATH
 from traingen.kube.resource import Finding, Resource, is_dump
 
 ESCAPES_QUEUE = Rule(
@@ -51,20 +51,20 @@ STEPS_UNDER_TIMEOUT = Rule(
 def check_escape(job: Resource, jobset: Resource | None, model: ClusterModel) -> Iterator[Finding]:
     """For a job that Kueue does not manage."""
     outcome = "so the job starts at once, outside any quota"
-    why = unmanaged(job.namespace, model)
-    if name := metadata(job, "labels").get(QUEUE_NAME):
+    why = unmanaged_reason(job.namespace, model)
+    if name := read_metadata(job, "labels").get(QUEUE_NAME):
         hint = "use another namespace"
         if model.stack.kueue is None:
             hint = "install Kueue, or remove the label"
         elif model.stack.openshift:
             hint = f'label the namespace `{OPENSHIFT_MANAGED}: "true"`'
         yield Finding(ESCAPES_QUEUE, QUEUE_PATH, f"queue `{name}` is named, but {why}, {outcome}", hint)
-    elif jobset and QUEUE_NAME in metadata(jobset, "labels") and not why:
+    elif jobset and QUEUE_NAME in read_metadata(jobset, "labels") and not why:
         message = (
             f"`{QUEUE_NAME}` is set for the JobSet but not on the TrainJob, which Kueue therefore does not hold back"
         )
         yield Finding(ESCAPES_QUEUE, ("metadata",), message, "move the label to the TrainJob's own `metadata.labels`")
-    elif queues := sorted(queue.name for queue in model.all(GROUP, "LocalQueue", job.namespace)):
+    elif queues := sorted(queue.name for queue in model.all(KUEUE, "LocalQueue", job.namespace)):
         message = f"the namespace has a LocalQueue, but the label `{QUEUE_NAME}` is not set, {outcome}"
         hint = f"set the label to {listing((f'`{name}`' for name in queues), 'or')}"
         yield Finding(ESCAPES_QUEUE, ("metadata",), message, hint)

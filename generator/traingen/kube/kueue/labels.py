@@ -7,12 +7,12 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem, label_value_problem
 from traingen.catalog.profiles import Version
+from traingen.kube import names
 from traingen.kube.jobset.controller import is_domain_and_path
-from traingen.kube.kueue import names
 from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.values import boolean, integer
-from traingen.kube.model import ClusterModel
+from traingen.kube.management import read_metadata
 from traingen.kube.resource import Finding, Resource
 
 LABEL_INVALID = Rule(
@@ -24,59 +24,30 @@ LABEL_INVALID = Rule(
     "a domain and a path. Kueue checks the JobSet and the Jobs that are made for a job in the same way.",
 )
 
-_UNMANAGED = ("kube-system", "kueue-system")
 _LONGEST_GATE = 63
 _Problems = Iterator[tuple[str, str, str]]
 
 
-def metadata(job: Resource, field: str) -> Data:
-    """The job's `labels` or `annotations`."""
-    return (job.data.get("metadata") or {}).get(field) or {}
-
-
-def unmanaged(namespace: str, model: ClusterModel) -> str | None:
-    """Why Kueue leaves the jobs of this namespace alone, as a clause."""
-    if model.stack.kueue is None:
-        return "the cluster has no Kueue"
-    if not model.stack.openshift:
-        return f"Kueue leaves namespace `{namespace}` alone" if namespace in _UNMANAGED else None
-    found = model.get("", "Namespace", namespace)
-    if found and metadata(found, "labels").get(names.OPENSHIFT_MANAGED) != "true":
-        return f'namespace `{namespace}` lacks the label `{names.OPENSHIFT_MANAGED}: "true"`'
-    return None
-
-
-def queue_name(job: Resource, model: ClusterModel) -> str:
-    """The LocalQueue that the job waits in; empty if Kueue does not manage it."""
-    if unmanaged(job.namespace, model):
-        return ""
-    if name := metadata(job, "labels").get(names.QUEUE_NAME):
-        return str(name)
-    # A default queue that is on hold takes no new jobs: they start at once.
-    default = model.get(names.GROUP, "LocalQueue", names.DEFAULT_QUEUE, job.namespace)
-    return names.DEFAULT_QUEUE if default and dig(default.data, "spec", "stopPolicy", default="None") == "None" else ""
-
-
 def is_elastic(job: Resource, kueue: Version | None) -> bool:
-    return metadata(job, "annotations").get(names.ELASTIC_JOB) == "true" and has(kueue, "elastic-jobs")
+    return read_metadata(job, "annotations").get(names.ELASTIC_JOB) == "true" and has(kueue, "elastic-jobs")
 
 
 def prebuilt_workload(job: Resource, kueue: Version) -> tuple[FieldPath, str] | None:
     """Where the job names a Workload of the user's own, and the name."""
     for field in ("annotations", "labels") if has(kueue, "prebuilt-annotation") else ("labels",):
-        if name := metadata(job, field).get(names.PREBUILT_WORKLOAD):
+        if name := read_metadata(job, field).get(names.PREBUILT_WORKLOAD):
             return ("metadata", field, names.PREBUILT_WORKLOAD), name
     return None
 
 
 def admission_gates(job: Resource, kueue: Version) -> list[str]:
-    gates = (metadata(job, "annotations").get(names.GATED_BY) or "").strip()
+    gates = (read_metadata(job, "annotations").get(names.GATED_BY) or "").strip()
     return [gate.strip() for gate in gates.split(",")] if gates and has(kueue, "admission-gates") else []
 
 
 def check_labels(job: Resource, pod_sets: Sequence[Pods], queue: str, kueue: Version) -> Iterator[Finding]:
     """`queue` is the one that the job ends up in: the default queue's name replaces an empty label."""
-    labels = metadata(job, "labels")
+    labels = read_metadata(job, "labels")
     if queue:
         labels = {**labels, names.QUEUE_NAME: queue}
     annotations = chain(_references(job, kueue), _annotations(job, pod_sets, kueue))
@@ -86,7 +57,7 @@ def check_labels(job: Resource, pod_sets: Sequence[Pods], queue: str, kueue: Ver
 
 
 def _references(job: Resource, kueue: Version) -> _Problems:
-    workload = metadata(job, "annotations").get(names.PREBUILT_WORKLOAD)
+    workload = read_metadata(job, "annotations").get(names.PREBUILT_WORKLOAD)
     if workload and has(kueue, "prebuilt-annotation") and (problem := dns_subdomain_problem(workload)):
         yield names.PREBUILT_WORKLOAD, f"is `{workload}`", f"the name of a Workload {problem}"
     gates = admission_gates(job, kueue)
@@ -115,7 +86,7 @@ def _annotations(job: Resource, pod_sets: Sequence[Pods], kueue: Version) -> _Pr
         if elastic:
             yield names.ELASTIC_JOB, f"is set on a {job.kind}", "remove it: only a plain Job can be elastic"
         return
-    annotations, pods = metadata(job, "annotations"), pod_sets[0]
+    annotations, pods = read_metadata(job, "annotations"), pod_sets[0]
     least, follow = annotations.get(names.MIN_PARALLELISM), annotations.get(names.COMPLETIONS_FOLLOW)
     if least is not None and not 0 < (integer(least) or 0) < pods.size:
         yield names.MIN_PARALLELISM, f"is `{least}`", f"use a whole number above 0 and below the Job's {pods.size} pods"

@@ -10,12 +10,12 @@ from traingen.base.quantity import amount
 from traingen.base.words import suggest
 from traingen.kube.core.labels import check_selector
 from traingen.kube.kueue.flavors import check_flavor, check_topology
-from traingen.kube.kueue.names import GROUP
 from traingen.kube.kueue.quotas import check_resource_groups
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import admission_checks, tree_of
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, under
+from traingen.kube.names import KUEUE
+from traingen.kube.resource import Finding, Resource, prefix_paths
 
 POLICY_INVALID = Rule(
     "queue-policy-invalid",
@@ -41,13 +41,13 @@ _Problems = Iterator[_Problem]
 
 def check_object(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     check = _CHECKS.get(resource.kind)
-    if check and resource.group == GROUP:
-        yield from under(("spec",), check(resource, resource.data.get("spec") or {}, model))
+    if check and resource.group == KUEUE:
+        yield from prefix_paths(("spec",), check(resource, resource.data.get("spec") or {}, model))
 
 
 def _check_cluster_queue(queue: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
-    yield from under(("resourceGroups",), check_resource_groups(queue, spec))
-    yield from under(("namespaceSelector",), check_selector(spec.get("namespaceSelector") or {}))
+    yield from prefix_paths(("resourceGroups",), check_resource_groups(queue, spec))
+    yield from prefix_paths(("namespaceSelector",), check_selector(spec.get("namespaceSelector") or {}))
     flavors = {
         flavor.get("name"): ("resourceGroups", g, "flavors", f, "name")
         for g, group in enumerate(spec.get("resourceGroups") or ())
@@ -58,12 +58,12 @@ def _check_cluster_queue(queue: Resource, spec: Data, model: ClusterModel) -> It
     references: list[tuple[str, str, FieldPath]] = [("ResourceFlavor", name, path) for name, path in flavors.items()]
     references += [("AdmissionCheck", name, path) for path, name, _ in admission_checks(spec)]
     for kind, name, path in references:
-        if not model.get(GROUP, kind, name):
-            yield model.missing(GROUP, kind, name, path, "the queue admits no job", blocks=False)
+        if not model.get(KUEUE, kind, name):
+            yield model.missing(KUEUE, kind, name, path, "the queue admits no job", blocks=False)
 
 
 def _check_cohort(cohort: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
-    yield from under(("resourceGroups",), check_resource_groups(cohort, spec))
+    yield from prefix_paths(("resourceGroups",), check_resource_groups(cohort, spec))
     yield from _refusals(cohort, _weight(spec))
     node = tree_of(model).cohorts.get(cohort.name)
     if node and node.cyclic:
@@ -75,8 +75,8 @@ def _check_local_queue(queue: Resource, spec: Data, model: ClusterModel) -> Iter
     target = spec.get("clusterQueue")
     if not target:
         yield Finding(UNUSABLE, (), "the LocalQueue names no ClusterQueue, so it admits no job", "set `clusterQueue`")
-    elif not model.get(GROUP, "ClusterQueue", target):
-        yield model.missing(GROUP, "ClusterQueue", target, ("clusterQueue",), "the queue admits no job", blocks=False)
+    elif not model.get(KUEUE, "ClusterQueue", target):
+        yield model.missing(KUEUE, "ClusterQueue", target, ("clusterQueue",), "the queue admits no job", blocks=False)
     if len(queue.name) > 63:
         message = f"no job can name this LocalQueue in a label: its name {label_value_problem(queue.name)}"
         yield Finding(UNUSABLE, (), message, "shorten the name")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig
-from traingen.kube.kueue.names import PREFIX
+from traingen.kube.names import PREFIX
 from traingen.kube.resource import Resource
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from traingen.base.data import Data, FieldPath
-from traingen.kube.kueue.names import POD_SET_PREFIX
 from traingen.kube.kueue.values import Amount
+from traingen.kube.names import POD_SET_PREFIX
 
 _POD_FIELDS = (
     "affinity",

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from traingen.base.data import FieldPath, dig
 from traingen.catalog.pairings import built_in_trainer, pairing_problem
 from traingen.catalog.profiles import Version
-from traingen.kube.kueue import names
+from traingen.kube import names
 from traingen.kube.kueue.admission import Request, decide
 from traingen.kube.kueue.gates import absent_pod_priority, check_gates, check_priority
 from traingen.kube.kueue.hazards import RELEASES_MISMATCH, check_escape, check_steps, check_suspend
-from traingen.kube.kueue.labels import check_labels, metadata, prebuilt_workload, queue_name, unmanaged
+from traingen.kube.kueue.labels import check_labels, prebuilt_workload
 from traingen.kube.kueue.parts import marked_parts
 from traingen.kube.kueue.patches import check_patches
 from traingen.kube.kueue.placement import check_runtime_classes
@@ -20,8 +20,9 @@ from traingen.kube.kueue.start import check_start
 from traingen.kube.kueue.topology import check_annotations
 from traingen.kube.kueue.values import integer
 from traingen.kube.kueue.workload import Workload
+from traingen.kube.management import queue_name, read_metadata, unmanaged_reason
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, is_error, on, under
+from traingen.kube.resource import Finding, Resource, attach_resource, is_error, prefix_paths
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.lookup import find_runtime
 
@@ -33,23 +34,25 @@ def check_queueing(
     if _is_part_of_a_job(resource):
         return None, []
     kueue = model.stack.kueue
-    if kueue is None or unmanaged(resource.namespace, model):
+    if kueue is None or unmanaged_reason(resource.namespace, model):
         return None, list(check_escape(resource, jobset, model))
     holder = jobset if resource.kind == "TrainJob" else resource
     pods = pods_of(holder.data) if holder else ()
     parts = list(marked_parts(resource, holder)) if holder else []
     name = queue_name(resource, model)
     refusals = [*check_labels(resource, pods, name, kueue), *check_patches(resource, kueue)]
-    refusals += on(holder or resource, check_annotations(pods, resource.kind, kueue))
+    refusals += attach_resource(holder or resource, check_annotations(pods, resource.kind, kueue))
     for path, part in parts:
         # Up to Kueue 0.16 a TrainJob's queue replaces the one that is written for its JobSet.
         queue = name if not path and not has(kueue, "jobset-keeps-queue-label") else ""
-        refusals += on(holder or resource, under(path, check_labels(part, pods_of(part.data), queue, kueue)))
+        refusals += attach_resource(
+            holder or resource, prefix_paths(path, check_labels(part, pods_of(part.data), queue, kueue))
+        )
     if refusals:
         return Workload(resource.namespace, resource.name, "never", local_queue=name) if name else None, refusals
     if name:
         return _judge_queued(resource, holder, name, pods, kueue, model)
-    stopped = on(holder or resource, _check_queued_parts(parts, kueue, model))
+    stopped = attach_resource(holder or resource, _check_queued_parts(parts, kueue, model))
     return None, [*check_escape(resource, jobset, model), *stopped]
 
 
@@ -62,9 +65,9 @@ def _judge_queued(
     findings += check_suspend(job)
     if holder:
         findings += _placed(decision.of_pods, job, holder)
-        findings += on(holder, check_runtime_classes(pods, decision.workload, model))
-        findings += on(holder, check_start(job, pods, decision.workload, kueue, model))
-        findings += on(holder, check_steps(holder, kueue, model))
+        findings += attach_resource(holder, check_runtime_classes(pods, decision.workload, model))
+        findings += attach_resource(holder, check_start(job, pods, decision.workload, kueue, model))
+        findings += attach_resource(holder, check_steps(holder, kueue, model))
     return decision.workload._replace(name=job.name), findings
 
 
@@ -73,11 +76,11 @@ def _check_queued_parts(
 ) -> Iterator[Finding]:
     """In a job that is not queued, the outermost parts that name a queue wait there as jobs of their own."""
     for path, part in parts:
-        if name := metadata(part, "labels").get(names.QUEUE_NAME):
+        if name := read_metadata(part, "labels").get(names.QUEUE_NAME):
             # Trainer's rules report a JobSet's missing queue.
-            if path or model.get(names.GROUP, "LocalQueue", name, part.namespace):
+            if path or model.get(names.KUEUE, "LocalQueue", name, part.namespace):
                 _, findings = _judge_queued(part, part, name, pods_of(part.data), kueue, model)
-                yield from under(path, (each._replace(resource=None) for each in findings if is_error(each)))
+                yield from prefix_paths(path, (each._replace(resource=None) for each in findings if is_error(each)))
             if not path:
                 return
 
@@ -105,7 +108,7 @@ def _request(
         blocked = model.knows_all("PriorityClass")
         request = request._replace(blocked=blocked, doubt=f"PriorityClass `{absent}` is not at hand")
     if job.kind == "Job":
-        least = integer(metadata(job, "annotations").get(names.MIN_PARALLELISM) or "")
+        least = integer(read_metadata(job, "annotations").get(names.MIN_PARALLELISM) or "")
         return request._replace(least=least or 0), findings
     if job.kind == "TrainJob":
         if problem := pairing_problem(model.stack.trainer, kueue):
@@ -118,9 +121,9 @@ def _request(
 
 def _prebuilt(request: Request, path: FieldPath, name: str, model: ClusterModel) -> tuple[Request, list[Finding]]:
     request = request._replace(pods=(), doubt="the job is charged through a prebuilt Workload")
-    if model.get(names.GROUP, "Workload", name, request.namespace):
+    if model.get(names.KUEUE, "Workload", name, request.namespace):
         return request, []
-    missing = model.missing(names.GROUP, "Workload", name, path, "the job stays suspended for ever")
+    missing = model.missing(names.KUEUE, "Workload", name, path, "the job stays suspended for ever")
     return request._replace(blocked=is_error(missing)), [missing]
 
 

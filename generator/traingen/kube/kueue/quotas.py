@@ -8,7 +8,7 @@ from traingen.base.names import qualified_name_problem
 from traingen.base.quantity import amount
 from traingen.base.words import listing
 from traingen.kube.kueue.tree import cohort_of
-from traingen.kube.resource import Finding, Resource, under
+from traingen.kube.resource import Finding, Resource, prefix_paths
 
 GROUP_INVALID = Rule(
     "resource-group-invalid",
@@ -48,7 +48,7 @@ def check_resource_groups(owner: Resource, spec: Data) -> Iterator[Finding]:
                 yield Finding(GROUP_INVALID, path, f"{what} `{name}` is listed twice, {refused}", hint)
             seen.add((what, name))
         for f, flavor in enumerate(flavors):
-            yield from under((g, "flavors", f, "resources"), _check_flavor(flavor, covered, owner, spec))
+            yield from prefix_paths((g, "flavors", f, "resources"), _check_flavor(flavor, covered, owner, spec))
     if owner.kind == "ClusterQueue":
         yield from _check_totals(groups, refused)
 

@@ -9,7 +9,7 @@ from traingen.kube.kueue.assignment import Failure, Refusal, Shortage, units, us
 from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import Queue, Quota
-from traingen.kube.kueue.values import Amount, amount_of, figure
+from traingen.kube.kueue.values import Amount, amount_of, format_amount
 from traingen.kube.resource import Finding
 
 NEVER_FITS = Rule(
@@ -100,7 +100,7 @@ def needs_unseen_lender(failure: Failure, queue: Queue) -> Finding:
     resource, asked, most = (known.facts[name] for name in ("resource", "asked", "most"))
     message = (
         f"the job asks for {amount_of(resource, asked)}, and the queues among these manifests give `{queue.name}` at "
-        f"most {figure(resource, most)}; it is admitted only if another member of the cohort lends the rest"
+        f"most {format_amount(resource, most)}; it is admitted only if another member of the cohort lends the rest"
     )
     hint = "add the cohort's other queues, or pass `--complete` if there are none"
     return known._replace(rule=NEEDS_UNSEEN_LENDER, message=message, hint=hint)
@@ -110,7 +110,7 @@ def _reason(refusal: Refusal) -> str:
     if refusal.objection:
         return refusal.objection
     resource, asked, _, most = refusal.headline()
-    return f"it can give at most {amount_of(resource, most)}, not {figure(resource, asked)}"
+    return f"it can give at most {amount_of(resource, most)}, not {format_amount(resource, asked)}"
 
 
 def _never_fits(failure: Failure, refusal: Refusal, queue: Queue, reasons: dict[str, str]) -> Finding:
@@ -121,11 +121,13 @@ def _never_fits(failure: Failure, refusal: Refusal, queue: Queue, reasons: dict[
     most_pods = min(_pods_that_fit(demand, shortage) for shortage in refusal.shortages)
     quota = queue.quotas.get((refusal.flavor, resource)) or Quota(0)
     mark = queue.resource.locate(quota.path)
-    borrowed = f", and {figure(resource, most - quota.nominal)} more by borrowing" if most > quota.nominal else ""
-    rest = f", and {figure(resource, others)} for the job's other pods" if others else ""
+    borrowed = (
+        f", and {format_amount(resource, most - quota.nominal)} more by borrowing" if most > quota.nominal else ""
+    )
+    rest = f", and {format_amount(resource, others)} for the job's other pods" if others else ""
     details = (
-        f"asked: {count(pods.size, 'pod')} of `{pods.name}` with {figure(resource, per_pod)} each{rest}",
-        f"quota: {figure(resource, quota.nominal)} in flavor `{refusal.flavor}`{borrowed} ({mark.where})",
+        f"asked: {count(pods.size, 'pod')} of `{pods.name}` with {format_amount(resource, per_pod)} each{rest}",
+        f"quota: {format_amount(resource, quota.nominal)} in flavor `{refusal.flavor}`{borrowed} ({mark.where})",
         *(f"flavor `{name}`: {why}" for name, why in reasons.items() if name != refusal.flavor),
     )
     facts = {
@@ -145,7 +147,7 @@ def _never_fits(failure: Failure, refusal: Refusal, queue: Queue, reasons: dict[
     }
     message = (
         f"the job asks for {amount_of(resource, asked)}; ClusterQueue `{queue.name}` can give at most "
-        f"{figure(resource, most)}, so it is never admitted"
+        f"{format_amount(resource, most)}, so it is never admitted"
     )
     less = f"use at most {count(most_pods, 'pod')} in `{pods.name}`" if most_pods else "ask for less in each pod"
     path = (*pods.path, "parallelism") if most_pods else pods.spec_path

@@ -8,8 +8,8 @@ from traingen.catalog.profiles import Version
 from traingen.kube.kueue.assignment import Assignment, Failure, assign
 from traingen.kube.kueue.quota_usage import OwnQuota, QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, tree_of
-from traingen.kube.kueue.values import Amount, amount_of, figure
-from traingen.kube.kueue.workload import PodSet, Workload
+from traingen.kube.kueue.values import Amount, amount_of, format_amount
+from traingen.kube.kueue.workload import PodSetAssignment, Workload
 from traingen.kube.model import ClusterModel
 
 Outcome: TypeAlias = Literal["fits", "borrows", "waits", "never", "unknown"]
@@ -30,7 +30,7 @@ class Placement(NamedTuple):
     workload: Workload
     outcome: Outcome
     reason: str = ""
-    pod_sets: tuple[PodSet, ...] = ()
+    pod_sets: tuple[PodSetAssignment, ...] = ()
     lack: Lack | None = None
 
 
@@ -123,7 +123,6 @@ def _awaited(failure: Failure) -> tuple[str, Lack | None]:
     if refusal is None:
         return "no flavor is free for it", None
     resource, asked, _, free = refusal.headline()
-    reason = (
-        f"it needs {amount_of(resource, asked)} in flavor `{refusal.flavor}`, which has {figure(resource, free)} free"
-    )
+    needed, available = amount_of(resource, asked), format_amount(resource, free)
+    reason = f"it needs {needed} in flavor `{refusal.flavor}`, which has {available} free"
     return reason, Lack(refusal.flavor, resource, asked, free)

@@ -6,7 +6,7 @@ from traingen.base.data import dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import listing
 from traingen.catalog.profiles import Version
-from traingen.kube.kueue import names
+from traingen.kube import names
 from traingen.kube.kueue.placement import flavors_given
 from traingen.kube.kueue.pods import Pods
 from traingen.kube.kueue.releases import has

@@ -8,7 +8,10 @@ from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import qualified_name_problem
 from traingen.base.words import count, listing
 from traingen.catalog.profiles import Version, format_version
-from traingen.kube.kueue.names import (
+from traingen.kube.kueue.pods import Pods
+from traingen.kube.kueue.releases import has
+from traingen.kube.kueue.values import boolean, integer
+from traingen.kube.names import (
     POD_SET_GROUP,
     PREFERRED,
     REQUIRED,
@@ -17,9 +20,6 @@ from traingen.kube.kueue.names import (
     SLICE_SIZE,
     UNCONSTRAINED,
 )
-from traingen.kube.kueue.pods import Pods
-from traingen.kube.kueue.releases import has
-from traingen.kube.kueue.values import boolean, integer
 from traingen.kube.resource import Finding
 
 ANNOTATION_INVALID = Rule(

@@ -5,15 +5,15 @@ from typing import NamedTuple, TypeAlias
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.quantity import amount
-from traingen.kube.kueue.names import GROUP
 from traingen.kube.kueue.values import Amount, rounded
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE
 from traingen.kube.resource import Resource
 
 #: A flavor's name and a resource's.
 Pair: TypeAlias = tuple[str, str]
 
-TREE_KINDS = tuple((GROUP, kind) for kind in ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology"))
+TREE_KINDS = tuple((KUEUE, kind) for kind in ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology"))
 
 
 class Quota(NamedTuple):
@@ -102,9 +102,9 @@ def admission_checks(spec: Data) -> Iterator[tuple[FieldPath, str, list[str]]]:
 
 
 def _build(model: ClusterModel) -> Tree:
-    specs = {each.name: each.data.get("spec") or {} for each in model.all(GROUP, "Cohort")}
+    specs = {each.name: each.data.get("spec") or {} for each in model.all(KUEUE, "Cohort")}
     cohorts = {name: Node(name, spec) for name, spec in specs.items()}
-    queues = {each.name: Queue(each, model) for each in model.all(GROUP, "ClusterQueue")}
+    queues = {each.name: Queue(each, model) for each in model.all(KUEUE, "ClusterQueue")}
     links: list[tuple[Node, Data]] = [(cohorts[name], spec) for name, spec in specs.items()]
     for node, spec in [*links, *((queue, queue.spec) for queue in queues.values())]:
         if name := cohort_of(spec):
@@ -141,10 +141,10 @@ def _group(group: Data, model: ClusterModel) -> ResourceGroup:
 
 
 def _flavor(name: str, model: ClusterModel) -> Flavor:
-    resource = model.get(GROUP, "ResourceFlavor", name)
+    resource = model.get(KUEUE, "ResourceFlavor", name)
     spec = (resource.data.get("spec") if resource else None) or {}
     topology_name = spec.get("topologyName") or ""
-    topology = model.get(GROUP, "Topology", topology_name)
+    topology = model.get(KUEUE, "Topology", topology_name)
     levels = tuple(each["nodeLabel"] for each in dig(topology.data, "spec", "levels", default=())) if topology else None
     taints, tolerations = spec.get("nodeTaints") or [], spec.get("tolerations") or []
     return Flavor(name, resource is not None, spec.get("nodeLabels") or {}, taints, tolerations, topology_name, levels)

@@ -23,14 +23,14 @@ def rounded(resource: str, size: Fraction) -> Amount:
     return Fraction(math.ceil(size * 1000), 1000) if resource == "cpu" else math.ceil(size)
 
 
-def figure(resource: str, size: Amount) -> str:
+def format_amount(resource: str, size: Amount) -> str:
     """A figure for a message: as in a manifest, but 2000 GPUs are not `2k`."""
     text = format_resource(resource, size)
     return str(size) if text.endswith("k") else text
 
 
 def amount_of(resource: str, size: Amount) -> str:
-    return f"{figure(resource, size)} of `{resource}`"
+    return f"{format_amount(resource, size)} of `{resource}`"
 
 
 def integer(text: str) -> int | None:

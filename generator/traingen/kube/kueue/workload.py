@@ -8,10 +8,10 @@ from traingen.base.quantity import counts_bytes, format_quantity
 from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.values import Amount
 
-Verdict: TypeAlias = Literal["fits", "borrows", "never", "unknown"]
+AdmissionVerdict: TypeAlias = Literal["fits", "borrows", "never", "unknown"]
 
 
-class PodSet(NamedTuple):
+class PodSetAssignment(NamedTuple):
     """The flavor that each resource is taken from, and what all the pods together are charged."""
 
     name: str
@@ -37,8 +37,8 @@ class Workload(NamedTuple):
 
     namespace: str
     name: str
-    verdict: Verdict
-    pod_sets: tuple[PodSet, ...] = ()
+    verdict: AdmissionVerdict
+    pod_sets: tuple[PodSetAssignment, ...] = ()
     local_queue: str = ""
     cluster_queue: str = ""
     reason: str = ""

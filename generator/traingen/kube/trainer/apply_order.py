@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from traingen.base.data import dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource, is_dump
 from traingen.kube.trainer.builder import RUNTIME_NAME
 from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.trainer.names import GROUP
 
 RUNTIME_COMES_LATER = Rule(
     "runtime-after-trainjob",
@@ -25,7 +25,7 @@ _WAVE = ("metadata", "annotations", "argocd.argoproj.io/sync-wave")
 def check_apply_order(resources: Iterable[Resource], before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     """`after` is `before` with these resources in it. Objects that were read back from a cluster exist already."""
     for job in resources:
-        if (job.group, job.kind) != (GROUP, "TrainJob") or find_runtime(job, before):
+        if (job.group, job.kind) != (TRAINER_GROUP, "TrainJob") or find_runtime(job, before):
             continue
         runtime = find_runtime(job, after)
         if not runtime or is_dump(runtime.data) or dig(runtime.data, *_WAVE) != dig(job.data, *_WAVE):

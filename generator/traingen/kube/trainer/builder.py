@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from traingen.base.data import Data, FieldPath, dig
 from traingen.catalog.profiles import Version
 from traingen.kube.jobset.view import stored_name
+from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.go_types import copy_variable, round_trip
-from traingen.kube.trainer.names import ANCESTOR, NODE, POD_INDEX_FIELD, RENDEZVOUS_PORT, TRAINER
+from traingen.kube.trainer.names import NODE, POD_INDEX_FIELD, RENDEZVOUS_PORT, TRAINER
 from traingen.kube.trainer.overrides import apply_overrides, jobset_metadata
 
 #: Where a finding about a TrainJob goes when its cause lies in the runtime.
@@ -24,7 +25,7 @@ def policy_names(ml_policy: Data | None, release: Version) -> list[str]:
     return [name for name, since in _POLICIES_SINCE.items() if ml_policy.get(name) is not None and release >= since]
 
 
-class PodSet:
+class ReplicatedJobBuilder:
     """One replicated job. `count` becomes both its `parallelism` and its `completions`."""
 
     __slots__ = ("ancestor", "count", "job", "name", "pod", "pod_template")
@@ -89,14 +90,14 @@ class JobSetBuilder:
         self.spec = round_trip(template.get("spec") or {})
         jobs = self.spec.get("replicatedJobs", [])
         apply_overrides(jobs, spec, release)
-        self.pod_sets = [PodSet(job, self.ml_policy) for job in jobs]
+        self.pod_sets = [ReplicatedJobBuilder(job, self.ml_policy) for job in jobs]
         self.others: list[Data] = []
         self.findings: list[Finding] = []
 
-    def named(self, name: str) -> PodSet | None:
+    def named(self, name: str) -> ReplicatedJobBuilder | None:
         return next((pod_set for pod_set in self.pod_sets if pod_set.name == name), None)
 
-    def trainer_pods(self) -> PodSet | None:
+    def trainer_pods(self) -> ReplicatedJobBuilder | None:
         return next((pod_set for pod_set in self.pod_sets if pod_set.ancestor == TRAINER), None)
 
     def trainer_container(self) -> Data | None:

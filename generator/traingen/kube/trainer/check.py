@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from traingen.base.data import dig
 from traingen.kube.jobset.check import check_template
 from traingen.kube.jobset.view import stored_name
-from traingen.kube.kueue.labels import queue_name
+from traingen.kube.management import queue_name
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import Finding, Resource, under
+from traingen.kube.resource import Finding, Resource, prefix_paths
 from traingen.kube.trainer import fit, job_rules, neighbours, policy_rules, runtime_rules, unexpected_pods
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.lookup import find_runtime, missing_runtime
@@ -23,7 +23,7 @@ def check_runtime(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     yield from runtime_rules.check_ml_policy(spec.get("mlPolicy") or {}, release)
     yield from runtime_rules.check_gang_policy(spec.get("podGroupPolicy") or {})
     yield from runtime_rules.check_ancestor_jobs(spec)
-    yield from under(("spec", "template", "spec"), check_template(dig(spec, "template", "spec", default={})))
+    yield from prefix_paths(("spec", "template", "spec"), check_template(dig(spec, "template", "spec", default={})))
 
 
 def check_trainjob(resource: Resource, model: ClusterModel) -> Iterator[Finding]:

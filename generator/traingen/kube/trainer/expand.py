@@ -6,7 +6,7 @@ from traingen.base.data import Data, dig, present
 from traingen.catalog.profiles import Version
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.builder import JobSetBuilder, PodSet, upsert, variable
+from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder, upsert, variable
 from traingen.kube.trainer.gangs import coscheduling, volcano
 from traingen.kube.trainer.go_types import copy_variable
 from traingen.kube.trainer.names import INITIALIZERS, TRAINER
@@ -77,7 +77,7 @@ def _apply_gangs(builder: JobSetBuilder) -> None:
             apply(builder, policy)
 
 
-def _apply_trainer(builder: JobSetBuilder, pod_set: PodSet) -> None:
+def _apply_trainer(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> None:
     if not (container := configured_container(builder, pod_set)):
         return
     upsert(container, "env", builder.trainer_variables())
@@ -92,7 +92,7 @@ def _apply_trainer(builder: JobSetBuilder, pod_set: PodSet) -> None:
             container.pop(field, None)
 
 
-def _apply_initializer(initializers: Data, pod_set: PodSet) -> None:
+def _apply_initializer(initializers: Data, pod_set: ReplicatedJobBuilder) -> None:
     for field, name in INITIALIZERS.items():
         given = initializers.get(field)
         if given and pod_set.ancestor == name and (container := pod_set.container(name)):

@@ -7,7 +7,8 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import dns_subdomain_problem, rfc1035_label_problem, slug
 from traingen.catalog.profiles import Version
-from traingen.kube.jobset.controller import MANAGER_INVALID, MULTIKUEUE, is_domain_and_path
+from traingen.kube.jobset.controller import MANAGER_INVALID, is_domain_and_path
+from traingen.kube.names import MULTIKUEUE
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.names import CONTROLLER, INITIALIZERS, NODE
 from traingen.kube.trainer.overrides import overrides

@@ -5,9 +5,10 @@ from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import suggest
 from traingen.catalog.runtimes import platform_images
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import ANCESTOR, TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.builder import RUNTIME_NAME
-from traingen.kube.trainer.names import ANCESTOR, CLUSTER_RUNTIME, GROUP, NAMESPACED_RUNTIME, NODE, TRAINER
+from traingen.kube.trainer.names import CLUSTER_RUNTIME, NAMESPACED_RUNTIME, NODE, TRAINER
 
 REFERENCE_INVALID = Rule(
     "runtime-ref-invalid",
@@ -23,9 +24,9 @@ _KINDS = (CLUSTER_RUNTIME, NAMESPACED_RUNTIME)
 def find_runtime(trainjob: Resource, model: ClusterModel) -> Resource | None:
     """The runtime among the known objects, or else the one that the platform installs under that name."""
     group, kind, name = _reference(trainjob)
-    if group != GROUP or kind not in _KINDS:
+    if group != TRAINER_GROUP or kind not in _KINDS:
         return None
-    found = model.get(GROUP, kind, name, trainjob.namespace if kind == NAMESPACED_RUNTIME else "")
+    found = model.get(TRAINER_GROUP, kind, name, trainjob.namespace if kind == NAMESPACED_RUNTIME else "")
     if found is None and kind == CLUSTER_RUNTIME and (image := platform_images(model.stack).get(name)):
         return Resource(_platform_runtime(name, image), lambda _: trainjob.locate(RUNTIME_NAME))
     return found
@@ -34,19 +35,19 @@ def find_runtime(trainjob: Resource, model: ClusterModel) -> Resource | None:
 def missing_runtime(trainjob: Resource, model: ClusterModel) -> Finding:
     """Why `find_runtime` found none."""
     group, kind, name = _reference(trainjob)
-    if group != GROUP:
+    if group != TRAINER_GROUP:
         message = f"Trainer has no runtimes in the group `{group}`, so it refuses the TrainJob"
-        return Finding(REFERENCE_INVALID, ("spec", "runtimeRef", "apiGroup"), message, f"use `{GROUP}`")
+        return Finding(REFERENCE_INVALID, ("spec", "runtimeRef", "apiGroup"), message, f"use `{TRAINER_GROUP}`")
     if kind not in _KINDS:
         message = f"`{kind}` is not a kind of runtime, so Trainer refuses the TrainJob"
         return Finding(REFERENCE_INVALID, ("spec", "runtimeRef", "kind"), message, suggest(kind, _KINDS, "kinds"))
-    finding = model.missing(GROUP, kind, name, RUNTIME_NAME, "Trainer refuses the TrainJob")
+    finding = model.missing(TRAINER_GROUP, kind, name, RUNTIME_NAME, "Trainer refuses the TrainJob")
     other_kind, namespace = (
         (NAMESPACED_RUNTIME, trainjob.namespace) if kind == CLUSTER_RUNTIME else (CLUSTER_RUNTIME, "")
     )
-    if model.get(GROUP, other_kind, name, namespace):
+    if model.get(TRAINER_GROUP, other_kind, name, namespace):
         return finding._replace(hint=f"there is a {other_kind} of that name: set `kind: {other_kind}` in `runtimeRef`")
-    if elsewhere := next((runtime for runtime in model.all(GROUP, kind) if runtime.name == name), None):
+    if elsewhere := next((runtime for runtime in model.all(TRAINER_GROUP, kind) if runtime.name == name), None):
         place = f"is in namespace `{elsewhere.namespace}`" if elsewhere.namespace else "has no namespace"
         return finding._replace(hint=f"the one of that name {place}; it must be in the TrainJob's")
     return finding
@@ -55,7 +56,7 @@ def missing_runtime(trainjob: Resource, model: ClusterModel) -> Finding:
 def _reference(trainjob: Resource) -> tuple[str, str, str]:
     reference = dig(trainjob.data, "spec", "runtimeRef", default={})
     return (
-        dig(reference, "apiGroup", default=GROUP),
+        dig(reference, "apiGroup", default=TRAINER_GROUP),
         dig(reference, "kind", default=CLUSTER_RUNTIME),
         dig(reference, "name", default=""),
     )
@@ -66,7 +67,7 @@ def _platform_runtime(name: str, image: str) -> Data:
     pod = {"spec": {"containers": [{"name": NODE, "image": image}]}}
     job = {"name": NODE, "template": {"metadata": {"labels": {ANCESTOR: TRAINER}}, "spec": {"template": pod}}}
     return {
-        "apiVersion": f"{GROUP}/v1alpha1",
+        "apiVersion": f"{TRAINER_GROUP}/v1alpha1",
         "kind": CLUSTER_RUNTIME,
         "metadata": {"name": name},
         "spec": {"mlPolicy": {"numNodes": 1, "torch": {}}, "template": {"spec": {"replicatedJobs": [job]}}},

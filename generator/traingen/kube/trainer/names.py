@@ -1,12 +1,12 @@
 """The names that Trainer goes by. It finds the parts of a runtime by these, and nothing can configure them."""
 
-GROUP = "trainer.kubeflow.org"
+from traingen.kube.names import TRAINER_GROUP
+
 CLUSTER_RUNTIME = "ClusterTrainingRuntime"
 NAMESPACED_RUNTIME = "TrainingRuntime"
-CONTROLLER = f"{GROUP}/trainjob-controller"
+CONTROLLER = f"{TRAINER_GROUP}/trainjob-controller"
 
-#: The label on a Job template that says which block of a TrainJob configures it.
-ANCESTOR = "trainer.kubeflow.org/trainjob-ancestor-step"
+#: The value of the ancestor label on the replicated job that trains.
 TRAINER = "trainer"
 #: By field of `spec.initializer`: the name of the ancestor, of its replicated job and of its container.
 INITIALIZERS = {"dataset": "dataset-initializer", "model": "model-initializer"}

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
-from traingen.kube.jobset.controller import MULTIKUEUE, has_multikueue_check
-from traingen.kube.kueue.labels import unmanaged
-from traingen.kube.kueue.names import GROUP as KUEUE
-from traingen.kube.kueue.names import QUEUE_NAME
+from traingen.kube.jobset.controller import has_multikueue_check
+from traingen.kube.management import unmanaged_reason
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE, MULTIKUEUE, QUEUE_NAME
 from traingen.kube.resource import Finding, is_dump
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.names import HOSTFILE_VOLUME
@@ -60,7 +59,7 @@ def check_queue_of_jobset(builder: JobSetBuilder, model: ClusterModel) -> Iterat
     queue = builder.labels.get(QUEUE_NAME)
     if (
         queue
-        and not unmanaged(builder.namespace, model)
+        and not unmanaged_reason(builder.namespace, model)
         and not model.get(KUEUE, "LocalQueue", queue, builder.namespace)
     ):
         yield model.missing(KUEUE, "LocalQueue", queue, RUNTIME_NAME, "the JobSet, which names it, is never admitted")

@@ -6,9 +6,10 @@ from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.catalog.pairings import built_in_trainer
 from traingen.catalog.profiles import Version
+from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
-from traingen.kube.trainer.names import ANCESTOR, FLUX_INSTALLER, LAUNCHER, NODE
+from traingen.kube.trainer.names import FLUX_INSTALLER, LAUNCHER, NODE
 from traingen.kube.trainer.policies import mpi, torch, xgboost
 
 ENV_RESERVED = Rule(

@@ -4,7 +4,7 @@ import math
 
 from traingen.base.data import Data, dig
 from traingen.base.quantity import amount
-from traingen.kube.trainer.builder import JobSetBuilder, PodSet
+from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder
 from traingen.kube.trainer.go_types import quantities
 from traingen.kube.trainer.names import NODE, TRAINER
 
@@ -27,7 +27,7 @@ def apply_resources(builder: JobSetBuilder) -> None:
             container["resources"] = lists
 
 
-def configured_container(builder: JobSetBuilder, pod_set: PodSet) -> Data | None:
+def configured_container(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> Data | None:
     """The container of these pods that the TrainJob's resources and environment reach, if there is one."""
     if pod_set.ancestor == TRAINER or (pod_set.name == NODE and builder.launcher_is_node and builder.release >= (2, 1)):
         return pod_set.container(NODE)

@@ -6,9 +6,10 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import listing
 from traingen.catalog.profiles import Version
+from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import policy_names
-from traingen.kube.trainer.names import ANCESTOR, INITIALIZERS, LAUNCHER, NODE, TRAINER
+from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, TRAINER
 from traingen.kube.trainer.policies.torch import PROCESS_WORDS
 
 POLICY_INVALID = Rule(

@@ -6,7 +6,7 @@ from typing import Any
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.catalog.profiles import Version
-from traingen.kube.kueue.labels import unmanaged
+from traingen.kube.management import unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.go_types import rewritten
@@ -27,7 +27,7 @@ RESPELT = Rule(
 def check_spelling(trainjob: Resource, release: Version, model: ClusterModel, *, queued: bool) -> Iterator[Finding]:
     """A webhook keeps empty values and rewrites the rest. Kueue loses the empty ones when it starts a job."""
     spec = trainjob.data.get("spec") or {}
-    if release < (2, 2) or (unmanaged(trainjob.namespace, model) and not spec.get("runtimePatches")):
+    if release < (2, 2) or (unmanaged_reason(trainjob.namespace, model) and not spec.get("runtimePatches")):
         return
     for path, stored in _rewritten_in_fixed_fields(spec, release):
         field = path[-1]

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
+from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
-from traingen.kube.trainer.names import ANCESTOR, CLUSTER_RUNTIME, INITIALIZERS, LAUNCHER, NODE, TRAINER
+from traingen.kube.trainer.names import CLUSTER_RUNTIME, INITIALIZERS, LAUNCHER, NODE, TRAINER
 
 SETTING_IGNORED = Rule(
     "trainjob-setting-ignored",

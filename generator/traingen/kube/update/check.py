@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from traingen.kube.kueue.names import GROUP as KUEUE
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import JOB_KINDS, Finding, Resource, is_error, on
+from traingen.kube.names import KUEUE, TRAINER_GROUP
+from traingen.kube.resource import JOB_KINDS, Finding, Resource, attach_resource, is_error
 from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.trainer.names import GROUP as TRAINER
 from traingen.kube.update.batch import check_job_update, check_pod_update
 from traingen.kube.update.dumps import without_kueues_part
 from traingen.kube.update.fields import check_fixed_fields
@@ -26,7 +25,7 @@ def check_update(
     findings: list[Finding] = []
     for old, new in pairs:
         if old.data != new.data:
-            findings += on(new, _check_pair(old, new, before, after))
+            findings += attach_resource(new, _check_pair(old, new, before, after))
     return [*findings, *check_removals(before, after)]
 
 
@@ -35,7 +34,7 @@ def _check_pair(old: Resource, new: Resource, before: ClusterModel, after: Clust
     yield from check_fixed_fields(old, new)
     if kind in JOB_KINDS:
         yield from _check_job(old, new, before, after)
-    elif new.group == TRAINER and trainer:
+    elif new.group == TRAINER_GROUP and trainer:
         jobs = (job for job in surviving(before, after) if job.kind == "TrainJob" and find_runtime(job, before) is old)
         yield from check_runtime_update(old, new, (live(job, before) for job in jobs), trainer, after.stack)
     elif kind == (KUEUE, "ResourceFlavor"):

@@ -1,9 +1,9 @@
 """A job that was read back from a cluster holds what Kueue wrote into it. An apply that omits that leaves it be."""
 
 from traingen.base.data import Data, clone, dig
-from traingen.kube.kueue.names import POD_SET, PREFIX, QUEUE_NAME
 from traingen.kube.kueue.patches import MANAGER
 from traingen.kube.kueue.pods import pods_of
+from traingen.kube.names import POD_SET, PREFIX, QUEUE_NAME
 from traingen.kube.resource import is_dump
 
 

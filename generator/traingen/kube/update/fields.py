@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from traingen.base.data import dig
-from traingen.kube.kueue.names import GROUP as KUEUE
+from traingen.kube.names import KUEUE
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import change_at
 from traingen.kube.update.rules import fixed

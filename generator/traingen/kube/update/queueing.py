@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from traingen.base.data import dig
 from traingen.base.words import listing
-from traingen.kube.kueue import names
-from traingen.kube.kueue.labels import is_elastic, queue_name, unmanaged
+from traingen.kube import names
+from traingen.kube.kueue.labels import is_elastic
 from traingen.kube.kueue.pods import pods_of
 from traingen.kube.kueue.releases import has
+from traingen.kube.management import queue_name, unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import Change, change_at
@@ -20,7 +21,7 @@ _WHILE_SUSPENDED = "Kueue lets that change only while the job is suspended"
 def check_queued_job_update(
     job: LiveJob, new: Resource, before: ClusterModel, after: ClusterModel
 ) -> Iterator[Finding]:
-    if unmanaged(new.namespace, after):
+    if unmanaged_reason(new.namespace, after):
         return
     refusals = [refused(new, change, why, NEW_JOB) for change, why in _labels(job, new, before, after)]
     yield from refusals

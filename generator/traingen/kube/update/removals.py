@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.data import Data, FieldPath, dig
-from traingen.kube.kueue.names import GROUP as KUEUE
-from traingen.kube.kueue.names import PRIORITY_CLASS, QUEUE_PATH
 from traingen.kube.kueue.pods import pods_of
 from traingen.kube.kueue.tree import tree_of
 from traingen.kube.model import ClusterModel
+from traingen.kube.names import KUEUE, PRIORITY_CLASS, QUEUE_PATH, TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.builder import RUNTIME_NAME
-from traingen.kube.trainer.names import GROUP as TRAINER
 from traingen.kube.update.jobs import LiveJob, counterpart, live, surviving
 from traingen.kube.update.rules import STILL_NEEDED
 from traingen.kube.update.trainjobs import COPIES_ITS_RUNTIME
@@ -21,8 +19,8 @@ _NO_NEW_PODS = "a pod that is restarted or replaced cannot start"
 _NO_READMISSION = "the job is not admitted again after an eviction"
 _NO_UPDATES = "the job can no longer be suspended, resumed or admitted"
 _CONSEQUENCES = {
-    (TRAINER, "TrainingRuntime"): _NO_UPDATES,
-    (TRAINER, "ClusterTrainingRuntime"): _NO_UPDATES,
+    (TRAINER_GROUP, "TrainingRuntime"): _NO_UPDATES,
+    (TRAINER_GROUP, "ClusterTrainingRuntime"): _NO_UPDATES,
     (KUEUE, "LocalQueue"): _NO_READMISSION,
     (KUEUE, "WorkloadPriorityClass"): "Kueue cannot make the job's Workload again",
     (KUEUE, "ClusterQueue"): _HELD,
@@ -77,7 +75,7 @@ def check_removals(before: ClusterModel, after: ClusterModel) -> Iterator[Findin
 
 def _finding(removed: Resource, path: FieldPath, job: Resource | None, model: ClusterModel) -> Finding:
     consequence = _CONSEQUENCES[removed.group, removed.kind]
-    if removed.group == TRAINER and model.stack.trainer and model.stack.trainer < COPIES_ITS_RUNTIME:
+    if removed.group == TRAINER_GROUP and model.stack.trainer and model.stack.trainer < COPIES_ITS_RUNTIME:
         consequence = "its deletion hangs until the job is deleted"
     message = f"{removed.kind} `{removed.name}` is removed while this job runs, so {consequence}"
     details = (f"it was at {removed.locate(()).where}",)

@@ -12,8 +12,8 @@ from traingen.kube.jobset.failure_policy import RULE_INVALID
 from traingen.kube.jobset.order import COORDINATOR_INVALID, JOB_UNKNOWN
 from traingen.kube.kueue import gates, placement, shortage
 from traingen.kube.kueue.charge import CHARGE_OUT_OF_RANGE
-from traingen.kube.kueue.names import PRIORITY_CLASS, QUEUE_PATH
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
+from traingen.kube.names import PRIORITY_CLASS, QUEUE_PATH
 from traingen.kube.resource import JOB_KINDS, Finding, Resource, is_error
 from traingen.kube.schema.values import QUANTITY_UNQUOTED
 from traingen.kube.trainer.names import NAMESPACED_RUNTIME

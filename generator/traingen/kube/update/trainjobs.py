@@ -9,9 +9,10 @@ from traingen.base.words import listing
 from traingen.catalog.pairings import built_in_trainer, override_field, pairing_problem
 from traingen.catalog.profiles import Stack, Version
 from traingen.kube.kueue.pods import pods_of
+from traingen.kube.names import TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.expand import outline
-from traingen.kube.trainer.names import CLUSTER_RUNTIME, CONTROLLER, GROUP, HOSTFILE_VOLUME, RENDEZVOUS_PORT, SSH_VOLUME
+from traingen.kube.trainer.names import CLUSTER_RUNTIME, CONTROLLER, HOSTFILE_VOLUME, RENDEZVOUS_PORT, SSH_VOLUME
 from traingen.kube.trainer.overrides import FIXED_IN_PATCHES, PATCHED_JOBS
 from traingen.kube.trainer.policies import jax, mpi, torch, xgboost
 from traingen.kube.update.compare import Change, change_at, change_if_both, changes, first
@@ -21,7 +22,7 @@ from traingen.kube.update.rules import DISRUPTS, IGNORED, NEW_JOB, REFUSED, fixe
 
 _FIXES_ITS_TRAINER = (2, 2)
 COPIES_ITS_RUNTIME = (2, 3)
-_DEFAULT_RUNTIME = {"apiGroup": GROUP, "kind": CLUSTER_RUNTIME}
+_DEFAULT_RUNTIME = {"apiGroup": TRAINER_GROUP, "kind": CLUSTER_RUNTIME}
 _POLICY_VARIABLES = jax.VARIABLES | mpi.VARIABLES | torch.VARIABLES | xgboost.VARIABLES
 _POLICY_VOLUMES = (HOSTFILE_VOLUME, SSH_VOLUME)
 _OVERRIDES = ("spec", "podTemplateOverrides")

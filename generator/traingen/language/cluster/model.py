@@ -10,8 +10,8 @@ from traingen.base.nodes import Mapping
 from traingen.catalog.gpus import Card
 from traingen.catalog.operators import Operator
 from traingen.catalog.profiles import Stack, Version
-from traingen.kube.kueue.names import OPT_IN_TAINT
 from traingen.kube.model import Settings
+from traingen.kube.names import OPT_IN_TAINT
 from traingen.kube.resource import Resource
 
 IN_CLUSTER = "https://kubernetes.default.svc"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import ERROR, InputError
 from traingen.base.merge import strategic_merge
+from traingen.kube.names import PRIORITY_CLASS, QUEUE_NAME
 from traingen.kube.resource import Resource, is_error
 from traingen.kube.schema.check import check_schema
 from traingen.kube.trainer.expand import expand
@@ -107,7 +108,7 @@ def _workload(run: Run, api_version: str, kind: str, spec: Data) -> Data:
     run_spec = run.spec
     labels = {**_labels(run), **run.labels}
     if run_spec.team.queue:
-        labels |= present(**{metadata.QUEUE_LABEL: run_spec.team.queue, metadata.PRIORITY_LABEL: run_spec.priority})
+        labels |= present(**{QUEUE_NAME: run_spec.team.queue, PRIORITY_CLASS: run_spec.priority})
     annotations = {**run.annotations, **sync_annotations(custom=True, server_side=kind == "JobSet")}
     return make_object(
         api_version, kind, run.id, run_spec.team.namespace, labels=labels, annotations=annotations, spec=spec

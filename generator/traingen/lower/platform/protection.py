@@ -2,7 +2,7 @@
 
 from traingen.base.data import Data, dig
 from traingen.catalog.runtimes import STOCK_RUNTIMES
-from traingen.kube.kueue.names import GROUP as KUEUE
+from traingen.kube.names import KUEUE
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
 from traingen.lower.metadata import COMPARE_OPTIONS, SYNC_OPTIONS

@@ -2,7 +2,7 @@
 
 from traingen.base.data import Data, present
 from traingen.base.merge import strategic_merge
-from traingen.kube.trainer.names import ANCESTOR
+from traingen.kube.names import ANCESTOR
 from traingen.language.run import Role, Run
 from traingen.lower.frameworks.plain import Plain
 from traingen.lower.pods import code, policies

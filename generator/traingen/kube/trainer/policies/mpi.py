@@ -3,7 +3,7 @@
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder, PodSet, upsert, variable
+from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder, ReplicatedJobBuilder, upsert, variable
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
 from traingen.kube.trainer.resources import counted_gpus, counted_resources
 
@@ -70,13 +70,13 @@ def _ssh_volume(builder: JobSetBuilder) -> Data:
     return {"name": SSH_VOLUME, "secret": secret}
 
 
-def _mount(pods: PodSet, volume: Data, path: str) -> None:
+def _mount(pods: ReplicatedJobBuilder, volume: Data, path: str) -> None:
     upsert(pods.pod, "volumes", [volume])
     if container := pods.container(NODE):
         upsert(container, "volumeMounts", [{"name": volume["name"], "mountPath": path}], "mountPath")
 
 
-def _set_up_launcher(builder: JobSetBuilder, launcher: PodSet, slots: int) -> None:
+def _set_up_launcher(builder: JobSetBuilder, launcher: ReplicatedJobBuilder, slots: int) -> None:
     items = [{"key": "hostfile", "path": "hostfile", "mode": 0o444}]
     source = {"name": f"{builder.name}-{HOSTFILE_VOLUME}", "items": items}
     _mount(launcher, {"name": HOSTFILE_VOLUME, "configMap": source}, "/etc/mpi")

@@ -1,7 +1,17 @@
-"""Kueue's API group, and the labels and annotations that it reads."""
+"""The API groups of Trainer, JobSet and Kueue, and the names of the labels and annotations that they read."""
 
-GROUP = "kueue.x-k8s.io"
-PREFIX = f"{GROUP}/"
+TRAINER_GROUP = "trainer.kubeflow.org"
+JOBSET_GROUP = "jobset.x-k8s.io"
+KUEUE = "kueue.x-k8s.io"
+
+#: The label on a Job template that says which block of a TrainJob configures it.
+ANCESTOR = f"{TRAINER_GROUP}/trainjob-ancestor-step"
+
+JOBSET_PREFIX = "jobset.sigs.k8s.io/"
+JOBSET_NAME = JOBSET_PREFIX + "jobset-name"
+
+PREFIX = f"{KUEUE}/"
+MULTIKUEUE = PREFIX + "multikueue"
 
 QUEUE_NAME = PREFIX + "queue-name"
 PRIORITY_CLASS = PREFIX + "priority-class"
@@ -31,5 +41,5 @@ DEFAULT_QUEUE = "default"
 
 QUEUE_PATH = ("metadata", "labels", QUEUE_NAME)
 
-#: traingen's own, on a flavor that jobs must opt in to, and on no node.
+#: traingen puts this taint on a flavor that jobs must opt in to. No node has it.
 OPT_IN_TAINT = "traingen.dev/opt-in"
