@@ -13,7 +13,8 @@ import pytest
 from tests.support.projects import make_project, traingen, write
 from tests.support.repositories import Repository, job
 from traingen.base.diagnostics import Diagnostic
-from traingen.cli.output import Sources, print_report
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import print_report
 
 FAULT = Diagnostic("file-missing", "error", "specs/a b,é.yaml", 3, 9, "script", "100% gone", "look", ("more",))
 # What a log's reader would act on: GitHub's two forms of command, Azure's, and the escapes of terminals and GitLab.

@@ -95,7 +95,7 @@ def test_layout():
             "teams:\n    a: {}  # ours\n\n# pools\npools: {}\n",
             "teams:\n    a: {}  # ours\n    # why\n    b: {}\n\n# pools\npools: {}\n",
         ),
-        ("teams:\n  a:\n    groups:\n    - x", "teams:\n  a:\n    groups:\n    - x\n  # why\n  b: {}\n"),
+        ("teams:\n  a:\n    groups:\n    - x", "teams:\n  a:\n    groups:\n    - x\n  # why\n  b: {}"),
         (
             "teams:\n  a:\n    x: |\n      # text\nz: 1\n",
             "teams:\n  a:\n    x: |\n      # text\n  # why\n  b: {}\nz: 1\n",

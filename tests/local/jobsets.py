@@ -5,10 +5,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from traingen.base.log_line import RUNNER
 from traingen.local import keeper
-from traingen.local.launch import Choices, Launch
-from traingen.local.log import RUNNER, Log, read_log
+from traingen.local.log import Log, read_log
 from traingen.local.plan import make_plan
+from traingen.local.runs.launch import Choices, Launch
 from traingen.local.scheduler import Outcome, Scheduler
 from traingen.local.store import RunFolder
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.local.jobsets import container, jobset, launch, role, run, service
-from traingen.local.control import choose_engine
+from traingen.base.request_error import RequestError
 from traingen.local.engine.client import Engine, bind
 from traingen.local.engine.command import hide_arguments, listens
-from traingen.local.errors import LocalError
+from traingen.local.runs.control import choose_engine
 
 PASS = {"PASS": {"secretKeyRef": {"name": "store", "key": "password"}}}
 
@@ -119,7 +119,7 @@ def test_a_folder_with_a_comma_is_quoted():
 
 def test_an_image_that_cannot_be_pulled_is_named_before_the_start(engines):
     (engines.folder / "no-image").touch()
-    with pytest.raises(LocalError, match=r"cannot get the image `example.com/app:1`: .*manifest unknown"):
+    with pytest.raises(RequestError, match=r"cannot get the image `example.com/app:1`: .*manifest unknown"):
         launch(jobset(role("node")), engine=Engine("docker", os.environ)).fetch(print)
     assert engines.calls("network") == []
 
@@ -130,9 +130,9 @@ def test_the_first_engine_that_answers_is_chosen(engines, tmp_path):
     assert choose_engine(None, os.environ)[0].name == "podman"
     (engines.folder / "down-podman").touch()
     assert choose_engine(None, os.environ) == (None, "no container engine answers")
-    with pytest.raises(LocalError, match="the docker engine does not answer: Cannot connect to the engine"):
+    with pytest.raises(RequestError, match="the docker engine does not answer: Cannot connect to the engine"):
         choose_engine("docker", os.environ)
     nothing = {"PATH": str(tmp_path)}
     assert choose_engine(None, nothing) == (None, "no container engine is installed")
-    with pytest.raises(LocalError, match="`podman` is not on your PATH"):
+    with pytest.raises(RequestError, match="`podman` is not on your PATH"):
         choose_engine("podman", nothing)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.local.jobsets import config_map, container, jobset, launch, role, run, service, service_env
 from traingen.base.diagnostics import UsageError
-from traingen.local.errors import LocalError
+from traingen.base.request_error import RequestError
 from traingen.local.process import packages
 from traingen.local.process.paths import Paths
 from traingen.local.volumes import Mount
@@ -133,7 +133,7 @@ def test_a_stand_in_must_name_a_service_and_answer():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(LocalError, match=f"nothing answers at {address}"):
+        with pytest.raises(RequestError, match=f"nothing answers at {address}"):
             launch(with_store(9000), services={"store": address}).fetch(print)
 
 

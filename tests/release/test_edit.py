@@ -147,7 +147,7 @@ def test_a_state_that_an_overlay_sets_is_not_edited_in_vain(project):
 
 
 def test_a_file_that_cannot_be_written_leaves_all_unchanged(project):
-    (project.root / "specs/.vit.yaml.traingen-partial").mkdir()
+    (project.root / f"specs/.vit.yaml.{os.getpid()}.traingen-partial").mkdir()
     before = snapshot(project.root)
     assert "error[write-failed]: cannot write specs/vit.yaml" in project.run("archive", "beta", "vit").stderr
     assert snapshot(project.root) == before

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
+from traingen.base.expansion import as_typed, literal
 from traingen.base.shell import SHELL, Script
 
 # The wrapper's `$0`, which tells it whether the script needs `pipefail`.
@@ -15,6 +18,17 @@ _BUILT_IN = re.compile(
     r"[.:!{]|\[\[|\(\(.*|alias|cd|command|declare|eval|exec|exit|export|hash|kill|read|set|shift|source|time|trap|type"
     r"|ulimit|umask|unset|wait"
 )
+
+
+@cache
+def _wrapper() -> str:
+    return (Path(__file__).parent / "command.sh").read_text(encoding="utf-8")
+
+
+def shell_command(text: str, has_args: bool) -> list[str]:
+    """Return a container's `command` for a shell string."""
+    wrapper = _wrapper()
+    return [literal(word) if word is wrapper else as_typed(word) for word in command_line(text, has_args, wrapper)]
 
 
 def command_line(text: str, has_args: bool, wrapper: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Reading input files as people save them, and finding the data that ships with traingen."""
 
-import codecs
+import json
 from pathlib import Path
 
 from traingen.base import limits
@@ -22,14 +22,6 @@ LIMIT_EXCEEDED = Rule(
 )
 
 PROJECT_FILES = ("traingen.yaml", "traingen.yml")
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 
 
 def has_had_enough(report: Report, file: str) -> bool:
@@ -57,27 +49,24 @@ def read_bytes(path: Path, name: str) -> bytes:
     return content
 
 
-def encoding_of(content: bytes) -> tuple[bytes, str]:
-    """The byte-order mark that a file starts with, if any, and the encoding of the rest."""
-    for bom, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(bom):
-            return bom, encoding
-    if content[:2].count(0) == 1:
-        return b"", "utf-16-be" if content[0] == 0 else "utf-16-le"
-    return b"", "utf-8"
-
-
 def decode(content: bytes, name: str) -> str:
     """Text with `\\n` line ends and no byte-order mark. Raises InputError."""
-    bom, encoding = encoding_of(content)
     try:
-        text = content.removeprefix(bom).decode(encoding)
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
-        lines = error.object[: error.start].decode(error.encoding, "replace").split("\n")
+        lines = error.object[: error.start].decode(error.encoding, "replace").removeprefix("\ufeff").split("\n")
         message = f"this is not {error.encoding.upper()} text: byte 0x{error.object[error.start]:02X} is not valid here"
         mark = Mark(name, len(lines), len(lines[-1]) + 1)
         raise InputError(FILE_UNREADABLE.at(mark, message, hint="save the file as UTF-8")) from None
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def encode_like(text: str, original: bytes) -> bytes:
+    """Encode text as `original` is encoded, with the same byte-order mark."""
+    encoding = json.detect_encoding(original)
+    if encoding in ("utf-16", "utf-32"):  # these two codecs would write this machine's byte order
+        return f"\ufeff{text}".encode(encoding + ("-le" if original[0] == 0xFF else "-be"))
+    return text.encode(encoding)
 
 
 def read_text(path: Path, name: str) -> str:

@@ -69,3 +69,8 @@ def shorten(name: str, limit: int) -> str:
 def variable_prefix(service: str) -> str:
     """What `<NAME>_HOST` and `<NAME>_PORT` start with."""
     return service.upper().replace("-", "_")
+
+
+def pod_name(role: str, replica: int | str | None, index: int | str) -> str:
+    """The name that users see. `replica` is None where the role has only one Job."""
+    return f"{role}-{index}" if replica is None else f"{role}-{replica}-{index}"

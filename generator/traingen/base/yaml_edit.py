@@ -1,14 +1,13 @@
 """Small edits to a YAML file that leave every other byte as it was."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import yaml
 
 from traingen.base.diagnostics import Mark
-from traingen.base.yaml_out import inline
+from traingen.base.yaml_out import flow, inline
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STARTS = (yaml.MappingStartEvent, yaml.SequenceStartEvent)
@@ -30,6 +29,7 @@ class Span:
         self.event = event
         self.start: int = event.start_mark.index
         self.end: int = event.end_mark.index
+        self.column: int = event.start_mark.column
         self.children: list[Span] = []
 
     @property
@@ -60,7 +60,7 @@ class Editor:
                 if stack:
                     stack[-1].children.append(span)
                 if isinstance(event, yaml.MappingStartEvent):
-                    self._maps[span.event.start_mark.line + 1, span.event.start_mark.column + 1] = span
+                    self._maps[span.event.start_mark.line + 1, span.column + 1] = span
                 if isinstance(event, _STARTS):
                     stack.append(span)
 
@@ -79,10 +79,10 @@ class Editor:
     def append(self, mark: Mark, key: str, items: list[Any], after: str) -> None:
         """Adds items, each on one line, to a list in the map at `mark`. A new list goes after the field `after`."""
         parent = self._maps[mark.line, mark.column]
-        texts = [json.dumps(item) if self._is_json(parent) else _flow(item) for item in items]
+        texts = [json.dumps(item) if self._is_json(parent) else flow(item) for item in items]
         name, old = parent.entries.get(key, (None, None))
         if name is None or old is None:
-            indent = self._newline + " " * (parent.children[0].event.start_mark.column + 2)
+            indent = self._newline + " " * (parent.children[0].column + 2)
             value = f"[{', '.join(texts)}]" if parent.flow else "".join(f"{indent}- {text}" for text in texts)
             self._add(parent, key, value, after)
         elif not old.children:
@@ -94,6 +94,23 @@ class Editor:
             dash = self.text.rindex("-", 0, old.event.end_mark.index + 1)
             indent = " " * (dash - max(self.text.rfind(end, 0, dash) for end in "\r\n") - 1)
             self._lines_after(old, [f"{indent}- {text}" for text in texts])
+
+    def extend(self, mark: Mark, key: str, lines: list[str], flow_text: str) -> None:
+        """Add entries to the map under `key` in the map at `mark`, and add `key` if it is missing.
+
+        The entries are given in both styles: as unindented `lines`, and as `flow_text` with its braces.
+        """
+        parent = self._maps[mark.line, mark.column]
+        old = parent.entries[key][1] if key in parent.entries else None
+        column = old.children[0].column if old and old.children else parent.children[0].column + 2
+        lines = [" " * column + line for line in lines]
+        if old is None:
+            self._add(parent, key, flow_text if parent.flow else self._newline.join(["", *lines]), after="")
+        elif old.flow:
+            end = old.children[-1].end if old.children else old.end - 1
+            self._edits.append(Edit(end, end, f"{', ' if old.children else ''}{flow_text[1:-1]}"))
+        else:
+            self._lines_after(old, lines)
 
     def result(self) -> str:
         return "".join(self._pieces())
@@ -111,7 +128,7 @@ class Editor:
         if parent.flow:
             self._edits.append(Edit(previous.end, previous.end, f", {entry}"))
         else:
-            self._lines_after(previous, [" " * parent.children[0].event.start_mark.column + entry])
+            self._lines_after(previous, [" " * parent.children[0].column + entry])
 
     def _lines_after(self, span: Span, lines: list[str]) -> None:
         if self.text[span.end - 1] in "\r\n":  # a block scalar ends with its line
@@ -123,11 +140,3 @@ class Editor:
 
     def _is_json(self, parent: Span) -> bool:
         return parent.flow and all(self.text[key.start] == '"' for key in parent.children[::2])
-
-
-def _flow(value: Any) -> str:
-    """A scalar of a spec means what was typed, so one such as `1e-4` needs no quotes."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    plain = re.fullmatch(r"(?!null$)-?\w[\w./+-]*", str(value), re.ASCII | re.IGNORECASE)
-    return str(value) if plain else json.dumps(value, ensure_ascii=False)

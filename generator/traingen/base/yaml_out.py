@@ -1,7 +1,7 @@
 """Plain data to YAML that Python's reader and Go's reader both read back unchanged. Keys keep their order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from traingen.base.go_yaml import WORDS
@@ -19,6 +19,9 @@ _NEEDS_ESCAPE = re.compile(f'[{_UNPRINTABLE}\t\n"\\\\]')
 # Trailing blanks are kept out of block scalars, where editors and commit hooks would trim them.
 _UNFIT_FOR_BLOCK = re.compile(f"[{_UNPRINTABLE}]|\\A\\s|[ \t]$|\n\n\\Z", re.MULTILINE)
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
+_FLOW_SYNTAX = re.compile(r"[,\[\]{}]|:$")
+# A scalar in a spec means what was typed, so a word such as `1e-4` or `true` needs no quotes there.
+_SPEC_WORD = re.compile(r"(?!null$)-?\w[\w./+-]*", re.ASCII | re.IGNORECASE)
 
 _inline_cache: dict[str, str] = {}
 
@@ -61,6 +64,23 @@ def inline(value: Any) -> str:
     if isinstance(value, dict | list | tuple) and not value:
         return "{}" if isinstance(value, dict) else "[]"
     raise TypeError(f"{type(value).__name__} is not plain data")
+
+
+def flow(value: Any, bare: re.Pattern[str] = _SPEC_WORD, only_under: Container[str] = ()) -> str:
+    """Write a value of a spec on one line, in flow style.
+
+    Strings that match `bare` get no quotes. If `only_under` names keys, that applies only beneath those keys.
+    """
+    if isinstance(value, dict):
+        items = (
+            f"{flow(key, bare, only_under)}: {flow(item, bare, () if key in only_under else only_under)}"
+            for key, item in value.items()
+        )
+        return f"{{{', '.join(items)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(flow(item, bare, only_under) for item in value)}]"
+    text = value if isinstance(value, str) and not only_under and bare.fullmatch(value) else inline(value)
+    return quoted(value) if text[0] != '"' and _FLOW_SYNTAX.search(text) else text
 
 
 def quoted(text: str) -> str:

@@ -7,7 +7,7 @@ import click
 
 from traingen.base.data import Data
 from traingen.base.words import count
-from traingen.cli.output import printable
+from traingen.cli.formats.terminal import printable
 from traingen.release.changes import Action, Change
 
 #: What follows "1 run" and "2 runs", and the colour of that heading.

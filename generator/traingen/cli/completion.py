@@ -7,7 +7,7 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 from traingen.base.diagnostics import InputError, Report, all_rules
-from traingen.cli.output import say
+from traingen.cli.formats.terminal import say
 from traingen.cli.project import find_project
 
 

@@ -3,7 +3,9 @@
 import click
 
 from traingen.base.diagnostics import ERROR, InputError, Report
-from traingen.cli.output import Sources, finish, format_option, print_report, printable, say
+from traingen.cli.formats.terminal import printable, say
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import base_option, directory_option, project_root
 from traingen.commands.edit import Edited, Field, edit_jobs
 

@@ -8,8 +8,9 @@ import click
 from traingen.base.data import Data
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.yaml_out import dump_all
+from traingen.cli.formats.text import Sources
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin
-from traingen.cli.output import Sources, finish, format_option, print_report
+from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import base_option, directory_option, find_project
 
 

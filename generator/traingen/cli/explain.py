@@ -7,7 +7,10 @@ import click
 
 from traingen.base.diagnostics import ERROR, Report, Rule, UsageError, all_rules, find_rule
 from traingen.base.words import closest
-from traingen.cli.output import Sources, finish, format_option, print_json, print_report, say
+from traingen.cli.formats.json import print_json
+from traingen.cli.formats.terminal import say
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import base_option, directory_option, find_project
 
 

@@ -11,8 +11,10 @@ import click
 
 from traingen.base.diagnostics import Diagnostic, UsageError
 from traingen.base.words import listing
+from traingen.cli.formats.terminal import printable, say
+from traingen.cli.formats.text import Sources
 from traingen.cli.lint import lint_command
-from traingen.cli.output import Sources, failed, finish, print_report, printable, say, strict_option
+from traingen.cli.output import failed, finish, print_report, strict_option
 from traingen.cli.project import base_option
 from traingen.commands.hook import Staged, parts, within
 from traingen.commands.render import RENDERED_STALE, render_project

@@ -8,8 +8,10 @@ import click
 
 from traingen.base.diagnostics import UsageError
 from traingen.base.names import dns_label_problem
+from traingen.cli.formats.terminal import printable, say
+from traingen.cli.formats.text import Sources
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin
-from traingen.cli.output import Sources, finish, format_option, print_report, printable, say, strict_option
+from traingen.cli.output import finish, format_option, print_report, strict_option
 
 
 @click.command("import")

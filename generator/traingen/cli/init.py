@@ -9,8 +9,8 @@ import click
 
 from traingen.base.diagnostics import UsageError
 from traingen.base.names import dns_label_problem
+from traingen.cli.formats.terminal import printable, say
 from traingen.cli.inputs import chosen_stack, profile_option
-from traingen.cli.output import printable, say
 from traingen.commands.init.install_source import Source, installed_source, named_source
 from traingen.commands.init.project import (
     EXAMPLE,

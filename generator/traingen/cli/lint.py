@@ -9,8 +9,10 @@ from traingen.base.diagnostics import Report, UsageError
 from traingen.base.names import dns_label_problem
 from traingen.base.words import count
 from traingen.catalog.profiles import Stack, format_version
+from traingen.cli.formats.terminal import printable, say
+from traingen.cli.formats.text import Sources
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin
-from traingen.cli.output import Sources, finish, format_option, print_report, printable, say, strict_option
+from traingen.cli.output import finish, format_option, print_report, strict_option
 from traingen.cli.project import directory_option, project_root
 
 if TYPE_CHECKING:

@@ -9,7 +9,9 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, InputError, Report, all_rules
 from traingen.catalog.profiles import default_profile, format_version
 from traingen.cli.explain import rule_json
-from traingen.cli.output import Sources, finish, format_option, print_report, print_table
+from traingen.cli.formats.terminal import print_table
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import directory_option, find_project, project_root
 from traingen.kube.model import Settings
 from traingen.language.project import Project, load_project

@@ -10,12 +10,14 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import UsageError
 from traingen.base.duration import parse_duration
 from traingen.base.words import suggest
+from traingen.cli.formats.json import print_json
+from traingen.cli.formats.terminal import print_table, say
 from traingen.cli.local_run import print_ending, run_command
-from traingen.cli.output import format_option, print_json, print_table, say
+from traingen.cli.output import format_option
 from traingen.cli.project import directory_option, find_project, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
-from traingen.local import control
 from traingen.local.log import read_log
+from traingen.local.runs import control
 from traingen.local.store import RunFolder, find_runs, list_runs
 
 _TIMED_OUT = 124

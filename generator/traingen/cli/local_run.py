@@ -14,12 +14,14 @@ import click
 
 from traingen.base.diagnostics import ERROR, Report
 from traingen.base.words import count
-from traingen.cli.output import Sources, print_report, say
+from traingen.cli.formats.terminal import say
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import print_report
 from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import drop_output, format_age, own_line, print_lines, reporting_errors
-from traingen.local import control
 from traingen.local.excerpt import excerpt
 from traingen.local.log import read_log
+from traingen.local.runs import control
 from traingen.local.store import RunFolder
 
 # Wrappers such as `timeout` deliver one signal twice, and that must not cost the job its grace period.
@@ -95,7 +97,7 @@ def run_command(
     The exit status is 0 when it completes, and else that of the container that failed.
     """
     from traingen.commands.local import Request, prepare_run
-    from traingen.local.launch import Choices
+    from traingen.local.runs.launch import Choices
 
     def tell(text: str) -> None:
         say(own_line(text), err=detach)

@@ -58,7 +58,8 @@ class _Commands(click.Group):
         except UsageError as error:
             raise click.UsageError(str(error)) from None
         except InputError as error:
-            from traingen.cli.output import Sources, print_report
+            from traingen.cli.formats.text import Sources
+            from traingen.cli.output import print_report
 
             print_report([error.diagnostic], Sources(ctx.obj or Path.cwd()))
             sys.exit(1)

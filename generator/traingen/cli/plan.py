@@ -4,7 +4,9 @@ import click
 
 from traingen.base.data import Data
 from traingen.cli.changes import changes_json
-from traingen.cli.output import FORMATS, Sources, finish, format_option, print_report, say, strict_option
+from traingen.cli.formats.terminal import say
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import FORMATS, finish, format_option, print_report, strict_option
 from traingen.cli.plan_text import as_markdown, as_text, errors_as_markdown
 from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root

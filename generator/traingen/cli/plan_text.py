@@ -9,7 +9,8 @@ import click
 from traingen.base.diagnostics import ERROR, NOTE, Diagnostic
 from traingen.base.words import count, listing
 from traingen.cli.changes import UNREACHED_ADVICE, by_action, change_lines, heading, remark
-from traingen.cli.output import printable, tally
+from traingen.cli.formats.terminal import printable
+from traingen.cli.formats.text import tally
 from traingen.commands.plan import Admission, Demand, ObjectChange, Plan, QuotaChange, unit
 from traingen.kube.kueue.values import Amount, format_amount
 

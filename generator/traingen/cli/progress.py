@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from typing import TypeVar
 
+import click
+
 T = TypeVar("T")
 
 _PATIENCE = 0.5
@@ -19,10 +21,8 @@ def with_progress(items: list[T], label: str) -> Iterator[T]:
             yield items[done]
             done += 1
         if done < len(items):
-            from rich.console import Console
-            from rich.progress import track
-
-            console = Console(stderr=True)
-            yield from track(items[done:], label, total=len(items), completed=done, console=console, transient=True)
+            with click.progressbar(items[done:], len(items), label, file=sys.stderr) as bar:
+                bar.update(done)
+                yield from bar
             return
     yield from items[done:]

@@ -5,7 +5,9 @@ import click
 from traingen.base.data import Data
 from traingen.base.words import count
 from traingen.cli.changes import change_lines, changes_json
-from traingen.cli.output import Sources, failed, finish, format_option, print_report, say, strict_option
+from traingen.cli.formats.terminal import say
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import failed, finish, format_option, print_report, strict_option
 from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root
 from traingen.commands.render import render_project

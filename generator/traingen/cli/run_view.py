@@ -9,7 +9,7 @@ from traingen.base.credentials import find_in_data, mask
 from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
 from traingen.base.words import listing
-from traingen.cli.output import print_table, printable, say
+from traingen.cli.formats.terminal import print_table, printable, say
 from traingen.commands.explain import Examined
 from traingen.language.code import list_left_out, readable_entries
 from traingen.language.credentials import as_text

@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from traingen.base.words import count, listing
+from traingen.cli.formats.terminal import printable, say
+from traingen.cli.formats.text import Sources
 from traingen.cli.inputs import read_stdin
-from traingen.cli.output import Sources, finish, format_option, print_report, printable, say
+from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import directory_option, project_root
 
 

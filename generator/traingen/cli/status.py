@@ -9,14 +9,17 @@ from datetime import datetime
 import click
 
 from traingen.base.diagnostics import Report, UsageError
+from traingen.base.request_error import RequestError
 from traingen.base.words import suggest
-from traingen.cli.output import Sources, format_option, print_json, print_report, print_table, printable, say
+from traingen.cli.formats.json import print_json
+from traingen.cli.formats.terminal import print_table, printable, say
+from traingen.cli.formats.text import Sources
+from traingen.cli.output import format_option, print_report
 from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
 from traingen.commands.status import find_runs, on_one_cluster, read_status, run_status
 from traingen.compiler.select import only_run
 from traingen.language.run_spec import RunSpec
-from traingen.local.errors import LocalError
 from traingen.monitor.kubectl import Kubectl
 from traingen.monitor.logs import chosen_pods, read_logs, speaking_container
 from traingen.monitor.snapshot import Seen, read_namespace, short_name
@@ -116,15 +119,15 @@ def _pods_to_read(spec: RunSpec, kubectl: Kubectl, wanted: str | None, follow: b
     status, seen = run_status(spec, snapshot), snapshot.runs.get(spec.id)
     standing = status.state + (f" ({status.detail})" if status.detail else "")
     if refusal := next((message for message in snapshot.blind if " pods " in message), None):
-        raise LocalError(snapshot.closed or refusal)
+        raise RequestError(snapshot.closed or refusal)
     if seen is None:
-        raise LocalError(f"`{spec.id}` has no output in context `{kubectl.context}`: it is {standing}")
+        raise RequestError(f"`{spec.id}` has no output in context `{kubectl.context}`: it is {standing}")
     if wanted and _rules_out(seen, wanted):
         names = {short_name(pod) for pod in seen.pods}
         raise UsageError(f"`{spec.id}` has no pod `{wanted}`; {suggest('', names, 'pods')}")
     if not any(map(speaking_container, chosen_pods(seen, wanted))):
         if not follow or status.state in FINISHED:
-            raise LocalError(f"`{spec.id}` has no output: it is {standing}")
+            raise RequestError(f"`{spec.id}` has no output: it is {standing}")
         say(printable(f"waiting for `{spec.id}`, which is {standing}"), err=True)
     return seen
 

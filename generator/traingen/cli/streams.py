@@ -9,9 +9,10 @@ from typing import ParamSpec
 
 import click
 
-from traingen.cli.output import print_json, printable, say
-from traingen.local.errors import LocalError
-from traingen.local.log import RUNNER, Line
+from traingen.base.log_line import RUNNER, Line
+from traingen.base.request_error import RequestError
+from traingen.cli.formats.json import print_json
+from traingen.cli.formats.terminal import printable, say
 
 P = ParamSpec("P")
 
@@ -23,7 +24,7 @@ def reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         try:
             command(*args, **kwargs)
-        except LocalError as error:
+        except RequestError as error:
             if kwargs.get("format_") == "json":
                 print_json({"diagnostics": [error.diagnostic._asdict()]})
             else:

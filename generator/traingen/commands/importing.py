@@ -1,23 +1,24 @@
 """`import`: from files to a stream of specs, or into a project, of which nothing is overwritten."""
 
-import contextlib
+import errno
 import os
 from collections.abc import Iterable
 from collections.abc import Mapping as Map
 from pathlib import Path
 from typing import NamedTuple
 
+from traingen.base.atomic import write_atomically
 from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, InputError, Mark, Report, Rule, UsageError
 from traingen.base.files import PROJECT_FILES, read_bytes
 from traingen.base.words import listing
 from traingen.compiler.project import compile_project
 from traingen.compiler.select import unknown_cluster
 from traingen.importer.cluster_file import CANNOT_WRITE, Sections, add_entries, section_lines
+from traingen.importer.converter.manifests import Imported, Target, import_manifests
 from traingen.importer.drafts import drafts
 from traingen.importer.placeholders import fill
-from traingen.importer.run import Imported, Target, import_manifests
 from traingen.importer.sources import JOBS
-from traingen.importer.writer import flow, write_document
+from traingen.importer.writer import flow_text, write_document
 from traingen.kube.manifests import read_paths
 from traingen.language.layers import merge
 from traingen.language.project import FORMAT, Project, load_project
@@ -162,7 +163,7 @@ def _report_needs(imported: Imported, report: Report) -> None:
     """With no cluster file to draft them in, a namespace, a queue and a priority are said here."""
     for section, entries in drafts(imported.site).items():
         for name, (entry, flag) in entries.items():
-            message = f"the cluster file needs `{name}: {flow(entry.value)}` under `{section}`"
+            message = f"the cluster file needs `{name}: {flow_text(entry.value)}` under `{section}`"
             report.add(flag._replace(severity=NOTE, message=message, hint="`--into DIR` drafts it"))
 
 
@@ -178,35 +179,17 @@ def _new_cluster_file(request: Request, imported: Imported, sections: Sections) 
 
 
 def _write(root: Path, new: Map[str, bytes], edited: Map[str, bytes]) -> None:
-    """Raises InputError, after taking back what it made. The one edited file is replaced last, in one step."""
-    made: list[Path] = []
-    name = "."
+    """Write all the files or none. Raises InputError."""
+    contents = {**new, **edited}
+    names = {Path(os.path.realpath(root / name)): name for name in contents}
     try:
-        for name, content in new.items():
-            _create(root, root / name, content, made)
-        for name, content in edited.items():
-            path = (root / name).resolve()
-            temporary = path.with_name(f".{path.name}.{os.getpid()}")
-            _create(root, temporary, content, made)
-            temporary.chmod(path.stat().st_mode)
-            temporary.replace(path)
-    except BaseException as error:
-        for path in reversed(made):
-            with contextlib.suppress(OSError):
-                path.rmdir() if path.is_dir() else path.unlink()
-        if not isinstance(error, OSError):
-            raise
+        for path, name in names.items():
+            if not path.is_relative_to(root.resolve()):
+                raise OSError(0, "a link leads out of the project", path)
+            if name in new and os.path.lexists(root / name):
+                raise OSError(0, os.strerror(errno.EEXIST), path)
+        write_atomically({path: contents[name] for path, name in names.items()})
+    except OSError as error:
+        name = names[error.filename]
         message = f"cannot write {name}: {error.strerror}; nothing is imported"
         raise InputError(CANNOT_WRITE.at(Mark(name), message)) from None
-
-
-def _create(root: Path, path: Path, content: bytes, made: list[Path]) -> None:
-    if not path.resolve().is_relative_to(root.resolve()):
-        raise OSError(0, "a link leads out of the project")
-    for folder in reversed(path.parents):
-        if not folder.is_dir():
-            folder.mkdir()
-            made.append(folder)
-    with path.open("xb") as stream:
-        made.append(path)
-        stream.write(content)

@@ -16,8 +16,8 @@ from traingen.language.resolve import resolve_run
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
 from traingen.local import gpus
-from traingen.local.launch import Choices, Launch
 from traingen.local.plan import Plan, make_plan
+from traingen.local.runs.launch import Choices, Launch
 from traingen.local.secrets import looks_secret, secret_variables
 from traingen.lower.outputs.claims import lower_kept
 from traingen.lower.outputs.run import as_jobset, lower_run

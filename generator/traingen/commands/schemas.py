@@ -1,11 +1,11 @@
 """A project's schemas: the user's own CRDs, and the language's schemas for editors."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from traingen.base.atomic import write_atomically
 from traingen.base.data import Data, clone, dig
 from traingen.base.diagnostics import InputError, Report, UsageError
 from traingen.base.files import shipped_data
@@ -98,16 +98,9 @@ def _essentials(resource: Resource) -> Data:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all, and only if it changes the file."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    """Write the file unless it has this content already."""
     try:
-        if path.is_file() and path.read_bytes() == content:
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        if not path.is_file() or path.read_bytes() != content:
+            write_atomically({path: content})
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None

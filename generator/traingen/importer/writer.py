@@ -8,7 +8,7 @@ from typing import Any
 
 from traingen.base.data import Data
 from traingen.base.quantity import counts_bytes, format_resource
-from traingen.base.yaml_out import inline, quoted
+from traingen.base.yaml_out import flow, inline
 
 _WIDTH = 100
 _LONGEST_SUMMARY = 80
@@ -17,7 +17,6 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9]|(\.[0-9]+)?e-[0-9])?
 _SCRIPT = re.compile(r"(?s).*\n[^\n]*\S[^\S\n]*\n?|[^\n]*\S[^\S\n]*\n")
 # Where a folded scalar can be broken, and read back the same.
 _LONE_SPACE = re.compile(r"(?<=\S) (?=\S)")
-_FLOW_SYNTAX = re.compile(r"[,\[\]{}]|:$")
 # A scalar means what was typed, so here a number needs no quotes to stay text.
 _BARE_NUMBERS = frozenset(("command", "args", "launcherArgs", "env", "cpu", "resources", "quota"))
 # Maps whose entries are things of their own, and read better one to a line.
@@ -39,7 +38,7 @@ def comment_lines(comment: str, indent: str = "") -> list[str]:
 
 def summary(value: Any) -> str:
     """A value on one line, for a message."""
-    text = flow(value, bare=True)
+    text = flow_text(value, bare=True)
     return text if len(text) <= _LONGEST_SUMMARY else f"{text[: _LONGEST_SUMMARY - 1]}…"
 
 
@@ -48,14 +47,9 @@ def readable_amount(resource: str, size: Fraction) -> str:
     return str(size) if size.denominator == 1 and not counts_bytes(resource) else format_resource(resource, size)
 
 
-def flow(value: Any, *, bare: bool = False) -> str:
-    if isinstance(value, dict):
-        items = (f"{flow(key)}: {flow(item, bare=bare or key in _BARE_NUMBERS)}" for key, item in value.items())
-        return f"{{{', '.join(items)}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(flow(item, bare=bare) for item in value)}]"
-    text = _scalar(value, bare)
-    return quoted(value) if text[0] != '"' and _FLOW_SYNTAX.search(text) else text
+def flow_text(value: Any, *, bare: bool = False) -> str:
+    """Write a value on one line. With `bare`, no string that looks like a number is quoted."""
+    return flow(value, _NUMBER, () if bare else _BARE_NUMBERS)
 
 
 def block_lines(mapping: Data, indent: str = "", *, bare: bool = False) -> list[str]:
@@ -75,7 +69,7 @@ def _entry(head: str, value: Any, indent: str, bare: bool, *, spread: bool = Fal
         return [f"{head} >-", *(f"{indent}  {line}" for line in lines)]
     if not value or not isinstance(value, dict | list):
         return [f"{head} {_scalar(value, bare)}"]
-    line = f"{head} {flow(value, bare=bare)}"
+    line = f"{head} {flow_text(value, bare=bare)}"
     if len(line) <= _WIDTH and not spread and "\\n" not in line:
         return [line]
     inner = indent + "  "
@@ -115,7 +109,7 @@ def _option_lines(words: list[str]) -> list[str]:
         is_first_value = index and words[index - 1].startswith("-") and "=" not in words[index - 1]
         if not lines or word.startswith("-") or (len(lines[-1] + word) > _WIDTH * 2 // 3 and not is_first_value):
             lines.append("")
-        lines[-1] += f"{flow(word, bare=True)}, "
+        lines[-1] += f"{flow_text(word, bare=True)}, "
     return [line.rstrip() for line in lines]
 
 

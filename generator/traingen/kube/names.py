@@ -7,6 +7,7 @@ KUEUE = "kueue.x-k8s.io"
 #: The label on a Job template that says which block of a TrainJob configures it.
 ANCESTOR = f"{TRAINER_GROUP}/trainjob-ancestor-step"
 
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 JOBSET_PREFIX = "jobset.sigs.k8s.io/"
 JOBSET_NAME = JOBSET_PREFIX + "jobset-name"
 

@@ -1,5 +1,6 @@
 """Refuses credentials in runs, in the project's shared files and in shipped files. No message repeats one."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,6 @@ from pathlib import Path
 from traingen.base.credentials import PRIVATE_KEY, Credential, find_in_data, find_in_text
 from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report, Rule
-from traingen.base.files import encoding_of
 from traingen.base.nodes import Mapping, Node, Scalar, mark_at
 from traingen.kube.resource import Resource
 from traingen.language.documents import read_project_text
@@ -75,7 +75,7 @@ def find_in_file(name: str, content: bytes) -> Iterator[Credential]:
 
 
 def _decode(content: bytes) -> str:
-    return content.decode(encoding_of(content)[1], errors="replace")
+    return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def check_shipped_file(name: str, content: bytes) -> None:

@@ -5,20 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-RUNNER = "traingen"
+from traingen.base.log_line import RUNNER, Line
+
 MASK = b"***"
 
 _LINE_END = re.compile(rb"\r\n|[\r\n]")
 _LONGEST_LINE = 1 << 16
-
-
-class Line(NamedTuple):
-    """`source` is a pod, `pod/container` for any but its main container, or RUNNER."""
-
-    source: str
-    text: str
 
 
 class Log:

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
-from traingen.base.names import variable_prefix
-
-JOBSET_PREFIX = "jobset.sigs.k8s.io/"
-COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+from traingen.base.names import pod_name, variable_prefix
+from traingen.kube.names import COMPLETION_INDEX, JOBSET_PREFIX
 
 
 class PodPlan(NamedTuple):
@@ -120,11 +118,6 @@ def _job(jobset: Data, namespace: str, replicated: Data, replica: int, scratch: 
         pods.append(PodPlan(short, role, index, hostname, subdomain, metadata, spec))
     depends_on = {entry["name"]: entry["status"] for entry in replicated.get("dependsOn", ())}
     return JobPlan(role, job, depends_on, tuple(pods))
-
-
-def pod_name(role: str, replica: int | str | None, index: int | str) -> str:
-    """The name that users see. `replica` is None where the role has only one Job."""
-    return f"{role}-{index}" if replica is None else f"{role}-{replica}-{index}"
 
 
 def _with_scratch(spec: Data, jobset: Data, scratch: list[str]) -> Data:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 
+from traingen.base.command_string import shell_command
 from traingen.base.data import Data, clone, dig
 from traingen.base.diagnostics import UsageError
 from traingen.base.names import variable_prefix
 from traingen.base.words import suggest
 from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, SSH_VOLUME
 from traingen.local.plan import JobPlan, Plan, service_port
-from traingen.lower.frameworks.plain import shell_command
 
 #: By initializer, where the training pods find what it fetched.
 DOWNLOAD_PATHS = {role: f"/workspace/{field}" for field, role in INITIALIZERS.items()}

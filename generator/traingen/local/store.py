@@ -13,11 +13,12 @@ import time
 from pathlib import Path
 from typing import IO
 
+from traingen.base.atomic import write_atomically
 from traingen.base.data import Data
 from traingen.base.diagnostics import UsageError
 from traingen.base.names import short_hash, slug
+from traingen.base.request_error import RequestError
 from traingen.base.words import listing, suggest
-from traingen.local.errors import LocalError
 
 if sys.platform != "win32":  # the other commands work there, and import this module
     import fcntl
@@ -27,7 +28,7 @@ RUNNING, LOST = "running", "lost"
 
 def state_home() -> Path:
     if sys.platform == "win32":
-        raise LocalError("local runs need Linux or macOS", "on Windows, use WSL")
+        raise RequestError("local runs need Linux or macOS", "on Windows, use WSL")
     if chosen := os.environ.get("TRAINGEN_STATE"):
         return Path(chosen).absolute()
     base = os.environ.get("XDG_STATE_HOME", "")
@@ -45,7 +46,7 @@ def state_folder(*parts: str) -> Path:
         (folder := home.joinpath(*parts)).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         message = f"cannot keep the state of local runs in {home}: {error.strerror}"
-        raise LocalError(message, "set TRAINGEN_STATE to a folder that you can write to") from None
+        raise RequestError(message, "set TRAINGEN_STATE to a folder that you can write to") from None
     return folder
 
 
@@ -86,9 +87,7 @@ class RunFolder:
             return run, lock
 
     def write(self, status: Data) -> None:
-        draft = self.path / "status.new"
-        draft.write_text(json.dumps(status))
-        draft.replace(self.path / "status.json")
+        write_atomically({self.path / "status.json": json.dumps(status).encode()}, make_folders=False)
 
     def status(self) -> Data:
         """Empty if the run has been deleted."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from traingen.base.data import Data
+from traingen.base.request_error import RequestError
 from traingen.local.backend import Backend
-from traingen.local.errors import LocalError
 from traingen.local.log import Log
 from traingen.local.plan import Plan
 from traingen.local.scheduler import FAILED, Outcome, Scheduler
@@ -57,11 +57,11 @@ class _Supervisor:
         try:
             self._backend.open(self._run.path, self._log)
             outcome = self._scheduler.run()
-        except (LocalError, OSError) as error:
+        except (RequestError, OSError) as error:
             outcome = Outcome(FAILED, 1, self._log.mask(str(error)))
         try:
             self._backend.close()
-        except (LocalError, OSError) as error:
+        except (RequestError, OSError) as error:
             self._log.say(f"{error}; `traingen local delete {self._run.name}` tries again")
             self._status["leftovers"] = True
         ending: Data = {"state": outcome.state, "exitCode": outcome.code, "summary": outcome.summary}

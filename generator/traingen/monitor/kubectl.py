@@ -6,13 +6,13 @@ import subprocess
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
+from traingen.base.request_error import RequestError
 from traingen.base.words import suggest
-from traingen.local.errors import LocalError
 
 _PATIENCE_SECONDS = 60
 
 
-class Forbidden(LocalError):
+class Forbidden(RequestError):
     """The user may not read that kind in that namespace."""
 
 
@@ -25,18 +25,18 @@ class Kubectl(NamedTuple):
         """Reads the kubeconfig first: without one, kubectl would try a server on this machine."""
         program = next((name for name in ("kubectl", "oc") if shutil.which(name)), None)
         if program is None:
-            raise LocalError("neither `kubectl` nor `oc` is on your PATH", "install one, and log in to the cluster")
+            raise RequestError("neither `kubectl` nor `oc` is on your PATH", "install one, and log in to the cluster")
         config = _call([program, "config", "view", "--output=json"], "cannot read the kubeconfig")
         known = [entry["name"] for entry in config.get("contexts") or ()]
         context = context or config.get("current-context")
         if not known:
-            raise LocalError("there is no kubeconfig with a context", "log in to the cluster, or set KUBECONFIG")
+            raise RequestError("there is no kubeconfig with a context", "log in to the cluster, or set KUBECONFIG")
         if not context:
-            raise LocalError(
+            raise RequestError(
                 "the kubeconfig has no current context", f"add `--context`; {suggest('', known, 'contexts')}"
             )
         if context not in known:
-            raise LocalError(f"the kubeconfig has no context `{context}`", suggest(context, known, "contexts"))
+            raise RequestError(f"the kubeconfig has no context `{context}`", suggest(context, known, "contexts"))
         return Kubectl(program, context)
 
     def _command(self, verb: str, namespace: str, *args: str) -> list[str]:
@@ -47,7 +47,7 @@ class Kubectl(NamedTuple):
         argv = self._command("get", namespace, resource, *options, "--output=json", "--request-timeout=20s")
         try:
             return list(dig(_call(argv, f"cannot read from context `{self.context}`"), "items", default=()))
-        except LocalError as error:
+        except RequestError as error:
             if "doesn't have a resource type" in str(error):
                 return []
             if "(Forbidden)" in str(error):
@@ -65,17 +65,17 @@ def _call(argv: list[str], failure: str) -> Data:
             argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS
         )
     except subprocess.TimeoutExpired:
-        raise LocalError(f"{failure}: {argv[0]} gave no answer in {_PATIENCE_SECONDS} seconds") from None
+        raise RequestError(f"{failure}: {argv[0]} gave no answer in {_PATIENCE_SECONDS} seconds") from None
     except OSError as error:
-        raise LocalError(f"{failure}: cannot start {argv[0]}: {error.strerror}") from None
+        raise RequestError(f"{failure}: cannot start {argv[0]}: {error.strerror}") from None
     if done.returncode:
-        raise LocalError(f"{failure}: {last_line(done.stderr) or f'{argv[0]} failed'}")
+        raise RequestError(f"{failure}: {last_line(done.stderr) or f'{argv[0]} failed'}")
     try:
         answer = json.loads(done.stdout)
     except ValueError:
         answer = None
     if not isinstance(answer, dict):
-        raise LocalError(f"{failure}: {argv[0]} did not answer in JSON")
+        raise RequestError(f"{failure}: {argv[0]} did not answer in JSON")
     return answer
 
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Generator
 
 from traingen.base.data import Data, dig
-from traingen.local.errors import LocalError
-from traingen.local.log import Line
+from traingen.base.log_line import Line
+from traingen.base.request_error import RequestError
 from traingen.monitor.kubectl import Kubectl, last_line
 from traingen.monitor.snapshot import Seen, created, name_of, role_of, short_name
 from traingen.monitor.state import FINISHED, container_statuses, judge
@@ -109,4 +109,4 @@ def read_logs(
     finally:
         readers.close()
     if readers.errors:
-        raise LocalError(readers.errors[0])
+        raise RequestError(readers.errors[0])

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
-from traingen.local.plan import COMPLETION_INDEX, JOBSET_PREFIX, pod_name
+from traingen.base.names import pod_name
+from traingen.kube.names import COMPLETION_INDEX, JOBSET_PREFIX
 from traingen.monitor.kubectl import Forbidden, Kubectl
 
 NAME_LABEL = f"{JOBSET_PREFIX}jobset-name"

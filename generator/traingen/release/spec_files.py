@@ -1,18 +1,18 @@
 """Setting `run` and `state` in spec files: all of the files or none, each in its own encoding."""
 
-import shutil
+import json
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from traingen.base.atomic import write_atomically
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, InputError, Mark, Rule
-from traingen.base.files import decode, encoding_of, read_bytes
+from traingen.base.files import decode, encode_like, read_bytes
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
 from traingen.base.yaml_edit import Editor
 from traingen.base.yaml_in import parse
-from traingen.release.write import PARTIAL, WRITE_FAILED
+from traingen.release.write import WRITE_FAILED
 
 CANNOT_EDIT = Rule(
     "cannot-edit",
@@ -37,12 +37,18 @@ def apply_settings(root: Path, settings: Iterable[Setting]) -> None:
     files: dict[str, list[Setting]] = {}
     for setting in settings:
         files.setdefault(setting.mark.file, []).append(setting)
-    _replace({name: edit_content(read_bytes(root / name, name), group) for name, group in files.items()}, root)
+    # A spec may be a link within the project, and stays a link.
+    names = {(root / name).resolve(): name for name in files}
+    contents = {path: edit_content(read_bytes(path, name), files[name]) for path, name in names.items()}
+    try:
+        write_atomically(contents)
+    except OSError as error:
+        name = names[error.filename]
+        raise InputError(WRITE_FAILED.at(Mark(name), f"cannot write {name}: {error.strerror}")) from None
 
 
 def edit_content(content: bytes, settings: list[Setting]) -> bytes:
-    bom, encoding = encoding_of(content)
-    editor = Editor(content.removeprefix(bom).decode(encoding))
+    editor = Editor(content.decode(json.detect_encoding(content)))
     additions: dict[Mark, list[Data]] = {}
     for mark, field, value, where in settings:
         if where is None:
@@ -51,7 +57,7 @@ def edit_content(content: bytes, settings: list[Setting]) -> bytes:
             additions.setdefault(mark, []).append({"where": where, field: value})
     for mark, entries in additions.items():
         editor.append(mark, "overrides", entries, after="matrix")
-    edited = bom + editor.result().encode(encoding)
+    edited = encode_like(editor.result(), content)
     first = settings[0]
     if _meaning(edited, first.mark.file, []) != _meaning(content, first.mark.file, settings):
         message = f"setting `{first.field}` here would change more than that, through an anchor or an alias"
@@ -77,21 +83,3 @@ def _meaning(content: bytes, name: str, settings: list[Setting]) -> list[object]
         return data
 
     return [(each.root and value(each.root), len(each.problems)) for each in parse(decode(content, name), name)]
-
-
-def _replace(contents: dict[str, bytes], root: Path) -> None:
-    """A spec may be a link within the project, which stays a link."""
-    targets = {name: (root / name).resolve() for name in contents}
-    partials = {name: target.with_name(f".{target.name}{PARTIAL}") for name, target in targets.items()}
-    try:
-        for name, content in contents.items():
-            partials[name].unlink(missing_ok=True)
-            partials[name].write_bytes(content)
-            shutil.copymode(targets[name], partials[name])
-        for name in contents:
-            partials[name].replace(targets[name])
-    except OSError as error:
-        for partial in partials.values():
-            with suppress(OSError):
-                partial.unlink()
-        raise InputError(WRITE_FAILED.at(Mark(name), f"cannot write {name}: {error.strerror}")) from None

@@ -4,8 +4,7 @@ from itertools import product
 
 import pytest
 
-from traingen.base.expansion import expand
-from traingen.lower.pods.text import as_typed, literal
+from traingen.base.expansion import as_typed, expand, literal
 
 VARIABLES = {"A": "1"}
 TEXTS = ["".join(letters) for length in range(8) for letters in product("$()A", repeat=length)]

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from packaging.direct_url import DirectUrl, DirectUrlValidationError
+
 from traingen.base.credentials import find_in_text
 from traingen.base.data import Data
 from traingen.base.diagnostics import UsageError
@@ -59,11 +61,15 @@ def installed_source() -> Source | None:
 
 def recorded_source(record: Data) -> Source | None:
     """Reads a `direct_url.json`, which installers write for whatever does not come from an index."""
-    source = Source(without_credentials(record["url"]), record.get("vcs_info", {}).get("commit_id", ""))
+    try:
+        origin = DirectUrl.from_dict(record)
+    except DirectUrlValidationError:
+        return None
+    source = Source(without_credentials(origin.url), origin.vcs_info.commit_id if origin.vcs_info else "")
     path = source.local_path
     if path and not path.exists():
         return None
-    return _from_folder(path) if path and "dir_info" in record else source
+    return _from_folder(path) if path and origin.dir_info else source
 
 
 def named_source(text: str) -> Source:

@@ -3,13 +3,13 @@
 import os
 import posixpath
 import re
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
+from traingen.base.atomic import write_atomically
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.files import PROJECT_FILES, shipped_data
 from traingen.base.git import Git, GitError
@@ -17,7 +17,6 @@ from traingen.base.yaml_out import inline
 from traingen.commands.init.install_source import Source, without_credentials
 from traingen.commands.schemas import EDITOR_FOLDER
 from traingen.language.documents import list_folder, read_documents
-from traingen.release.write import PARTIAL
 
 PLACEHOLDER_REPO = "https://git.example.com/ml/training.git"
 REQUIREMENTS = ".traingen/requirements.txt"
@@ -69,7 +68,10 @@ def init_project(root: Path, profile: str, source: Source | None, example: Examp
     paths = {name: Path(os.path.normpath(root / name)) for name in files}
     new = [name for name in files if not os.path.lexists(paths[name])]
     kept = [name for name in files if name not in new and not _holds(paths[name], files[name])]
-    _create({paths[name]: files[name] for name in new})
+    try:
+        write_atomically({paths[name]: files[name].encode() for name in new})
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename}: {error.strerror}; nothing was written") from None
     return Outcome(new, kept, place)
 
 
@@ -150,22 +152,3 @@ def _holds(path: Path, text: str) -> bool:
         return path.is_file() and path.read_bytes() == text.encode()
     except OSError:
         return False
-
-
-def _create(files: Mapping[Path, str]) -> None:
-    """A file takes its name only when it is whole, since a second `init` would keep half of one."""
-    with ExitStack() as undo:
-        for path, text in files.items():
-            try:
-                for folder in reversed([parent for parent in path.parents if not parent.is_dir()]):
-                    folder.mkdir()
-                    undo.callback(folder.rmdir)
-                partial = path.with_name(path.name + PARTIAL)
-                undo.callback(partial.unlink, missing_ok=True)
-                partial.write_bytes(text.encode())
-                partial.rename(path)
-                undo.callback(path.unlink)
-            except OSError as error:
-                reason = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-                raise UsageError(f"cannot write {path}: {reason}; nothing was written") from None
-        undo.pop_all()

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from traingen.base.data import Data
+from traingen.base.request_error import RequestError
 from traingen.kube.resource import Finding
 from traingen.local.backend import Container, Setup, source_name
 from traingen.local.child import Child
 from traingen.local.engine import command
 from traingen.local.engine.client import RUN_LABEL, UNLABELLED, Engine, bind
-from traingen.local.errors import LocalError
 from traingen.local.log import Log
 from traingen.local.plan import PodPlan, port_number
 from traingen.local.shape import is_clone
@@ -58,9 +58,9 @@ class EngineBackend:
     def pull(self, image: str) -> None:
         try:
             self._engine.must("pull", "--", image, timeout=None)
-        except LocalError as error:
+        except RequestError as error:
             hint = f"check its name, use `{self.name} login` for a private registry, or try `--backend process`"
-            raise LocalError(f"cannot get the image `{image}`: {error}", hint) from None
+            raise RequestError(f"cannot get the image `{image}`: {error}", hint) from None
 
     def open(self, folder: Path, log: Log) -> None:
         self._run, self._log = RunFolder(folder), log

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from traingen.local.errors import LocalError
+from traingen.base.request_error import RequestError
 from traingen.local.volumes import remove_folder
 
 ENGINES = ("docker", "podman")
@@ -41,7 +41,7 @@ class Engine(NamedTuple):
     def must(self, *args: str, timeout: float | None = 60) -> str:
         done = self.call(*args, timeout=timeout)
         if done.returncode:
-            raise LocalError(f"`{self.name} {args[0]}` failed: {_reason(done)}")
+            raise RequestError(f"`{self.name} {args[0]}` failed: {_reason(done)}")
         return done.stdout
 
     @property

@@ -5,7 +5,7 @@ import re
 import socket
 
 from traingen.base.data import Data
-from traingen.local.errors import LocalError
+from traingen.base.request_error import RequestError
 from traingen.local.plan import Plan, PodPlan
 from traingen.local.store import state_folder, try_lock
 
@@ -52,7 +52,7 @@ class Addresses:
         for port in self._candidates:
             if is_free(port) and try_lock(self._leases, port):
                 return port
-        raise LocalError(f"found no free port between {_PORTS.start} and {_PORTS.stop}")
+        raise RequestError(f"found no free port between {_PORTS.start} and {_PORTS.stop}")
 
     def port_variables(self, container: Data) -> dict[str, str]:
         """New values for each `X_PORT` that has a pod's name beside it in `X_HOST`, `X_ADDR` or `X_URI`."""

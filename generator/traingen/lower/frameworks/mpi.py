@@ -3,11 +3,12 @@
 import posixpath
 
 from traingen.base.data import Data, dig
+from traingen.base.expansion import literal
 from traingen.language.run import Role
 from traingen.lower.frameworks.mpi_group import FS_GROUP, MPIUSER, replace_fs_group
 from traingen.lower.frameworks.plain import Plain
 from traingen.lower.frameworks.ssh_account import add_account
-from traingen.lower.pods.text import literal, script
+from traingen.lower.pods.text import script
 
 HOSTFILE = "/etc/mpi/hostfile"
 # What torch.distributed and DeepSpeed read, so that neither needs mpi4py.

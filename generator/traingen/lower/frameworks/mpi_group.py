@@ -7,12 +7,13 @@ access in other ways.
 from collections.abc import Container
 
 from traingen.base.data import Data, dig, dig_list
+from traingen.base.expansion import literal
 from traingen.kube.trainer.names import SSH_VOLUME
 from traingen.language.mounts import OWN_FOLDER
 from traingen.language.run import Role, Run
 from traingen.lower.pods.code import cpu_and_memory
 from traingen.lower.pods.ownership import POD, foreign_volumes
-from traingen.lower.pods.text import literal, script
+from traingen.lower.pods.text import script
 from traingen.lower.pods.volumes import Volumes
 
 #: The user and group `mpiuser` of Kubeflow's images.

@@ -2,13 +2,13 @@
 
 import posixpath
 
-from traingen.base.command_string import command_line
+from traingen.base.command_string import shell_command
 from traingen.base.data import Data
+from traingen.base.expansion import as_typed, literal
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.language.run import Role, Run
 from traingen.language.runtime import is_bare_python
 from traingen.lower.pods.code import CALL, is_runnable, shipped_path
-from traingen.lower.pods.text import as_typed, literal, script
 
 MASTER_PORT = RENDEZVOUS_PORT  # the one that Trainer gives to torchrun
 INDEX = "$(NODE_RANK)"
@@ -86,12 +86,6 @@ class Plain:
 
     def finish_runtime(self, spec: Data) -> None:
         """Adjust a runtime's finished `spec`, after every patch."""
-
-
-def shell_command(text: str, has_args: bool) -> list[str]:
-    """Return a container's `command` for a shell string."""
-    wrapper = script("command.sh")
-    return [literal(word) if word is wrapper else as_typed(word) for word in command_line(text, has_args, wrapper)]
 
 
 def _is_beside(role: Role, program: str) -> bool:

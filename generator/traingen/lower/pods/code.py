@@ -5,12 +5,13 @@ import posixpath
 import re
 
 from traingen.base.data import Data, present
+from traingen.base.expansion import literal
 from traingen.base.names import short_hash
 from traingen.language.downloads import helper_image
 from traingen.language.mounts import OWN_FOLDER
 from traingen.language.run import Role, Run
 from traingen.lower.metadata import make_object, sync_annotations
-from traingen.lower.pods.text import literal, script
+from traingen.lower.pods.text import script
 
 WORK = f"{OWN_FOLDER}/work"
 FILES = f"{OWN_FOLDER}/files"

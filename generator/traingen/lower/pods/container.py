@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from traingen.base.data import Data, present
-from traingen.base.expansion import references
+from traingen.base.expansion import as_typed, references
 from traingen.base.names import variable_prefix
 from traingen.kube.trainer.names import POD_INDEX_FIELD
 from traingen.language.run import ANY_RUN, Role, Run
 from traingen.lower.frameworks.plain import Plain
 from traingen.lower.pods.code import PACKAGES, working_directory
-from traingen.lower.pods.text import as_typed
 
 _JOBSET_NAME = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
 # A cluster-wide runtime leaves these out, since each of its jobs chooses its own size.

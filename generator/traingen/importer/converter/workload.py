@@ -5,7 +5,7 @@ from typing import NamedTuple
 from traingen.base.data import dig
 from traingen.base.names import variable_prefix
 from traingen.base.words import listing
-from traingen.importer.credentials import refer_to_secret
+from traingen.importer.converter.credentials import refer_to_secret
 from traingen.importer.model import Role, Workload
 from traingen.importer.notes import invalid
 from traingen.importer.passes import container, entry, git, hosts, mounts, mpi, rendezvous, roles, shipped, storage

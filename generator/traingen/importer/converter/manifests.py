@@ -9,8 +9,10 @@ from typing import NamedTuple
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import ERROR, InputError, Mark, Report, Rule
 from traingen.base.names import shorten, slug
-from traingen.importer.convert import Surroundings, recognise
-from traingen.importer.credentials import is_free_of_credentials
+from traingen.importer.converter.credentials import is_free_of_credentials
+from traingen.importer.converter.runtimes import RuntimeShelf
+from traingen.importer.converter.specs import in_order, job_fields, with_readable_args
+from traingen.importer.converter.workload import Surroundings, recognise
 from traingen.importer.model import Workload, built_in_only
 from traingen.importer.notes import invalid
 from traingen.importer.passes.placement import choose_team, place_pods
@@ -21,10 +23,8 @@ from traingen.importer.readers.legacy import read_legacy
 from traingen.importer.readers.queues import read_queues
 from traingen.importer.readers.templates import require_image
 from traingen.importer.readers.trainer import read_runtime, read_trainjob, runtime_of
-from traingen.importer.runtimes import RuntimeShelf
 from traingen.importer.site import Site, SiteTeam, free_name
 from traingen.importer.sources import JOBS, RUNTIMES, Source, Sources
-from traingen.importer.specs import in_order, job_fields, with_readable_args
 from traingen.importer.writer import write_document
 from traingen.language.cluster.model import Cluster
 from traingen.language.runtime import DEFAULT_RUNTIME, Runtimes

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from traingen.base.data import Data
+from traingen.base.request_error import RequestError
 from traingen.local.child import end_recorded
 from traingen.local.engine.client import ENGINES, Engine
-from traingen.local.errors import LocalError
 from traingen.local.store import LOST, RunFolder, list_runs
 from traingen.local.volumes import remove_folder
 
@@ -21,7 +21,7 @@ def choose_engine(wanted: str | None, environ: Mapping[str, str]) -> tuple[Engin
     if wanted:
         engine = Engine(wanted, environ)
         if problem := engine.problem():
-            raise LocalError(problem, "`--backend process` needs no engine")
+            raise RequestError(problem, "`--backend process` needs no engine")
         return engine, ""
     installed = [engine for name in ENGINES if (engine := Engine(name, environ)).installed]
     for engine in installed:
@@ -37,7 +37,7 @@ def stop(run: RunFolder, *, at_once: bool = False) -> None:
         patience = _CLEANUP_SECONDS + (0 if at_once else run.status().get("gracePeriod", 0))
         if not run.wait(patience):
             hint = f"end its supervisor, process {run.status().get('supervisor')}, and delete it again"
-            raise LocalError(f"`{run.name}` has not stopped after {patience} seconds", hint)
+            raise RequestError(f"`{run.name}` has not stopped after {patience} seconds", hint)
     for record in run.records.glob("*"):
         end_recorded(record)
     status = run.status()
@@ -53,13 +53,13 @@ def delete(run: RunFolder, *, at_once: bool = False, volumes: bool = False) -> N
     stop(run, at_once=at_once)
     for folder in kept:
         if users := users_of(folder):
-            raise LocalError(f"`{users[0]}` is still using {folder}", "delete that run first")
+            raise RequestError(f"`{users[0]}` is still using {folder}", "delete that run first")
     for folder in (*kept, run.path):
         removed = remove_folder(folder)
         if not removed and status.get("backend") in ENGINES:
             removed = _engine_of(status).remove_folder(folder, status["image"], run.name)
         if not removed:
-            raise LocalError(f"cannot remove all of {folder}", "it holds files of another user; remove it as root")
+            raise RequestError(f"cannot remove all of {folder}", "it holds files of another user; remove it as root")
 
 
 def users_of(folder: Path) -> list[str]:

@@ -11,7 +11,7 @@ REQUEST_FAILED = Rule(
 )
 
 
-class LocalError(Exception):
+class RequestError(Exception):
     """This machine, an engine or the cluster cannot do what was asked. Commands exit with 1."""
 
     def __init__(self, message: str, hint: str = "") -> None:

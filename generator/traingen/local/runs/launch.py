@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from traingen.base.data import Data
+from traingen.base.request_error import RequestError
 from traingen.kube.resource import Finding
 from traingen.local import gpus, shape, supervisor
 from traingen.local.backend import Backend, Setup
-from traingen.local.control import users_of
 from traingen.local.engine.backend import EngineBackend, toolbox_image
 from traingen.local.engine.client import Engine
-from traingen.local.errors import LocalError
 from traingen.local.plan import Plan
 from traingen.local.process.addresses import answers
 from traingen.local.process.backend import ProcessBackend
+from traingen.local.runs.control import users_of
 from traingen.local.secrets import Secrets
 from traingen.local.store import RunFolder, volumes_folder
 from traingen.local.volumes import check_mounts, kept_folders, mount_notes
@@ -73,7 +73,7 @@ class Launch:
             return
         for name, stand_in in self._choices.services.items():
             if (address := shape.service_address(stand_in)) and not answers(*address, timeout=5):
-                raise LocalError(f"nothing answers at {stand_in}, which was given for the service `{name}`")
+                raise RequestError(f"nothing answers at {stand_in}, which was given for the service `{name}`")
 
     def start(self, job: Data, *, detach: bool) -> "tuple[RunFolder, subprocess.Popen[bytes]]":
         """`job` holds the names by which the run can be found later: `team` and `job`."""

@@ -5,10 +5,10 @@ from traingen.base.diagnostics import InputError
 from traingen.base.names import slug
 from traingen.catalog.profiles import profiles
 from traingen.catalog.runtimes import platform_images
+from traingen.importer.converter.specs import difference, in_order
 from traingen.importer.model import Workload
 from traingen.importer.notes import invalid
 from traingen.importer.site import free_name
-from traingen.importer.specs import difference, in_order
 from traingen.kube.trainer.names import NODE
 from traingen.language.runtime import Runtimes
 from traingen.language.values import typed

@@ -1,0 +1,1 @@
+"""The output formats. Each module formats diagnostics in one way, and `terminal` makes text safe to print."""

@@ -1,0 +1,1 @@
+"""Runs the readers and passes. `manifests.import_manifests` takes the texts of manifests and returns specs."""
