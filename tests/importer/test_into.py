@@ -167,8 +167,10 @@ def test_nothing_is_overwritten(tmp_path, files):
 
 
 def test_a_write_that_fails_leaves_the_project_as_it_was(tmp_path, monkeypatch):
-    def full_disk(*_):
-        raise OSError(28, "No space left on device")
+    def full_disk(partial, target):
+        if target.name == "cluster.yaml":
+            raise OSError(28, "No space left on device")
+        partial.rename(target)
 
     before = snapshot(make_project(tmp_path))
     monkeypatch.setattr(Path, "replace", full_disk)
