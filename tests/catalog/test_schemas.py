@@ -6,11 +6,12 @@ import pytest
 import yaml
 
 from tests.support.tools import upstream_crds
-from traingen.catalog.profiles import default_profile, parse_version, supported
+from traingen.catalog.profiles import default_profile, supported
 from traingen.catalog.schemas.core import built_in_kinds, built_in_schema, has_field
 from traingen.catalog.schemas.crds import read_crd
 from traingen.catalog.schemas.custom import custom_kinds, release_of
 from traingen.catalog.schemas.schema import resource_file
+from traingen.catalog.versions import parse_version
 from traingen.kube.schema.kinds import Kind, find_kind
 
 COMPARED = (

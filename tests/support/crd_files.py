@@ -1,7 +1,8 @@
 """Which files of real CRDs make up a profile."""
 
 from tests.support.tools import upstream_crds
-from traingen.catalog.profiles import format_version, profiles
+from traingen.catalog.profiles import profiles
+from traingen.catalog.versions import format_version
 
 _EVERYWHERE = ("gpu-operator-v*", "argo-cd-v*", "scheduler-plugins-v*", "volcano-v*", "olm-v*", "nfd-operator-*")
 _OPENSHIFT = ("jobset-operator-*", "kueue-operator-1.3", "rhods-operator-*", "argocd-operator-v*")

@@ -2,7 +2,8 @@
 
 from traingen.base.data import clone
 from traingen.base.diagnostics import Mark
-from traingen.catalog.profiles import default_profile, parse_version
+from traingen.catalog.profiles import default_profile
+from traingen.catalog.versions import parse_version
 from traingen.kube.kueue.queue import check_queueing
 from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Resource

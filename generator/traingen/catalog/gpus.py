@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from traingen.catalog.profiles import load_data
+from traingen.catalog.versions import load_data
 
 NVIDIA_RESOURCE = "nvidia.com/gpu"
 

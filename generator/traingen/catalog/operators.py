@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from traingen.base.data import Data
-from traingen.catalog.profiles import Version, format_version, known_version, load_data
+from traingen.catalog.versions import Version, format_version, known_version, load_data
 
 #: The keys of a cluster's `install`.
 PARTS = ("nfd", "certManager", "gpuOperator", "jobset", "kueue", "trainer")
@@ -37,12 +37,18 @@ def operators(openshift: bool) -> dict[str, Operator]:
     return {
         part: Operator(
             part=part,
-            **{field: row[field] for field in ("name", "title", "namespace", "source", "package", "releases")},
+            **{field: row[field] for field in ("name", "title", "namespace", "source", "package")},
+            releases=_kueue_pins(openshift) if part == "kueue" else row["releases"],
             own_namespace=row.get("ownNamespace", False),
             monitored=row.get("monitored", False),
         )
         for part, row in load_data("operators")["olm" if openshift else "helm"].items()
     }
+
+
+def _kueue_pins(openshift: bool) -> dict[str, str]:
+    field = "channel" if openshift else "chart"
+    return {release: row[field] for release, row in load_data("kueue").items() if field in row}
 
 
 def gpu_operator_releases() -> list[Version]:
@@ -61,16 +67,6 @@ def gpu_operand_images(version: Version) -> Data:
 
 def gpu_operator_detects_runtime(version: Version) -> bool:
     return version >= known_version(load_data("operators")["defaultRuntimeOptional"])
-
-
-def kueue_api(kueue: Version) -> str:
-    """The newest version of Kueue's objects, and of its configuration, that this release reads."""
-    return "v1beta2" if kueue >= known_version(load_data("operators")["kueueV1beta2"]) else "v1beta1"
-
-
-def kueue_waits_by_default(kueue: Version) -> bool:
-    """Whether this release limits the time that pods may take to be ready, unless it is told not to."""
-    return bool(load_data("kueue")["releases"][format_version(kueue)]["podsReadyTimeout"])
 
 
 def kubectl_image(kubernetes: Version) -> str:

@@ -1,17 +1,20 @@
 """Which releases of Trainer and Kueue work together."""
 
 from traingen.base.words import listing
-from traingen.catalog.profiles import Version, format_version, known_version, load_data, supported
+from traingen.catalog.features import Feature
+from traingen.catalog.kueue import kueue_release
+from traingen.catalog.profiles import supported
+from traingen.catalog.versions import Version, format_version
 
 
 def override_field(trainer: Version) -> str:
     """The field of a TrainJob through which this release lets others change its pods."""
-    return str(load_data("kueue")["overrideField"][format_version(trainer)])
+    return "runtimePatches" if Feature.RUNTIME_PATCHES.is_in(trainer) else "podTemplateOverrides"
 
 
 def built_in_trainer(kueue: Version) -> Version:
     """The release of Trainer whose code this Kueue uses to work out a TrainJob's pods."""
-    return known_version(load_data("kueue")["releases"][format_version(kueue)]["trainer"])
+    return kueue_release(kueue).trainer
 
 
 def pairing_problem(trainer: Version | None, kueue: Version | None) -> str | None:

@@ -1,12 +1,10 @@
 """Profiles: the releases of Kubernetes, Trainer, JobSet and Kueue that a cluster runs."""
 
-import json
-import re
 from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Version: TypeAlias = tuple[int, int]
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version, known_version, load_data
 
 
 class Stack(NamedTuple):
@@ -19,32 +17,15 @@ class Stack(NamedTuple):
     jobset: Version | None
     kueue: Version | None
 
-
-@cache
-def load_data(name: str) -> Any:
-    """A JSON file of the catalogue. Callers share the result, so they must not change it."""
-    return json.loads((Path(__file__).parent / "data" / f"{name}.json").read_bytes())
-
-
-def parse_version(text: str) -> Version | None:
-    """The minor release of `0.16`, `v0.16` or `0.16.9`."""
-    match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.[0-9]+)?", text)
-    return (int(match[1]), int(match[2])) if match else None
-
-
-def format_version(version: Version) -> str:
-    return f"{version[0]}.{version[1]}"
-
-
-def known_version(text: str) -> Version:
-    """A minor release as the catalogue's own files write it."""
-    major, minor = text.split(".")
-    return int(major), int(minor)
+    def supports(self, feature: Feature) -> bool:
+        """Return whether the feature's component is installed, in a release that has the feature."""
+        return feature.is_in(getattr(self, feature.component))
 
 
 def supported(component: str) -> list[Version]:
     """The releases of `kubernetes`, `trainer`, `jobset` or `kueue` that the model knows, oldest first."""
-    return [known_version(text) for text in load_data("profiles")["supported"][component]]
+    releases = load_data("kueue") if component == "kueue" else load_data("profiles")["supported"][component]
+    return sorted(map(known_version, releases))
 
 
 @cache

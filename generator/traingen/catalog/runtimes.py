@@ -1,6 +1,7 @@
 """The ClusterTrainingRuntimes that a platform installs by itself."""
 
-from traingen.catalog.profiles import Stack, load_data
+from traingen.catalog.profiles import Stack
+from traingen.catalog.versions import load_data
 
 #: Those that Trainer's own installation can make, in any release.
 STOCK_RUNTIMES = frozenset(

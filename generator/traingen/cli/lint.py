@@ -8,7 +8,8 @@ import click
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.names import dns_label_problem
 from traingen.base.words import count
-from traingen.catalog.profiles import Stack, format_version
+from traingen.catalog.profiles import Stack
+from traingen.catalog.versions import format_version
 from traingen.cli.formats.terminal import printable, say
 from traingen.cli.formats.text import Sources
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin

@@ -7,7 +7,8 @@ import click
 
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, InputError, Report, all_rules
-from traingen.catalog.profiles import default_profile, format_version
+from traingen.catalog.profiles import default_profile
+from traingen.catalog.versions import format_version
 from traingen.cli.explain import rule_json
 from traingen.cli.formats.terminal import print_table
 from traingen.cli.formats.text import Sources

@@ -13,7 +13,7 @@ from traingen.cli.project import base_option, directory_option, project_root
 from traingen.cli.render import cluster_option
 from traingen.commands.plan import Plan, make_plan
 from traingen.compiler.project import compile_project
-from traingen.kube.kueue.values import Amount
+from traingen.kube.facts import Amount
 
 
 @click.command("plan")

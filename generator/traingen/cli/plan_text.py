@@ -12,7 +12,8 @@ from traingen.cli.changes import UNREACHED_ADVICE, by_action, change_lines, head
 from traingen.cli.formats.terminal import printable
 from traingen.cli.formats.text import tally
 from traingen.commands.plan import Admission, Demand, ObjectChange, Plan, QuotaChange, unit
-from traingen.kube.kueue.values import Amount, format_amount
+from traingen.kube.facts import Amount
+from traingen.kube.kueue.values import format_amount
 
 _BAR_WIDTH = 24
 _LEGEND = "█ within quota  ▓ borrowed  ▒ waiting  ░ free"

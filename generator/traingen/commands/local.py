@@ -9,6 +9,7 @@ from traingen.base.diagnostics import InputError, Mark, Report
 from traingen.base.words import count
 from traingen.compiler.check import check_run
 from traingen.compiler.select import only_run, select_runs
+from traingen.kube.facts import Subjects
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
 from traingen.language.project import load_project
@@ -105,7 +106,7 @@ def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, Plan] | 
 
 def _mark(run: Run, finding: Finding) -> Mark:
     """A finding with no field is about what its role starts."""
-    role = next((role for role in run.roles if role.name == finding.facts["role"]), run.training)
+    role = next((role for role in run.roles if role.name in finding.facts_as(Subjects).names), run.training)
     return run.spec.mark_in(role.fields, finding.path or (role.entry.field or "image",))
 
 

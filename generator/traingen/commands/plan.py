@@ -8,8 +8,9 @@ from traingen.base.data import dig, dig_list, format_path
 from traingen.base.quantity import amount
 from traingen.compiler.cluster import ClusterResult
 from traingen.compiler.project import Compilation
+from traingen.kube.facts import Amount
 from traingen.kube.kueue.simulate import Load, Outcome, Placement, simulate
-from traingen.kube.kueue.values import Amount, format_amount
+from traingen.kube.kueue.values import format_amount
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster

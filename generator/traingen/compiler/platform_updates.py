@@ -3,11 +3,12 @@
 from collections.abc import Container, Iterable, Iterator
 
 from traingen.base.data import Data, dig
-from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
+from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, Report, Rule
 from traingen.base.nodes import mark_at
 from traingen.base.words import count, listing
 from traingen.compiler.run import RunResult
 from traingen.kube.checker import admit, to_diagnostic
+from traingen.kube.facts import MissingObject, Subjects
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE
 from traingen.kube.resource import Finding, Resource
@@ -55,7 +56,8 @@ def check_updates(
     for finding in _findings(platform_diff, released, model):
         assert finding.resource is not None
         if finding.rule is STILL_NEEDED:
-            in_use.setdefault((finding.facts["kind"], finding.facts["name"]), []).append(finding)
+            missing = finding.facts_as(MissingObject)
+            in_use.setdefault((missing.kind, missing.name), []).append(finding)
         elif finding.rule is REFUSED and _is_runtime(finding.resource) and finding.resource.name not in shared:
             held.setdefault(identity(finding.resource.data), finding)
         else:
@@ -110,7 +112,7 @@ def _is_runtime(resource: Resource) -> bool:
 
 def _in_specs_words(finding: Finding) -> Diagnostic:
     diagnostic, resource = to_diagnostic(finding), finding.resource
-    if resource and _is_runtime(resource) and "jobs" in finding.facts:
+    if resource and _is_runtime(resource) and isinstance(finding.facts, Subjects):
         return diagnostic._replace(hint="put the edit in a runtime with a new name, or archive or bump those jobs")
     if resource and resource.kind in ("ResourceFlavor", "Topology") and finding.rule is REFUSED:
         return diagnostic._replace(hint="put it back, or give the pool a new name in `flavor`")
@@ -118,7 +120,9 @@ def _in_specs_words(finding: Finding) -> Diagnostic:
         # Whether the cluster takes this depends on whether the job has been admitted, which git does not show.
         hint = "a job that still waits can take it; if this one runs, suspend it first, or bump it"
         return diagnostic._replace(severity=WARNING, hint=hint)
-    return diagnostic._replace(message=diagnostic.message.replace("not among these manifests", "not in this project"))
+    if isinstance(finding.facts, MissingObject) and diagnostic.severity == NOTE:
+        return diagnostic._replace(message=finding.facts.describe("is not in this project"))
+    return diagnostic
 
 
 def _needed(platform_diff: PlatformDiff, in_use: Container[tuple[str, str]]) -> list[Resource]:
@@ -138,7 +142,8 @@ def _is_pruned(old: Resource) -> bool:
 
 def _still_needed(cluster: Cluster, findings: list[Finding]) -> Diagnostic:
     users = listing(sorted(f"`{finding.resource.name}`" for finding in findings if finding.resource))
-    kind, name = findings[0].facts["kind"], findings[0].facts["name"]
+    missing = findings[0].facts_as(MissingObject)
+    kind, name = missing.kind, missing.name
     message = f"{kind} `{name}` is removed, but released runs may need it, so it stays in `rendered/` as it was"
     hint = "archive those runs, and it is pruned with them"
     return STILL_NEEDED.at(mark_at(cluster.source, ("teams",)), message, hint=hint, details=[f"needed by {users}"])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, InputError, Report, Rule
 from traingen.base.words import listing
-from traingen.catalog.profiles import format_version
+from traingen.catalog.versions import format_version
 from traingen.compiler.check import check_run
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import ClusterModel

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import WARNING, Diagnostic
 from traingen.base.words import count
+from traingen.kube.facts import Amount, NameExcess, QuotaShortage, Subjects, UncoveredResource
 from traingen.kube.kueue.values import format_amount
 from traingen.kube.resource import Finding
 from traingen.language.run_spec import RunSpec
@@ -17,27 +18,27 @@ def _at(diagnostic: Diagnostic, spec: RunSpec, path: FieldPath) -> Diagnostic:
 
 
 def _never_fits(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
-    facts = finding.facts
-    resource, most, nominal = facts["resource"], facts["most"], facts["nominal"]
+    facts = finding.facts_as(QuotaShortage)
+    resource, most, nominal = facts.resource, facts.most, facts.nominal
 
-    def size(amount: int) -> str:
+    def size(amount: Amount) -> str:
         digits = format_amount(resource, amount)
         if spec.cluster.is_gpu(resource) or resource == "cpu":
             return f"{digits} {'CPU' if resource == 'cpu' else 'GPU'}{'' if digits == '1' else 's'}"
         return f"{digits} of {resource}"
 
-    pool = next((pool.name for pool in spec.cluster.pools.values() if pool.flavor == facts["flavor"]), facts["flavor"])
+    pool = next((pool.name for pool in spec.cluster.pools.values() if pool.flavor == facts.flavor), facts.flavor)
     borrowed = f", and {format_amount(resource, most - nominal)} more by borrowing" if most > nominal else ""
-    details = [f"quota: {size(nominal)} in pool {pool}{borrowed} ({facts['quota_mark'].where})"]
-    if others := facts["asked"] - facts["per_pod"] * facts["count"]:
+    details = [f"quota: {size(nominal)} in pool {pool}{borrowed} ({facts.quota_mark.where})"]
+    if others := facts.asked_by_others:
         details.append(
             f"{format_amount(resource, others)} of that is for its other pods, which are all reserved at once"
         )
-    part = locator.role(facts["pod_set"])
-    fewer = facts["most_pods"] and facts["count"] > 1
-    less = f"use at most {count(facts['most_pods'], 'node')}" if fewer else "ask for less"
+    part = locator.role(facts.pod_set)
+    fewer = facts.most_pods and facts.pods > 1
+    less = f"use at most {count(facts.most_pods, 'node')}" if fewer else "ask for less"
     return _at(diagnostic, spec, (*part, "nodes") if fewer else part + locator.resource_field(resource))._replace(
-        message=f"{spec.name} asks for {size(facts['asked'])}; team {spec.team.name} can get at most "
+        message=f"{spec.name} asks for {size(facts.asked)}; team {spec.team.name} can get at most "
         f"{format_amount(resource, most)} on {spec.cluster.name}",
         details=tuple(details),
         hint=f"{less}, or raise the quota",
@@ -45,8 +46,9 @@ def _never_fits(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator
 
 
 def _not_covered(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
-    resource = finding.facts["resource"]
-    path = locator.role(finding.facts["pod_set"]) + locator.resource_field(resource)
+    facts = finding.facts_as(UncoveredResource)
+    resource = facts.resource
+    path = locator.role(facts.pod_set) + locator.resource_field(resource)
     return _at(diagnostic, spec, path)._replace(
         message=f"{spec.name} asks for `{resource}`; team {spec.team.name} has no quota for it",
         hint="add it to the pool's `resources` and to the team's `quota`, or drop the request",
@@ -54,9 +56,10 @@ def _not_covered(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locato
 
 
 def _name_too_long(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
-    excess, role = finding.facts["excess"], finding.facts["replicated_job"]
+    facts = finding.facts_as(NameExcess)
+    excess, role = facts.excess, facts.replicated_job
     what = f"the names of its `{role}` pods" if role else "the name of its scratch claim"
-    if "coordinator" in finding.message:
+    if facts.is_coordinator:
         what = "its coordinator's address, which holds the name twice"
     shorter = f", or the name `{role}`" if role and locator.role(role)[:1] in (("before",), ("services",)) else ""
     return _at(diagnostic, spec, ("name",))._replace(
@@ -74,7 +77,9 @@ def _queue_stopped(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, loca
 
 
 def _secret_in_env(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
-    name = finding.facts["variable"]
+    if not isinstance(finding.facts, Subjects):
+        return diagnostic
+    [name] = finding.facts.names
     return diagnostic._replace(
         hint=f"put it in a Secret on the cluster, and write `secrets: {{{name}: secret-name/key}}`"
     )

@@ -8,16 +8,19 @@ from traingen.base.diagnostics import WARNING, Diagnostic, Rule
 from traingen.kube.advice.check import advise
 from traingen.kube.core import objects as core_objects
 from traingen.kube.core.metadata import check_metadata, generated_name
+from traingen.kube.facts import MissingObject
 from traingen.kube.jobset.check import check_jobset
-from traingen.kube.jobset.controller import check_plain_job_manager
+from traingen.kube.kinds.pod_set import PodSet
+from traingen.kube.kinds.registry import JOB_KINDS, JOBSET
 from traingen.kube.kueue import objects as kueue_objects
 from traingen.kube.kueue.queue import check_queueing
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
+from traingen.kube.names import KUEUE, TRAINER_GROUP
 from traingen.kube.origin import Origin
 from traingen.kube.resource import Finding, Resource, attach_resource, is_error
 from traingen.kube.schema.check import Reading, read_object
-from traingen.kube.trainer.check import check_runtime, check_trainjob
+from traingen.kube.trainer.check import check_runtime
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
 from traingen.kube.trainer.lookup import find_runtime
@@ -38,8 +41,6 @@ OBJECT_REPEATED = Rule(
 ERRORS_THAT_STILL_EXPAND = frozenset(
     (ENV_SOURCE_LOST, NEVER_RESUMED, NODES_INVALID, OVERRIDE_TARGET_UNKNOWN, RETENTION_UNWRITTEN)
 )
-
-_TRAINER, _JOBSET, _KUEUE = "trainer.kubeflow.org", "jobset.x-k8s.io", "kueue.x-k8s.io"
 
 
 class Admitted(NamedTuple):
@@ -73,12 +74,13 @@ class Verdict(NamedTuple):
     model: ClusterModel
     admitted: list[Admitted]
     expansions: list[Expanded]
+    pod_sets: dict[Resource, tuple[PodSet, ...]]
 
 
 def check(resources: Iterable[Resource], model: ClusterModel, namespace: str = "default") -> Verdict:
     """Judges `resources` as applied together to `model`. One that names no namespace goes to `namespace`."""
     admitted, findings, refused = admit(resources, model, namespace)
-    verdict = Verdict(findings, [], model.plus(it.stored for it in admitted), admitted, [])
+    verdict = Verdict(findings, [], model.plus(it.stored for it in admitted), admitted, [], {})
     # Runtimes come first: the faults of one are not repeated for each TrainJob that uses it.
     faulty: set[Resource] = set()
     for it in sorted(admitted, key=lambda it: it.stored.kind == "TrainJob"):
@@ -148,32 +150,28 @@ def _stored(resource: Resource, data: Data, default_namespace: str) -> Resource:
 
 def _check_object(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> Iterator[Finding]:
     resource, model = it.stored, verdict.model
-    group, kind = resource.group, resource.kind
     yield from check_metadata(resource, model)
-    if group == _TRAINER and kind == "TrainJob":
-        yield from _check_trainjob(it, verdict, faulty)
+    if kind := JOB_KINDS.get((resource.group, resource.kind)):
+        findings = list(kind.check(resource, model))
+        yield from findings
+        if kind.expands:
+            yield from _check_expansion(it, findings, verdict, faulty)
+        else:
+            yield from _check_workload(resource, resource if kind is JOBSET else None, verdict)
         return
-    if group == _JOBSET and kind == "JobSet":
-        yield from check_jobset(resource, model)
-        yield from _check_workload(resource, resource, verdict)
-        return
-    if group == _TRAINER and kind.endswith("TrainingRuntime"):
+    if resource.group == TRAINER_GROUP and resource.kind.endswith("TrainingRuntime"):
         yield from check_runtime(resource, model)
-    elif group == _KUEUE:
+    elif resource.group == KUEUE:
         yield from kueue_objects.check_object(resource, model)
     elif it.reading.kind and not it.reading.kind.custom:
         yield from core_objects.check_object(resource, model)
-    if group == "batch" and kind == "Job":
-        yield from check_plain_job_manager(resource.data, model)
-        yield from _check_workload(resource, None, verdict)
-    else:
-        yield from advise(resource, None, model)
+    yield from advise(resource, None, model)
 
 
-def _check_trainjob(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> Iterator[Finding]:
+def _check_expansion(
+    it: Admitted, findings: list[Finding], verdict: Verdict, faulty: set[Resource]
+) -> Iterator[Finding]:
     trainjob, model = it.stored, verdict.model
-    findings = list(check_trainjob(trainjob, model))
-    yield from findings
     errors = {finding.rule for finding in findings if is_error(finding)}
     runtime, jobset, expanded = find_runtime(trainjob, model), None, Expanded(it.given, None, [], judged=False)
     if runtime and model.stack.trainer and runtime not in faulty and errors <= ERRORS_THAT_STILL_EXPAND:
@@ -190,6 +188,8 @@ def _check_trainjob(it: Admitted, verdict: Verdict, faulty: set[Resource]) -> It
 
 
 def _check_workload(resource: Resource, jobset: Resource | None, verdict: Verdict) -> Iterator[Finding]:
+    kind = JOB_KINDS[resource.group, resource.kind]
+    verdict.pod_sets[resource] = kind.pod_sets(resource.data, jobset.data if jobset else None)
     workload, findings = check_queueing(resource, jobset, verdict.model)
     if workload is not None:
         verdict.workloads.append(workload)
@@ -206,4 +206,5 @@ def _follows_from(finding: Finding, refused: list[Resource]) -> bool:
     """Whether the finding only says that an object is missing which is there, but has a fault of its own."""
     if finding.rule is not REFERENCE_MISSING:
         return False
-    return any((it.kind, it.name) == (finding.facts.get("kind"), finding.facts.get("name")) for it in refused)
+    missing = finding.facts_as(MissingObject)
+    return any((it.kind, it.name) == (missing.kind, missing.name) for it in refused)

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, InputError, Mark, Report, Rule, UsageError
 from traingen.base.files import FILE_UNREADABLE, decode, read_text
@@ -38,12 +39,20 @@ _JSON_ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..)|\\.", re.IGNORECASE)
 _BUILD_IT = "pipe in the output of `kustomize build`"
 
 
-def read_manifests(text: str, file: str, report: Report) -> list[Resource]:
+#: Reports a document that is not a manifest, from its place, a phrase for what it is, and a hint.
+SkipReporter: TypeAlias = Callable[[Mark, str, str], Diagnostic]
+
+
+def _skipped(mark: Mark, what: str, hint: str = "") -> Diagnostic:
+    return NOT_A_MANIFEST.at(mark, f"this is {what}, so it is not checked", hint=hint)
+
+
+def read_manifests(text: str, file: str, report: Report, skipped: SkipReporter = _skipped) -> list[Resource]:
     """The objects of a YAML stream or of JSON, with those of any `List` in its place."""
     documents = parse(text, file)
     if text.lstrip().startswith("{") and any(it.root is None for it in documents) and (stream := _json_as_yaml(text)):
         documents = parse(stream, file)
-    if "{" in text and (template := _template(text, file, documents)):
+    if "{" in text and (template := _template(text, file, documents, skipped)):
         report.add(template)
         return []
     resources: list[Resource] = []
@@ -51,9 +60,9 @@ def read_manifests(text: str, file: str, report: Report) -> list[Resource]:
         if document.root is None or (document.problems and _is_for_kubectl(document.root)):
             report.extend(document.problems)
         elif "$patch" in text and _has_patch_directive(document.root):
-            report.add(_skipped(document.root.mark, "a kustomize patch", _BUILD_IT))
+            report.add(skipped(document.root.mark, "a kustomize patch", _BUILD_IT))
         else:
-            resources += _objects(document.root, report)
+            resources += _objects(document.root, report, skipped)
     return resources
 
 
@@ -95,10 +104,6 @@ def _json_as_yaml(text: str) -> str | None:
         stream += ["\n" * max(gap.count("\n"), 1) + "--- " if end else gap, text[start.start() : stop]]
         end = stop
     return _JSON_ESCAPE.sub(lambda it: json.loads(f'"{it[1]}"') if it[1] else it[0], "".join(stream))
-
-
-def _skipped(mark: Mark, what: str, hint: str = "") -> Diagnostic:
-    return NOT_A_MANIFEST.at(mark, f"this is {what}, so it is not checked", hint=hint)
 
 
 def _files(paths: Iterable[str | Path], report: Report) -> Iterator[tuple[Path | None, bool]]:
@@ -158,7 +163,7 @@ def _has_patch_directive(node: Node) -> bool:
     return isinstance(node, Sequence) and any(map(_has_patch_directive, node.items))
 
 
-def _template(text: str, file: str, documents: list[Document]) -> Diagnostic | None:
+def _template(text: str, file: str, documents: list[Document], skipped: SkipReporter) -> Diagnostic | None:
     """The note for a template. `{{ }}` inside a string is data to many programs, so it alone does not make one."""
     problems = [problem for document in documents for problem in document.problems]
     lines = text.split("\n")
@@ -168,7 +173,7 @@ def _template(text: str, file: str, documents: list[Document]) -> Diagnostic | N
     if found is None and "templates" in Path(file).parts:
         found = next((at for at, line in enumerate(lines) if _HELM_ACTION.search(line)), None)
     hint = "pipe in what it makes, as in `helm template CHART | traingen lint -`"
-    return None if found is None else _skipped(Mark(file, found + 1), "a template", hint)
+    return None if found is None else skipped(Mark(file, found + 1), "a template", hint)
 
 
 def _is_for_kubectl(root: Node) -> bool:
@@ -182,25 +187,25 @@ def _is_kustomization(root: Mapping) -> bool:
     return (root.text("apiVersion") or "").startswith("kustomize.config.k8s.io/")
 
 
-def _objects(root: Node, report: Report) -> Iterator[Resource]:
+def _objects(root: Node, report: Report, skipped: SkipReporter) -> Iterator[Resource]:
     if not isinstance(root, Mapping):
         items = root.items if isinstance(root, Sequence) else []
         if any(isinstance(item, Mapping) and item.text("apiVersion") and item.text("kind") for item in items):
             message = "this is a bare list of objects, which kubectl refuses"
             report.add(TYPE_MISSING.at(root.mark, message, hint="separate them with `---`, or wrap them in a `List`"))
         else:
-            report.add(_skipped(root.mark, "not a Kubernetes object"))
+            report.add(skipped(root.mark, "not a Kubernetes object", ""))
         return
     api_version, kind = root.text("apiVersion"), root.text("kind")
     if not api_version or not kind:
-        report.add(_untyped(root, "kind" if api_version else "apiVersion"))
+        report.add(_untyped(root, "kind" if api_version else "apiVersion", skipped))
     elif kind.endswith("List") and "items" in root.entries:
         if not isinstance(listed := root.entries["items"], Sequence) and not is_null(listed):
             report.add(TYPE_MISSING.at(listed.mark, "`items` must be a list of objects", path="items"))
         for item in root.sequence("items"):
-            yield from _objects(item, report)
+            yield from _objects(item, report, skipped)
     elif _is_kustomization(root):
-        report.add(_skipped(root.mark, "a kustomization", _BUILD_IT))
+        report.add(skipped(root.mark, "a kustomization", _BUILD_IT))
     else:
         try:
             yield Resource({**to_data(root), "apiVersion": api_version, "kind": kind}, partial(mark_at, root))
@@ -208,7 +213,7 @@ def _objects(root: Node, report: Report) -> Iterator[Resource]:
             report.add(error.diagnostic)
 
 
-def _untyped(root: Mapping, missing: str) -> Diagnostic:
+def _untyped(root: Mapping, missing: str, skipped: SkipReporter) -> Diagnostic:
     has_other = bool(root.text("kind") or root.text("apiVersion"))
     has_name, has_spec = "name" in root.mapping("metadata").entries, "spec" in root.entries
     if (has_other and (has_name or has_spec)) or (has_name and has_spec):
@@ -216,5 +221,5 @@ def _untyped(root: Mapping, missing: str) -> Diagnostic:
         hint = f"did you mean `{missing}` for `{likely}`?" if likely else ""
         return TYPE_MISSING.at(root.mark, f"this object has no `{missing}`, so kubectl refuses it", hint=hint)
     if root.text("kind") in ("TrainingJob", "Runtime", "Cluster", "Overlay", "Project") and not has_spec:
-        return _skipped(root.mark, "a file of a traingen project", "`traingen validate` checks those")
-    return _skipped(root.mark, "not a Kubernetes object")
+        return skipped(root.mark, "a file of a traingen project", "`traingen validate` checks those")
+    return skipped(root.mark, "not a Kubernetes object", "")

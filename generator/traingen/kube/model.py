@@ -8,6 +8,7 @@ from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Rule
 from traingen.base.words import closest
 from traingen.catalog.profiles import Stack
+from traingen.kube.facts import MissingObject
 from traingen.kube.resource import Finding, Resource
 
 T = TypeVar("T")
@@ -87,11 +88,11 @@ class ClusterModel:
         self, group: str, kind: str, name: str, path: FieldPath, consequence: str, *, blocks: bool = True
     ) -> Finding:
         """The finding for a reference that `get` could not follow. `blocks`: no job runs without the object."""
-        facts = {"kind": kind, "name": name}
+        facts = MissingObject(kind=kind, name=name, consequence=consequence)
         likely = closest(name, {resource.name for resource in self.all(group, kind)} - {name})
         hint = f"did you mean `{likely}`?" if likely else ""
         if not self.knows_all(kind):
-            message = f"{kind} `{name}` is not among these manifests; without it {consequence}"
+            message = facts.describe("is not among these manifests")
             return Finding(REFERENCE_MISSING, path, message, hint, facts=facts, severity=NOTE)
         message = f"{kind} `{name}` does not exist, so {consequence}"
         hint = hint or f"add the {kind}, or correct the name"

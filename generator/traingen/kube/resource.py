@@ -1,13 +1,12 @@
 """The model's input and output: an object with its origin, and what a rule finds in it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Mark, Rule, Severity
 
-JOB_KINDS = (("trainer.kubeflow.org", "TrainJob"), ("jobset.x-k8s.io", "JobSet"), ("batch", "Job"))
+T = TypeVar("T")
 
 
 class Resource:
@@ -54,9 +53,14 @@ class Finding(NamedTuple):
     message: str
     hint: str = ""
     details: tuple[str, ...] = ()
-    facts: Mapping[str, Any] = MappingProxyType({})
+    facts: object = None
     severity: Severity | None = None
     resource: Resource | None = None
+
+    def facts_as(self, kind: type[T]) -> T:
+        """Return `facts`, for a rule that is known to give facts of this type."""
+        assert isinstance(self.facts, kind), self.rule.id
+        return self.facts
 
 
 def is_error(finding: Finding) -> bool:

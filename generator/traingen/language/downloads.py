@@ -5,7 +5,7 @@ import re
 from traingen.base.diagnostics import InputError, Report
 from traingen.base.nodes import Mapping, Node, Scalar, mapping_of
 from traingen.base.quantity import amount, format_resource
-from traingen.catalog.profiles import load_data
+from traingen.catalog.versions import load_data
 from traingen.language.mounts import Mount, with_storage_class
 from traingen.language.run_spec import RunSpec
 from traingen.language.schema import FIELD_MISSING

@@ -8,6 +8,7 @@ from traingen.base.credentials import find_in_data
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import listing
+from traingen.kube.facts import Subjects
 from traingen.kube.resource import Finding
 from traingen.local.plan import Plan
 
@@ -95,5 +96,5 @@ class Secrets:
                     f"`{first}` is not set in your environment; on the cluster it is the key `{reference.key}` of "
                     f"the {reference.kind} `{reference.name}`",
                     f"export {listing(names, 'or')}",
-                    facts={"role": self._needed_by[reference]},
+                    facts=Subjects(names=(self._needed_by[reference],)),
                 )

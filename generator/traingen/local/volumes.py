@@ -9,6 +9,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.expansion import expand
+from traingen.kube.facts import Subjects
 from traingen.kube.resource import Finding
 from traingen.local.backend import Setup
 from traingen.local.plan import Plan, PodPlan
@@ -148,7 +149,7 @@ def check_mounts(setup: Setup) -> Iterator[Finding]:
                 if name and not known and not source[key].get("optional"):
                     message = f"`{path}` holds the {kind} `{name}`, which only the cluster has"
                     hint = f"put its files in a folder, and add `--mount {path}=DIR`"
-                    yield Finding(MOUNT_MISSING, ("mounts", path), message, hint, facts={"role": role})
+                    yield Finding(MOUNT_MISSING, ("mounts", path), message, hint, facts=Subjects(names=(role,)))
 
 
 def kept_folders(setup: Setup) -> dict[str, Path]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from traingen.base.data import Data, dig
 from traingen.base.words import count
+from traingen.kube.kinds.base import JobState
+from traingen.kube.kinds.registry import JOBSET, find_job_kind
 from traingen.kube.names import QUEUE_NAME
 from traingen.monitor.snapshot import Seen, created, last_seen, name_of, short_name
 
@@ -36,12 +38,16 @@ def _said(source: Data) -> str:
     return ": ".join(filter(None, (source.get("reason"), " ".join((source.get("message") or "").split()))))
 
 
+def _job_state(job: Data) -> JobState:
+    return (find_job_kind(job) or JOBSET).state(job)
+
+
 def _finished(seen: Seen) -> State | None:
-    for data in (seen.owner, seen.jobset):
-        terminal = dig(data, "status", "terminalState")
-        if (failed := _condition(data, "Failed")) or terminal == "Failed":
+    for data in filter(None, (seen.owner, seen.jobset)):
+        if (state := _job_state(data)) == "failed":
+            failed = _condition(data, "Failed")
             return State("failed", "; ".join(filter(None, (_first_exit(seen.pods), _said(failed or {})))))
-        if _condition(data, "Complete", "Completed") or terminal == "Completed":
+        if state == "complete":
             return State("complete")
     return None
 
@@ -66,7 +72,7 @@ def _first_exit(pods: list[Data]) -> str:
 
 
 def _waiting(seen: Seen) -> State | None:
-    suspended = dig(seen.owner, "spec", "suspend") or _condition(seen.owner, "Suspended")
+    suspended = _job_state(seen.owner) == "suspended"
     queue = dig(seen.owner, "metadata", "labels", QUEUE_NAME)
     # A deactivated Workload stays admitted until its pods have gone.
     if seen.workload and (not _condition(seen.workload, "Admitted") or dig(seen.workload, "spec", "active") is False):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Report, Rule
 from traingen.base.nodes import Mapping, Node, Scalar, mark_at
 from traingen.base.words import count, listing
-from traingen.catalog.profiles import format_version
+from traingen.catalog.versions import format_version
 from traingen.language.cluster.model import Cluster, Team
 from traingen.language.jobs import Job
 from traingen.language.own_inputs import own_inputs

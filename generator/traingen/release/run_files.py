@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from traingen.base.data import Data, FieldPath, clone, dig
+from traingen.kube.kinds.registry import JOBSET, TRAINJOB, find_job_kind
 from traingen.kube.names import PRIORITY_CLASS
 from traingen.release.layout import WITHHELD, Tree, file_names, run_folder, serialise, withheld_folder
-
-_WORKLOADS = ("TrainJob", "JobSet")
 
 
 class File(NamedTuple):
@@ -43,8 +42,12 @@ class RunFiles(NamedTuple):
         return self.objects[-1]
 
     @property
+    def _suspend_path(self) -> tuple[str, ...]:
+        return (find_job_kind(self.workload) or JOBSET).suspend_path
+
+    @property
     def suspended(self) -> bool:
-        return self.withheld or dig(self.workload, "spec", "suspend") is True
+        return self.withheld or dig(self.workload, *self._suspend_path) is True
 
     @property
     def priority(self) -> str | None:
@@ -55,7 +58,7 @@ class RunFiles(NamedTuple):
         """Kueue owns `suspend` on a queued job, so there the job is taken off the cluster instead."""
         if queued:
             return self._replace(withheld=suspended)
-        return self if suspended == self.suspended else self._set(("spec", "suspend"), suspended or None)
+        return self if suspended == self.suspended else self._set(self._suspend_path, suspended or None)
 
     def with_priority(self, priority: str | None) -> "RunFiles":
         return self if priority == self.priority else self._set(("metadata", "labels", PRIORITY_CLASS), priority)
@@ -73,7 +76,7 @@ class RunFiles(NamedTuple):
 
 
 def is_workload(item: Data) -> bool:
-    return item["kind"] in _WORKLOADS
+    return find_job_kind(item) in (TRAINJOB, JOBSET)
 
 
 def _goes_with_workload(item: Data) -> bool:

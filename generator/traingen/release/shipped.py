@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from traingen.base.data import Data, dig, dig_list
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.lower.pods.code import CALL
 
 
@@ -16,9 +17,7 @@ def shipped_files(objects: list[Data]) -> dict[str, object]:
 
 def _items(objects: list[Data]) -> Iterator[object]:
     for item in objects:
-        for job in dig_list(item, "spec", "replicatedJobs") + dig_list(
-            item, "spec", "template", "spec", "replicatedJobs"
-        ):
-            for volume in dig_list(job, "template", "spec", "template", "spec", "volumes"):
+        for pods in read_pod_sets(item):
+            for volume in dig_list(pods.spec, "volumes"):
                 if dig(volume, "name") == "files":
                     yield from dig_list(volume, "configMap", "items")

@@ -74,7 +74,7 @@ def test_openshift_brings_its_own_namespaces_and_accounts():
     job = build("pod", {"serviceAccountName": "builder"})
     job["metadata"]["namespace"] = "openshift-gitops"
     assert check(job, stack=profiles()["openshift-ai-3.4"]) == []
-    assert [finding.facts["kind"] for finding in check(job)] == ["Namespace", "ServiceAccount"]
+    assert [finding.facts.kind for finding in check(job)] == ["Namespace", "ServiceAccount"]
 
 
 def test_a_bare_pod_is_validated_after_a_limit_range_has_filled_it_in():

@@ -12,7 +12,7 @@ def test_case(case):
 
 def test_a_long_name_comes_with_its_figures():
     (finding,) = findings({"metadata": {"name": "a" * 50}, "before": [{"name": "launcher"}]})
-    assert finding.facts == {"excess": 6, "limit": 44, "replicated_job": "launcher"}
+    assert (finding.facts.excess, finding.facts.replicated_job, finding.facts.is_coordinator) == (6, "launcher", False)
 
 
 def test_another_manager_may_be_on_a_cluster_that_is_not_all_known():

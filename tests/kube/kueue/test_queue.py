@@ -26,7 +26,8 @@ from tests.support.queues import (
     topology,
     trainjob,
 )
-from traingen.catalog.profiles import format_version, supported
+from traingen.catalog.profiles import supported
+from traingen.catalog.versions import format_version
 
 RACKS = [flavor("a", nodeLabels={"pool": "a"}, topologyName="racks"), topology("row", "rack")]
 POOLS = [flavor("a", nodeLabels={"pool": "a"}), flavor("b", nodeLabels={"pool": "b", "fast": "yes"})]
@@ -352,13 +353,13 @@ def test_the_error_has_the_figures_and_the_queues_line():
         "flavor `b`: it can give at most 4 of `nvidia.com/gpu`, not 64",
     )
     assert finding.hint == "use at most 6 pods in `node`, or raise the quota"
-    figures = ("asked", "most", "nominal", "flavor", "per_pod", "count", "most_pods")
-    assert [finding.facts[name] for name in figures] == [64, 48, 32, "a", 8, 8, 6]
+    figures = ("asked", "most", "nominal", "flavor", "asked_by_others", "pods", "most_pods")
+    assert [getattr(finding.facts, name) for name in figures] == [64, 48, 32, "a", 0, 8, 6]
 
 
 def test_gpus_are_named_before_the_cpu_that_goes_with_them():
     _, [finding] = judged(jobset(job_spec(9, resources={"limits": {"cpu": 4, GPU: 1}})), queues(group("cpu", GPU, a=8)))
-    assert (finding.facts["resource"], finding.facts["most_pods"]) == (GPU, 2)
+    assert (finding.facts.resource, finding.facts.most_pods) == (GPU, 2)
 
 
 @pytest.mark.parametrize(

@@ -230,7 +230,7 @@ def test_removing_what_a_running_job_needs(gone):
         return check_update(model([*USED, old_job]), model([*rest, *new_jobs]), [])
 
     [finding] = findings(trainjob(), trainjob())
-    assert (finding.rule.id, finding.facts["kind"], finding.resource.name) == (
+    assert (finding.rule.id, finding.facts.kind, finding.resource.name) == (
         "removed-while-in-use",
         gone["kind"],
         "train",

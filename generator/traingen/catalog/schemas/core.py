@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from traingen.base.data import Data, dig
-from traingen.catalog.profiles import Version, format_version, parse_version
 from traingen.catalog.schemas.schema import REF, Schema, as_object, resource_file, strict
+from traingen.catalog.versions import Version, format_version, parse_version
 
 OBJECT_META = "meta.v1.ObjectMeta"
 QUANTITY = "api.resource.Quantity"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
-from traingen.catalog.profiles import Version
 from traingen.catalog.schemas.core import INT_OR_STRING, OBJECT_META, QUANTITY, CoreTypes
 from traingen.catalog.schemas.schema import Schema, as_object, strict
+from traingen.catalog.versions import Version
 
 _KEPT = (
     *("type", "format", "enum", "default", "nullable", "required", "pattern", "multipleOf", "minimum", "maximum"),

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from traingen.base.data import Data
-from traingen.catalog.profiles import Stack, Version, format_version, parse_version
+from traingen.catalog.profiles import Stack
 from traingen.catalog.schemas.core import OBJECT_META, CoreTypes
 from traingen.catalog.schemas.schema import REF, Schema, as_object, resource_file, strict
+from traingen.catalog.versions import Version, format_version, parse_version
 
 
 class Release(NamedTuple):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from traingen.base.data import dig
 from traingen.kube.advice import gitops, launch, shell
 from traingen.kube.advice.gangs import check_gangs
-from traingen.kube.advice.pods import pods_of, read_container
+from traingen.kube.advice.pods import read_container, read_pods
 from traingen.kube.advice.secrets import check_secrets
 from traingen.kube.advice.values import check_image, check_resources, check_volume_sizes
+from traingen.kube.kinds.registry import JOB_KINDS, read_pod_sets
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import JOB_KINDS, Finding, Resource, attach_resource
+from traingen.kube.resource import Finding, Resource, attach_resource
 from traingen.kube.trainer.job_rules import BLOCKS
 from traingen.kube.trainer.names import NODE
 
@@ -23,7 +24,7 @@ def advise(resource: Resource, jobset: Resource | None, model: ClusterModel) -> 
         yield from _advise_pods(resource)
     elif kind in JOB_KINDS:
         yield from gitops.check_sync(resource)
-        if resource.kind != "TrainJob":
+        if not JOB_KINDS[kind].expands:
             yield from _advise_pods(resource)
         elif jobset:
             yield from attach_resource(jobset, gitops.check_owned_ttl(jobset))
@@ -33,7 +34,7 @@ def advise(resource: Resource, jobset: Resource | None, model: ClusterModel) -> 
 
 
 def _advise_pods(resource: Resource) -> Iterator[Finding]:
-    groups = list(pods_of(resource))
+    groups = list(map(read_pods, read_pod_sets(resource.data)))
     images = set()
     for pods in groups:
         yield from check_resources((*pods.path, "resources"), pods.spec.get("resources"))

@@ -167,8 +167,7 @@ def _compare(launcher: str, processes: str, gpus: int, path: FieldPath) -> Itera
     message = (
         f"{launcher} starts {count(started, 'process', 'processes')} per node for {count(gpus, 'GPU')}, so {outcome}"
     )
-    facts = {"processes": started, "gpus": gpus}
-    yield Finding(PROCESSES_MISMATCH, path, message, f"set the number of processes per node to {gpus}", facts=facts)
+    yield Finding(PROCESSES_MISMATCH, path, message, f"set the number of processes per node to {gpus}")
 
 
 def check_shared_memory(pods: Pods, container: Container) -> Iterator[Finding]:

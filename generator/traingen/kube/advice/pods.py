@@ -1,13 +1,12 @@
 """The pods of a workload of any kind, as the advice looks at them."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.command_string import without_wrapper
-from traingen.base.data import Data, FieldPath, dig
+from traingen.base.data import Data, FieldPath
 from traingen.base.quantity import amount
-from traingen.kube.resource import Resource
+from traingen.kube.kinds.pod_set import PodSet
 
 
 class Container(NamedTuple):
@@ -32,31 +31,15 @@ class Pods(NamedTuple):
     containers: list[Container]
 
 
-def pods_of(resource: Resource) -> Iterator[Pods]:
-    spec = resource.data.get("spec") or {}
-    if resource.kind == "JobSet":
-        for index, job in enumerate(spec.get("replicatedJobs") or ()):
-            path = ("spec", "replicatedJobs", index, "template", "spec")
-            yield _of_job(job["name"], path, dig(job, "template", "spec", default={}), dig(job, "replicas", default=1))
-    elif resource.kind == "Job":
-        yield _of_job(resource.name, ("spec",), spec, 1)
-    elif resource.kind == "Pod":
-        yield _of_template(resource.name, (), resource.data, 1)
-
-
-def _of_job(name: str, path: FieldPath, spec: Data, replicas: int) -> Pods:
-    size = replicas * dig(spec, "parallelism", default=1)
-    return _of_template(name, (*path, "template"), spec.get("template") or {}, size)
-
-
-def _of_template(name: str, path: FieldPath, template: Data, size: int) -> Pods:
-    spec, path = template.get("spec") or {}, (*path, "spec")
+def read_pods(pod_set: PodSet) -> Pods:
+    """Parse the containers of a pod set."""
+    spec, path = pod_set.spec, pod_set.spec_path
     containers = [
         read_container((*path, field, index), data, data.get("resources"), is_init=field == "initContainers")
         for field in ("containers", "initContainers")
         for index, data in enumerate(spec.get(field) or ())
     ]
-    return Pods(name, path, template.get("metadata") or {}, spec, size, containers)
+    return Pods(pod_set.name, path, pod_set.metadata, spec, pod_set.size, containers)
 
 
 def read_container(path: FieldPath, data: Data, resources: Data | None, *, is_init: bool = False) -> Container:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from traingen.base.credentials import find_in_data, find_in_text
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import WARNING, Rule
+from traingen.kube.facts import Subjects
 from traingen.kube.resource import Finding
 
 SECRET_IN_ENV = Rule(
@@ -47,7 +48,7 @@ def check_secrets(path: FieldPath, owner: Data) -> Iterator[Finding]:
         if (value := variable.get("value")) and _is_secret(variable["name"], value):
             message = f"`{variable['name']}` seems to hold a credential, which everyone who can read the job can see"
             hint = "keep it in a Secret, and refer to that with `valueFrom.secretKeyRef`"
-            facts = {"variable": variable["name"]}
+            facts = Subjects(names=(variable["name"],))
             yield Finding(SECRET_IN_ENV, (*path, "env", index, "value"), message, hint, facts=facts)
     words = {field: owner[field] for field in ("command", "args") if field in owner}
     for place, credential in dict(find_in_data(words)).items():

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from traingen.base.data import Data, FieldPath, clone, dig
 from traingen.base.diagnostics import WARNING, Rule
-from traingen.catalog.profiles import Version, format_version, load_data, parse_version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version, format_version, load_data, parse_version
 from traingen.kube.core.container import containers_of
 from traingen.kube.resource import Finding
 
@@ -19,7 +20,6 @@ FIELD_DROPPED = Rule(
 )
 
 _CONTAINER_LISTS = ("initContainers", "containers")
-_DROPS_RESTART_POLICY = (1, 34)
 
 
 @cache
@@ -61,7 +61,9 @@ def _is_kept(spec: Data, path: FieldPath, kubernetes: Version) -> bool:
     """A container's `restartPolicy` is older than its gate: it marks sidecars, and other uses were once refused."""
     if path[-1] != "restartPolicy":
         return False
-    return kubernetes < _DROPS_RESTART_POLICY or (path[0] == "initContainers" and dig(spec, *path) == "Always")
+    return not Feature.GATED_RESTART_POLICY_DROPPED.is_in(kubernetes) or (
+        path[0] == "initContainers" and dig(spec, *path) == "Always"
+    )
 
 
 def _mounts(spec: Data, volume: str) -> Iterator[FieldPath]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
 from traingen.kube.core.admission import admit_pods
 from traingen.kube.core.job_policies import JOB_SUCCESS_POLICY_INVALID, check_failure_policy, check_success_policy
 from traingen.kube.core.labels import check_selector, selects

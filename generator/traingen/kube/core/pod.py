@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
 from traingen.kube.core.container import RESOURCE_CLAIM_INVALID, check_container, containers_of
 from traingen.kube.core.dns import check_dns, check_host_aliases
 from traingen.kube.core.features import gates, without_gated_fields

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
-from traingen.catalog.profiles import load_data
+from traingen.catalog.versions import load_data
 from traingen.kube.core.container import containers_of
 from traingen.kube.core.pod_annotations import APP_ARMOR_PREFIX
 from traingen.kube.core.probes import HOOKS, PROBES

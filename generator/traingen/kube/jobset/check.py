@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 
 from traingen.base.data import Data
 from traingen.kube.core.job import check_job
+from traingen.kube.facts import MissingObject
 from traingen.kube.jobset.claims import check_claim_policies, check_claims, claim_templates
 from traingen.kube.jobset.controller import check_managers, check_subdomain
 from traingen.kube.jobset.failure_policy import check_failure_policy
@@ -50,7 +51,7 @@ def check_jobset(resource: Resource, model: ClusterModel, provided: Container[st
         yield from check_embedded_metadata("Job", job.path("template"), job.data["template"], labels)
         name = job_name(jobset.name, job)
         for finding in check_job(_created_job(jobset, job), name, jobset.namespace, model, labels):
-            is_provided = finding.rule is REFERENCE_MISSING and finding.facts["name"] in provided
+            is_provided = finding.rule is REFERENCE_MISSING and finding.facts_as(MissingObject).name in provided
             if not is_provided and not _is_jobsets_work(finding, job, labels):
                 yield finding._replace(path=job.path("template", *finding.path))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem, rfc1035_label_problem, slug
 from traingen.base.words import count
+from traingen.kube.facts import NameExcess
 from traingen.kube.jobset.claims import claim_templates
 from traingen.kube.jobset.placement import selects_labelled_nodes
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
@@ -38,6 +39,7 @@ class _Derived(NamedTuple):
     what: str
     shape: str
     replicated_job: str = ""
+    is_coordinator: bool = False
 
     @property
     def room(self) -> int:
@@ -90,7 +92,7 @@ def check_name_length(jobset: JobSet) -> Iterator[Finding]:
         hint = "shorten the other parts of it"
     if tightest.shape.count("<name>") > 1:
         hint += ", or set a short `network.subdomain`"
-    facts = {"excess": excess, "limit": limit, "replicated_job": tightest.replicated_job}
+    facts = NameExcess(excess=excess, replicated_job=tightest.replicated_job, is_coordinator=tightest.is_coordinator)
     yield Finding(NAME_TOO_LONG, ("metadata", "name"), message, hint, facts=facts)
 
 
@@ -114,6 +116,6 @@ def _derived_names(jobset: JobSet) -> Iterator[_Derived]:
         target = coordinator["replicatedJob"]
         host = f"<name>-{target}-{coordinator.get('jobIndex') or 0}-{coordinator.get('podIndex') or 0}"
         subdomain = jobset.spec["network"].get("subdomain") or "<name>"
-        yield _Derived("the coordinator's address", f"{host}.{subdomain}", target)
+        yield _Derived("the coordinator's address", f"{host}.{subdomain}", target, is_coordinator=True)
     for _, name, _ in claim_templates(jobset.spec):
         yield _Derived("the name of a claim", f"{name}-<name>")

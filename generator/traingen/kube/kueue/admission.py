@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
+from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.assignment import Assignment, Failure, assign, units
 from traingen.kube.kueue.charge import charge
 from traingen.kube.kueue.claims import check_claims
 from traingen.kube.kueue.gates import QUEUE_STOPPED, Route, check_size, route
 from traingen.kube.kueue.placement import check_placement
-from traingen.kube.kueue.pods import Demand, Pods
+from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.quota_usage import QuotaUsage, RichCohort
 from traingen.kube.kueue.shortage import explain, needs_unseen_lender, uncovered
 from traingen.kube.kueue.tree import TREE_KINDS, Queue, admission_checks
@@ -41,8 +42,8 @@ class Request(NamedTuple):
 
     namespace: str
     local_queue: str
-    pods: tuple[Pods, ...]
-    seen: tuple[Pods, ...] = ()
+    pods: tuple[PodSet, ...]
+    seen: tuple[PodSet, ...] = ()
     least: int = 0
     doubt: str = ""
     blocked: bool = False

@@ -6,12 +6,12 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from traingen.base.data import dig
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
+from traingen.kube.facts import Amount
 from traingen.kube.kueue.eligibility import objection
 from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.quota_usage import QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, ResourceGroup
-from traingen.kube.kueue.values import Amount
 from traingen.kube.kueue.workload import PodSetAssignment
 from traingen.kube.names import POD_SET_GROUP
 
@@ -88,7 +88,7 @@ def units(demands: Sequence[Demand]) -> list[list[Demand]]:
     """Pod sets in their order, with those of one topology group together."""
     grouped: dict[str | int, list[Demand]] = {}
     for index, demand in enumerate(demands):
-        grouped.setdefault(demand.pods.topology.get(POD_SET_GROUP, index), []).append(demand)
+        grouped.setdefault(demand.pods.annotations.get(POD_SET_GROUP, index), []).append(demand)
     return list(grouped.values())
 
 

@@ -8,11 +8,13 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.quantity import amount
 from traingen.base.words import listing
+from traingen.catalog.features import Feature
 from traingen.kube.core.limit_range import limit_ranges
 from traingen.kube.core.requests import pod_requests
-from traingen.kube.kueue.pods import Demand, Pods
-from traingen.kube.kueue.releases import has
-from traingen.kube.kueue.values import Amount, amount_of, format_amount, rounded
+from traingen.kube.facts import Amount
+from traingen.kube.kinds.pod_set import PodSet
+from traingen.kube.kueue.pods import Demand
+from traingen.kube.kueue.values import amount_of, format_amount, rounded
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, prefix_paths
 
@@ -56,7 +58,7 @@ class Charge(NamedTuple):
     findings: list[Finding]
 
 
-def charge(seen: Pods, real: Pods, namespace: str, model: ClusterModel) -> Charge:
+def charge(seen: PodSet, real: PodSet, namespace: str, model: ClusterModel) -> Charge:
     """`seen` is the pod set as Kueue builds it, and `real` as the job's own controller does."""
     container, pod = _ranges(model, namespace, "Container"), _ranges(model, namespace, "Pod")
     charged_spec, real_spec = _as_charged(seen.spec, container, model), _as_created(real.spec, container, model)
@@ -96,7 +98,7 @@ def _ranges(model: ClusterModel, namespace: str, kind: str) -> Ranges:
 def _as_charged(spec: Data, ranges: Ranges, model: ClusterModel) -> Data:
     """Kueue takes the LimitRange's request before the container's limit."""
     filled = _completed(spec, ranges, model, lambda limits: ranges.default | limits | ranges.default_request)
-    if "resources" in spec and has(model.stack.kueue, "pod-limits-stand-in"):
+    if "resources" in spec and model.stack.supports(Feature.POD_LIMITS_IMPLY_REQUESTS):
         requests, limits = _given(spec)
         return _with_resources(filled, limits | requests, limits)
     return filled
@@ -175,5 +177,4 @@ def _differences(name: str, charged: Mapping[str, Amount], real: Mapping[str, Am
             for side in (charged, real)
         )
         message = f"Kueue charges each pod of `{name}` {paid}, but the pod requests {taken}"
-        facts = {"pod_set": name, "charged": charged, "requested": real}
-        yield Finding(CHARGE_DIFFERS, ("containers", 0, "resources"), message, _HINT, facts=facts)
+        yield Finding(CHARGE_DIFFERS, ("containers", 0, "resources"), message, _HINT)

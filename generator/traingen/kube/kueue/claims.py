@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from traingen.base.diagnostics import ERROR, WARNING, Rule, Severity
-from traingen.catalog.profiles import Version
-from traingen.kube.kueue.pods import Pods
-from traingen.kube.kueue.releases import has
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
+from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
 
@@ -20,8 +20,8 @@ CLAIM_NOT_COUNTED = Rule(
 )
 
 
-def check_claims(pod_sets: Sequence[Pods], kueue: Version, model: ClusterModel) -> Iterator[Finding]:
-    if not has(kueue, "claims-are-charged"):
+def check_claims(pod_sets: Sequence[PodSet], kueue: Version, model: ClusterModel) -> Iterator[Finding]:
+    if not Feature.CLAIMS_ARE_CHARGED.is_in(kueue):
         return
     for pods in pod_sets:
         for index, claim in enumerate(pods.spec.get("resourceClaims", ())):

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.kueue.pods import Demand
-from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.selectors import describe, unmet_by_nodes, untolerated
 from traingen.kube.kueue.topology import asks_for_topology, slice_levels
 from traingen.kube.kueue.tree import Flavor, Queue, ResourceGroup
@@ -23,7 +23,7 @@ def objection(demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue
     if taint := untolerated(flavor.taints, [*pod.get("tolerations", ()), *flavor.tolerations]):
         value = f"={taint['value']}" if taint.get("value") else ""
         return f"the pods do not tolerate its taint `{taint['key']}{value}:{taint['effect']}`"
-    keys = flavor.labels if has(kueue, "flavor-judged-by-own-labels") else group.label_keys
+    keys = flavor.labels if Feature.FLAVOR_MATCHED_BY_OWN_LABELS.is_in(kueue) else group.label_keys
     if unmet := unmet_by_nodes(pod, flavor.labels, keys):
         key = unmet["key"]
         found = f"it has `{key}={flavor.labels[key]}`" if key in flavor.labels else "it lacks that label"
@@ -34,13 +34,15 @@ def objection(demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue
 def _topology_objection(
     demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue, kueue: Version
 ) -> str | None:
-    annotations = demand.pods.topology
+    annotations = demand.pods.annotations
     if not asks_for_topology(annotations, kueue):
         if flavor.topology and any(other.known and not other.topology for other in queue.flavors.values()):
             return "it has a topology, and the pods have no topology annotation"
         return None
     if not flavor.topology:
-        unused = has(kueue, "topology-only-where-requested") and demand.per_pod.keys().isdisjoint(group.resources)
+        unused = Feature.TOPOLOGY_ONLY_WHERE_REQUESTED.is_in(kueue) and demand.per_pod.keys().isdisjoint(
+            group.resources
+        )
         return None if unused else "the pods ask for a topology, and it has none"
     return None if flavor.levels is None else _level_objection(annotations, flavor.topology, flavor.levels, kueue)
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from traingen.base.data import dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule, Severity
 from traingen.base.words import listing
-from traingen.catalog.profiles import Version, format_version
+from traingen.catalog.kueue import kueue_release
+from traingen.catalog.versions import Version, format_version
 from traingen.kube.core.classes import SYSTEM_PRIORITIES
+from traingen.kube.facts import MissingObject
+from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.labels import admission_gates
-from traingen.kube.kueue.pods import Pods
-from traingen.kube.kueue.releases import most_pod_sets
 from traingen.kube.kueue.selectors import describe, requirements, satisfies
 from traingen.kube.kueue.tree import Queue, admission_checks, tree_of
 from traingen.kube.management import read_metadata
@@ -104,7 +105,7 @@ def route(namespace: str, name: str, model: ClusterModel) -> Route:
 
 def _with_local_hint(missing: Finding, namespace: str, model: ClusterModel) -> Finding:
     """A queue of another namespace is no help, and naming the ClusterQueue is a common slip."""
-    name = missing.facts["name"]
+    name = missing.facts_as(MissingObject).name
     if name in tree_of(model).queues:
         return missing._replace(hint=f"`{name}` is a ClusterQueue; the label names a LocalQueue in the job's namespace")
     near = sorted(f"`{each.name}`" for each in model.all(KUEUE, "LocalQueue", namespace))
@@ -122,7 +123,6 @@ def _stopped(queue: Resource) -> Iterator[Finding]:
             f"{queue.kind} `{queue.name}` is on hold, so the job waits until the hold is lifted",
             "lift the hold, or use another queue",
             (f"`stopPolicy: {policy}` is set at {queue.locate(('spec', 'stopPolicy')).where}",),
-            {"kind": queue.kind, "name": queue.name, "policy": policy},
         )
 
 
@@ -182,15 +182,14 @@ def _select(namespace: str, queue: Queue, model: ClusterModel) -> Route:
     return Route(queue, [Finding(NAMESPACE_NOT_SELECTED, QUEUE_PATH, message, hint, details)])
 
 
-def check_size(pod_sets: Sequence[Pods], kueue: Version) -> Iterator[Finding]:
-    most = most_pod_sets(kueue)
+def check_size(pod_sets: Sequence[PodSet], kueue: Version) -> Iterator[Finding]:
+    most = kueue_release(kueue).max_pod_sets
     if len(pod_sets) > most:
         message = (
             f"the job has {len(pod_sets)} replicated jobs and Kueue {format_version(kueue)} takes at most {most}, "
             "so it stays suspended for ever"
         )
-        facts = {"count": len(pod_sets), "most": most}
-        yield Finding(TOO_MANY_POD_SETS, pod_sets[most].path[:3], message, "merge some, or split the job", facts=facts)
+        yield Finding(TOO_MANY_POD_SETS, pod_sets[most].job_path[:3], message, "merge some, or split the job")
 
 
 def check_priority(job: Resource, model: ClusterModel) -> Iterator[Finding]:
@@ -208,7 +207,7 @@ def check_gates(job: Resource, kueue: Version, model: ClusterModel) -> Iterator[
         yield Finding(JOB_GATED, ("metadata", "annotations", GATED_BY), message, hint, severity=severity)
 
 
-def absent_pod_priority(job: Resource, pod_sets: Sequence[Pods], model: ClusterModel) -> str:
+def absent_pod_priority(job: Resource, pod_sets: Sequence[PodSet], model: ClusterModel) -> str:
     """The missing PriorityClass that Kueue would take the job's priority from. Kubernetes' own rules report it."""
     name = next((pods.spec["priorityClassName"] for pods in pod_sets if "priorityClassName" in pods.spec), "")
     if not name or name in SYSTEM_PRIORITIES or read_metadata(job, "labels").get(PRIORITY_CLASS):

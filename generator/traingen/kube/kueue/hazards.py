@@ -6,8 +6,9 @@ from traingen.base.data import dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.duration import format_duration
 from traingen.base.words import listing
-from traingen.catalog.profiles import Version
-from traingen.kube.kueue.releases import default_pods_ready_timeout
+from traingen.catalog.kueue import kueue_release
+from traingen.catalog.versions import Version
+from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.management import read_metadata, unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE, OPENSHIFT_MANAGED, QUEUE_NAME, QUEUE_PATH
@@ -71,19 +72,20 @@ def check_escape(job: Resource, jobset: Resource | None, model: ClusterModel) ->
 
 
 def check_suspend(job: Resource) -> Iterator[Finding]:
-    suspend = dig(job.data, "spec", "suspend")
+    path = JOB_KINDS[job.group, job.kind].suspend_path
+    suspend = dig(job.data, *path)
     # In an object that was read back from a cluster, the value is Kueue's own.
     if suspend is not None and not is_dump(job.data):
         effect = "stops the job while it runs" if suspend else "starts the job while it waits for quota"
         message = f"Kueue owns `suspend` on a queued job, and each later apply of this manifest {effect}"
-        yield Finding(SUSPEND_ON_QUEUED, ("spec", "suspend"), message, "remove `suspend`")
+        yield Finding(SUSPEND_ON_QUEUED, path, message, "remove `suspend`")
 
 
 def check_steps(jobset: Resource, kueue: Version, model: ClusterModel) -> Iterator[Finding]:
     jobs = dig(jobset.data, "spec", "replicatedJobs", default=())
     awaited = {each["name"] for job in jobs for each in job.get("dependsOn") or () if each.get("status") == "Complete"}
     timeout = model.settings.pods_ready_timeout
-    timeout = default_pods_ready_timeout(kueue) if timeout is None else timeout
+    timeout = kueue_release(kueue).pods_ready_timeout if timeout is None else timeout
     if awaited and timeout and (steps := {job["name"]: at for at, job in enumerate(jobs) if job["name"] in awaited}):
         message = (
             f"{listing(f'`{name}`' for name in steps)} must finish within {format_duration(timeout)} of admission, "
@@ -91,4 +93,4 @@ def check_steps(jobset: Resource, kueue: Version, model: ClusterModel) -> Iterat
         )
         hint = "if that is too short, raise Kueue's `waitForPodsReady.timeout`"
         path = ("spec", "replicatedJobs", min(steps.values()))
-        yield Finding(STEPS_UNDER_TIMEOUT, path, message, hint, facts={"steps": list(steps), "timeout": timeout})
+        yield Finding(STEPS_UNDER_TIMEOUT, path, message, hint)

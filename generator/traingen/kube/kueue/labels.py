@@ -6,11 +6,11 @@ from itertools import chain
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem, label_value_problem
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube import names
 from traingen.kube.jobset.controller import is_domain_and_path
-from traingen.kube.kueue.pods import Pods
-from traingen.kube.kueue.releases import has
+from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.values import boolean, integer
 from traingen.kube.management import read_metadata
 from traingen.kube.resource import Finding, Resource
@@ -29,12 +29,12 @@ _Problems = Iterator[tuple[str, str, str]]
 
 
 def is_elastic(job: Resource, kueue: Version | None) -> bool:
-    return read_metadata(job, "annotations").get(names.ELASTIC_JOB) == "true" and has(kueue, "elastic-jobs")
+    return read_metadata(job, "annotations").get(names.ELASTIC_JOB) == "true" and Feature.ELASTIC_JOBS.is_in(kueue)
 
 
 def prebuilt_workload(job: Resource, kueue: Version) -> tuple[FieldPath, str] | None:
     """Where the job names a Workload of the user's own, and the name."""
-    for field in ("annotations", "labels") if has(kueue, "prebuilt-annotation") else ("labels",):
+    for field in ("annotations", "labels") if Feature.PREBUILT_ANNOTATION.is_in(kueue) else ("labels",):
         if name := read_metadata(job, field).get(names.PREBUILT_WORKLOAD):
             return ("metadata", field, names.PREBUILT_WORKLOAD), name
     return None
@@ -42,10 +42,10 @@ def prebuilt_workload(job: Resource, kueue: Version) -> tuple[FieldPath, str] | 
 
 def admission_gates(job: Resource, kueue: Version) -> list[str]:
     gates = (read_metadata(job, "annotations").get(names.GATED_BY) or "").strip()
-    return [gate.strip() for gate in gates.split(",")] if gates and has(kueue, "admission-gates") else []
+    return [gate.strip() for gate in gates.split(",")] if gates and Feature.ADMISSION_GATES.is_in(kueue) else []
 
 
-def check_labels(job: Resource, pod_sets: Sequence[Pods], queue: str, kueue: Version) -> Iterator[Finding]:
+def check_labels(job: Resource, pod_sets: Sequence[PodSet], queue: str, kueue: Version) -> Iterator[Finding]:
     """`queue` is the one that the job ends up in: the default queue's name replaces an empty label."""
     labels = read_metadata(job, "labels")
     if queue:
@@ -58,7 +58,7 @@ def check_labels(job: Resource, pod_sets: Sequence[Pods], queue: str, kueue: Ver
 
 def _references(job: Resource, kueue: Version) -> _Problems:
     workload = read_metadata(job, "annotations").get(names.PREBUILT_WORKLOAD)
-    if workload and has(kueue, "prebuilt-annotation") and (problem := dns_subdomain_problem(workload)):
+    if workload and Feature.PREBUILT_ANNOTATION.is_in(kueue) and (problem := dns_subdomain_problem(workload)):
         yield names.PREBUILT_WORKLOAD, f"is `{workload}`", f"the name of a Workload {problem}"
     gates = admission_gates(job, kueue)
     for index, gate in enumerate(gates):
@@ -80,7 +80,7 @@ def _labels(labels: Data) -> _Problems:
         yield names.MAX_EXEC_TIME, f"is `{seconds}`", "use a whole number of seconds above 0"
 
 
-def _annotations(job: Resource, pod_sets: Sequence[Pods], kueue: Version) -> _Problems:
+def _annotations(job: Resource, pod_sets: Sequence[PodSet], kueue: Version) -> _Problems:
     elastic = is_elastic(job, kueue)
     if job.kind != "Job":
         if elastic:
@@ -90,7 +90,11 @@ def _annotations(job: Resource, pod_sets: Sequence[Pods], kueue: Version) -> _Pr
     least, follow = annotations.get(names.MIN_PARALLELISM), annotations.get(names.COMPLETIONS_FOLLOW)
     if least is not None and not 0 < (integer(least) or 0) < pods.size:
         yield names.MIN_PARALLELISM, f"is `{least}`", f"use a whole number above 0 and below the Job's {pods.size} pods"
-    rivals = ((names.MIN_PARALLELISM, annotations), (names.REQUIRED, pods.topology), (names.PREFERRED, pods.topology))
+    rivals = (
+        (names.MIN_PARALLELISM, annotations),
+        (names.REQUIRED, pods.annotations),
+        (names.PREFERRED, pods.annotations),
+    )
     for key, holder in rivals:
         if elastic and key in holder:
             yield names.ELASTIC_JOB, f"is set together with `{key}`", "keep one of them"

@@ -8,10 +8,10 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import label_value_problem
 from traingen.base.quantity import amount
 from traingen.base.words import suggest
+from traingen.catalog.features import Feature
 from traingen.kube.core.labels import check_selector
 from traingen.kube.kueue.flavors import check_flavor, check_topology
 from traingen.kube.kueue.quotas import check_resource_groups
-from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import admission_checks, tree_of
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE
@@ -125,9 +125,9 @@ def _policies(spec: Data) -> _Problems:
 
 def _checks(spec: Data, flavors: list[str], model: ClusterModel) -> _Problems:
     both = spec.get("admissionChecks") and spec.get("admissionChecksStrategy") is not None
-    if both and not has(model.stack.kueue, "both-check-fields"):
+    if both and not model.stack.supports(Feature.BOTH_CHECK_FIELDS_ALLOWED):
         yield ("admissionChecks",), "`admissionChecks` is set beside `admissionChecksStrategy`", "keep one of them"
-    if has(model.stack.kueue, "check-flavors-validated"):
+    if model.stack.supports(Feature.CHECK_FLAVORS_VALIDATED):
         for path, name, only in admission_checks(spec):
             for index, flavor in enumerate(only):
                 if flavor not in flavors:

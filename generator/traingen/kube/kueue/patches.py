@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.catalog.pairings import built_in_trainer, override_field
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
 from traingen.kube.resource import Finding, Resource, is_dump
 
 NO_ROOM_FOR_KUEUE = Rule(

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from traingen.base.data import dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import listing
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.core.classes import CLASS_CONFLICT
 from traingen.kube.core.scheduling import check_tolerations
+from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.assignment import Assignment, units
-from traingen.kube.kueue.pods import Demand, Pods
-from traingen.kube.kueue.releases import has
+from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.selectors import describe, unmet_by_nodes
 from traingen.kube.kueue.shortage import NO_FLAVOR
 from traingen.kube.kueue.topology import asks_for_topology
@@ -52,7 +53,7 @@ def check_placement(
 ) -> Iterator[Finding]:
     chosen = {pod_set.name: pod_set.flavors.values() for pod_set in assignment.pod_sets}
     for unit in units(demands):
-        shared = has(kueue, "group-shares-topology-flavor") and any(chosen[pods.name] for pods, _ in unit)
+        shared = Feature.GROUP_SHARES_TOPOLOGY_FLAVOR.is_in(kueue) and any(chosen[pods.name] for pods, _ in unit)
         for pods, per_pod in unit:
             flavors = [each for each in queue.flavors.values() if each.known and each.name in chosen[pods.name]]
             yield from _lacking_label(pods, flavors, queue)
@@ -69,7 +70,7 @@ def flavors_given(workload: Workload, pod_set: str, model: ClusterModel) -> list
     return [tree_of(model).queues[workload.cluster_queue].flavors[name] for name in sorted(names)]
 
 
-def check_runtime_classes(pod_sets: Sequence[Pods], workload: Workload, model: ClusterModel) -> Iterator[Finding]:
+def check_runtime_classes(pod_sets: Sequence[PodSet], workload: Workload, model: ClusterModel) -> Iterator[Finding]:
     """Kueue does not look at the nodes that a RuntimeClass selects, so such a job is admitted and gets no pods."""
     for pods in pod_sets:
         name = pods.spec.get("runtimeClassName")
@@ -86,7 +87,7 @@ def check_runtime_classes(pod_sets: Sequence[Pods], workload: Workload, model: C
                     yield Finding(CLASS_CONFLICT, (*pods.spec_path, "runtimeClassName"), message, hint)
 
 
-def _lacking_label(pods: Pods, flavors: Sequence[Flavor], queue: Queue) -> Iterator[Finding]:
+def _lacking_label(pods: PodSet, flavors: Sequence[Flavor], queue: Queue) -> Iterator[Finding]:
     labels = {key: value for flavor in flavors for key, value in flavor.labels.items()}
     for group in queue.groups:
         flavor = next((each for each in flavors if each in group.flavors), None)
@@ -97,11 +98,10 @@ def _lacking_label(pods: Pods, flavors: Sequence[Flavor], queue: Queue) -> Itera
             )
             hint = f"give `{flavor.name}` a value for `{unmet['key']}`, or list it after the flavor that is meant"
             field = "nodeSelector" if unmet["key"] in pods.spec.get("nodeSelector", ()) else "affinity"
-            facts = {"pod_set": pods.name, "flavor": flavor.name, "label": unmet["key"]}
-            yield Finding(LACKS_SELECTED_LABEL, (*pods.spec_path, field), message, hint, facts=facts)
+            yield Finding(LACKS_SELECTED_LABEL, (*pods.spec_path, field), message, hint)
 
 
-def _bad_tolerations(pods: Pods, flavors: Sequence[Flavor]) -> Iterator[Finding]:
+def _bad_tolerations(pods: PodSet, flavors: Sequence[Flavor]) -> Iterator[Finding]:
     """Kueue checks less of a flavor's tolerations than Kubernetes does once they are a pod's."""
     for flavor in flavors:
         for finding in check_tolerations(flavor.tolerations):
@@ -112,12 +112,12 @@ def _bad_tolerations(pods: Pods, flavors: Sequence[Flavor]) -> Iterator[Finding]
             yield finding._replace(path=pods.spec_path, message=message)
 
 
-def _without_flavor(pods: Pods, queue: Queue, kueue: Version) -> Iterator[Finding]:
+def _without_flavor(pods: PodSet, queue: Queue, kueue: Version) -> Iterator[Finding]:
     """Pods that request nothing get no flavor, and so no topology to be placed in."""
-    if not pods.size or not has(kueue, "topology-flavor-needed"):
+    if not pods.size or not Feature.TOPOLOGY_FLAVOR_NEEDED.is_in(kueue):
         return
     hint = "request `cpu`, or another resource that the queue covers"
-    if asks_for_topology(pods.topology, kueue):
+    if asks_for_topology(pods.annotations, kueue):
         reason = "they ask for a topology"
     elif not queue.flavors:
         reason, hint = f"ClusterQueue `{queue.name}` has no resource group", "give the queue a resource group"
@@ -126,14 +126,13 @@ def _without_flavor(pods: Pods, queue: Queue, kueue: Version) -> Iterator[Findin
     else:
         return
     message = f"the pods of `{pods.name}` request nothing and get no flavor, but {reason}, so the job is never admitted"
-    facts = {"pod_set": pods.name, "cluster_queue": queue.name, "flavors": {}}
-    yield Finding(NO_FLAVOR, pods.spec_path, message, hint, facts=facts)
+    yield Finding(NO_FLAVOR, pods.spec_path, message, hint)
 
 
-def _conflicts(pods: Pods, flavors: Sequence[Flavor], kueue: Version) -> Iterator[Finding]:
+def _conflicts(pods: PodSet, flavors: Sequence[Flavor], kueue: Version) -> Iterator[Finding]:
     with_topology = [f"`{flavor.name}`" for flavor in flavors if flavor.topology]
     if len(with_topology) > 1:
-        refused = has(kueue, "topology-flavor-needed")
+        refused = Feature.TOPOLOGY_FLAVOR_NEEDED.is_in(kueue)
         message = (
             f"the pods of `{pods.name}` would get the flavors {listing(with_topology)}, and only one may have a "
             f"topology, so {'the job is never admitted' if refused else 'Kueue places them in neither'}"

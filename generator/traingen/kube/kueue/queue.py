@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from traingen.base.data import FieldPath, dig
+from traingen.base.data import Data, FieldPath, dig
+from traingen.catalog.features import Feature
 from traingen.catalog.pairings import built_in_trainer, pairing_problem
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
 from traingen.kube import names
+from traingen.kube.facts import QuotaShortage
+from traingen.kube.kinds.pod_set import PodSet
+from traingen.kube.kinds.registry import JOB, JOB_KINDS
 from traingen.kube.kueue.admission import Request, decide
 from traingen.kube.kueue.gates import absent_pod_priority, check_gates, check_priority
 from traingen.kube.kueue.hazards import RELEASES_MISMATCH, check_escape, check_steps, check_suspend
@@ -13,8 +17,7 @@ from traingen.kube.kueue.labels import check_labels, prebuilt_workload
 from traingen.kube.kueue.parts import marked_parts
 from traingen.kube.kueue.patches import check_patches
 from traingen.kube.kueue.placement import check_runtime_classes
-from traingen.kube.kueue.pods import Pods, pods_of
-from traingen.kube.kueue.releases import has
+from traingen.kube.kueue.pods import trim_pod_set
 from traingen.kube.kueue.shortage import NEEDS_UNSEEN_LENDER, NEVER_FITS
 from traingen.kube.kueue.start import check_start
 from traingen.kube.kueue.topology import check_annotations
@@ -23,8 +26,6 @@ from traingen.kube.kueue.workload import Workload
 from traingen.kube.management import queue_name, read_metadata, unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, attach_resource, is_error, prefix_paths
-from traingen.kube.trainer.expand import outline
-from traingen.kube.trainer.lookup import find_runtime
 
 
 def check_queueing(
@@ -36,17 +37,17 @@ def check_queueing(
     kueue = model.stack.kueue
     if kueue is None or unmanaged_reason(resource.namespace, model):
         return None, list(check_escape(resource, jobset, model))
-    holder = jobset if resource.kind == "TrainJob" else resource
-    pods = pods_of(holder.data) if holder else ()
+    holder = jobset if JOB_KINDS[resource.group, resource.kind].expands else resource
+    pods = _read_trimmed(resource, jobset.data if jobset else None)
     parts = list(marked_parts(resource, holder)) if holder else []
     name = queue_name(resource, model)
     refusals = [*check_labels(resource, pods, name, kueue), *check_patches(resource, kueue)]
     refusals += attach_resource(holder or resource, check_annotations(pods, resource.kind, kueue))
     for path, part in parts:
         # Up to Kueue 0.16 a TrainJob's queue replaces the one that is written for its JobSet.
-        queue = name if not path and not has(kueue, "jobset-keeps-queue-label") else ""
+        queue = name if not path and not Feature.JOBSET_KEEPS_QUEUE_LABEL.is_in(kueue) else ""
         refusals += attach_resource(
-            holder or resource, prefix_paths(path, check_labels(part, pods_of(part.data), queue, kueue))
+            holder or resource, prefix_paths(path, check_labels(part, _read_trimmed(part), queue, kueue))
         )
     if refusals:
         return Workload(resource.namespace, resource.name, "never", local_queue=name) if name else None, refusals
@@ -56,8 +57,12 @@ def check_queueing(
     return None, [*check_escape(resource, jobset, model), *stopped]
 
 
+def _read_trimmed(job: Resource, expansion: Data | None = None) -> tuple[PodSet, ...]:
+    return tuple(map(trim_pod_set, JOB_KINDS[job.group, job.kind].pod_sets(job.data, expansion)))
+
+
 def _judge_queued(
-    job: Resource, holder: Resource | None, name: str, pods: Sequence[Pods], kueue: Version, model: ClusterModel
+    job: Resource, holder: Resource | None, name: str, pods: Sequence[PodSet], kueue: Version, model: ClusterModel
 ) -> tuple[Workload, list[Finding]]:
     request, findings = _request(job, name, pods, kueue, model)
     decision = decide(request, kueue, model)
@@ -79,7 +84,7 @@ def _check_queued_parts(
         if name := read_metadata(part, "labels").get(names.QUEUE_NAME):
             # Trainer's rules report a JobSet's missing queue.
             if path or model.get(names.KUEUE, "LocalQueue", name, part.namespace):
-                _, findings = _judge_queued(part, part, name, pods_of(part.data), kueue, model)
+                _, findings = _judge_queued(part, part, name, _read_trimmed(part), kueue, model)
                 yield from prefix_paths(path, (each._replace(resource=None) for each in findings if is_error(each)))
             if not path:
                 return
@@ -92,7 +97,7 @@ def _is_part_of_a_job(resource: Resource) -> bool:
 
 
 def _request(
-    job: Resource, name: str, pods: Sequence[Pods], kueue: Version, model: ClusterModel
+    job: Resource, name: str, pods: Sequence[PodSet], kueue: Version, model: ClusterModel
 ) -> tuple[Request, list[Finding]]:
     request = Request(job.namespace, name, tuple(pods), doubt="" if pods else "the job's pods are not known")
     if prebuilt := prebuilt_workload(job, kueue):
@@ -107,10 +112,11 @@ def _request(
     elif absent := absent_pod_priority(job, pods, model):
         blocked = model.knows_all("PriorityClass")
         request = request._replace(blocked=blocked, doubt=f"PriorityClass `{absent}` is not at hand")
-    if job.kind == "Job":
+    kind = JOB_KINDS[job.group, job.kind]
+    if kind is JOB:
         least = integer(read_metadata(job, "annotations").get(names.MIN_PARALLELISM) or "")
         return request._replace(least=least or 0), findings
-    if job.kind == "TrainJob":
+    if kind.expands:
         if problem := pairing_problem(model.stack.trainer, kueue):
             findings.append(Finding(RELEASES_MISMATCH, names.QUEUE_PATH, problem, "upgrade the older of the two"))
             return request._replace(doubt="the releases of Trainer and Kueue do not fit"), findings
@@ -127,12 +133,12 @@ def _prebuilt(request: Request, path: FieldPath, name: str, model: ClusterModel)
     return request._replace(blocked=is_error(missing)), [missing]
 
 
-def _as_kueue_builds(trainjob: Resource, size: int, kueue: Version, model: ClusterModel) -> tuple[Pods, ...]:
+def _as_kueue_builds(trainjob: Resource, size: int, kueue: Version, model: ClusterModel) -> tuple[PodSet, ...]:
     """Kueue expands a TrainJob with its own copy of Trainer, whose releases differ over `resourcesPerNode`."""
     trainer = built_in_trainer(kueue)
-    runtime = find_runtime(trainjob, model) if trainer != model.stack.trainer else None
-    jobset = outline(trainjob.data, runtime.data, trainer).jobset if runtime else None
-    pods = pods_of(jobset) if jobset else ()
+    if trainer == model.stack.trainer:
+        return ()
+    pods = _read_trimmed(trainjob, JOB_KINDS[trainjob.group, trainjob.kind].expand(trainjob, model, trainer))
     return pods if len(pods) == size else ()
 
 
@@ -142,6 +148,8 @@ def _placed(findings: Iterable[Finding], job: Resource, holder: Resource) -> Ite
         if job is holder or finding.rule not in (NEVER_FITS, NEEDS_UNSEEN_LENDER):
             yield finding._replace(resource=holder)
         else:
-            fields = ("numNodes", "resourcesPerNode") if finding.facts["most_pods"] else ("resourcesPerNode",)
+            fields = (
+                ("numNodes", "resourcesPerNode") if finding.facts_as(QuotaShortage).most_pods else ("resourcesPerNode",)
+            )
             paths = (("spec", "trainer", field) for field in fields if dig(job.data, "spec", "trainer", field))
             yield finding._replace(path=next(paths, names.QUEUE_PATH), resource=job)

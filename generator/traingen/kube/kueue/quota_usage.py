@@ -1,7 +1,7 @@
 """How much of a flavor a queue can still get, by borrowing if it must."""
 
+from traingen.kube.facts import Amount
 from traingen.kube.kueue.tree import Node, Pair, Queue
-from traingen.kube.kueue.values import Amount
 
 UNLIMITED = 2**128
 

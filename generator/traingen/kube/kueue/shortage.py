@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from traingen.base.diagnostics import ERROR, NOTE, Rule
 from traingen.base.words import count, listing
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
+from traingen.kube.facts import Amount, QuotaShortage, UncoveredResource
 from traingen.kube.kueue.assignment import Failure, Refusal, Shortage, units, usage_of
 from traingen.kube.kueue.pods import Demand
-from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import Queue, Quota
-from traingen.kube.kueue.values import Amount, amount_of, format_amount
+from traingen.kube.kueue.values import amount_of, format_amount
 from traingen.kube.resource import Finding
 
 NEVER_FITS = Rule(
@@ -51,7 +52,9 @@ NO_FLAVOR = Rule(
 def uncovered(demands: Sequence[Demand], queue: Queue, kueue: Version) -> Iterator[Finding]:
     for name in sorted({name for demand in demands for name in demand.per_pod} - queue.covered - {"pods"}):
         asked = sum(demand.per_pod.get(name, 0) * demand.pods.size for demand in demands)
-        blocking = demands if asked or not has(kueue, "zero-requests-need-no-quota") else _dead_ends(demands, queue)
+        blocking = (
+            demands if asked or not Feature.ZERO_REQUESTS_NEED_NO_QUOTA.is_in(kueue) else _dead_ends(demands, queue)
+        )
         pods = next((demand.pods for demand in blocking if name in demand.per_pod), None)
         if pods is None:
             continue
@@ -64,7 +67,7 @@ def uncovered(demands: Sequence[Demand], queue: Queue, kueue: Version) -> Iterat
             "so it is never admitted",
             f"add `{name}` to the queue's `coveredResources` with a quota, or drop the request",
             (f"covered: {listing(f'`{each}`' for each in covered) or 'nothing'} ({where})",),
-            {"resource": name, "asked": asked, "cluster_queue": queue.name, "pod_set": pods.name, "covered": covered},
+            UncoveredResource(resource=name, pod_set=pods.name),
         )
 
 
@@ -89,7 +92,6 @@ def explain(failure: Failure, queue: Queue) -> Finding:
             *(f"flavor `{name}`: {why}" for name, why in reasons.items()),
             f"the queue is at {queue.resource.locate(('spec', 'resourceGroups')).where}",
         ),
-        {"pod_set": pods.name, "cluster_queue": queue.name, "flavors": reasons},
     )
 
 
@@ -97,7 +99,8 @@ def needs_unseen_lender(failure: Failure, queue: Queue) -> Finding:
     known = explain(failure, queue)
     if known.rule is not NEVER_FITS:
         return known
-    resource, asked, most = (known.facts[name] for name in ("resource", "asked", "most"))
+    facts = known.facts_as(QuotaShortage)
+    resource, asked, most = facts.resource, facts.asked, facts.most
     message = (
         f"the job asks for {amount_of(resource, asked)}, and the queues among these manifests give `{queue.name}` at "
         f"most {format_amount(resource, most)}; it is admitted only if another member of the cohort lends the rest"
@@ -114,7 +117,7 @@ def _reason(refusal: Refusal) -> str:
 
 
 def _never_fits(failure: Failure, refusal: Refusal, queue: Queue, reasons: dict[str, str]) -> Finding:
-    resource, asked, earlier, most = refusal.headline()
+    resource, asked, _, most = refusal.headline()
     demand = max(failure.unit, key=lambda each: _per_pod(each, resource) * each.pods.size)
     pods, per_pod = demand.pods, _per_pod(demand, resource)
     others = asked - per_pod * pods.size
@@ -130,27 +133,24 @@ def _never_fits(failure: Failure, refusal: Refusal, queue: Queue, reasons: dict[
         f"quota: {format_amount(resource, quota.nominal)} in flavor `{refusal.flavor}`{borrowed} ({mark.where})",
         *(f"flavor `{name}`: {why}" for name, why in reasons.items() if name != refusal.flavor),
     )
-    facts = {
-        "resource": resource,
-        "asked": asked,
-        "earlier": earlier,
-        "most": most,
-        "nominal": quota.nominal,
-        "flavor": refusal.flavor,
-        "cluster_queue": queue.name,
-        "pod_set": pods.name,
-        "per_pod": per_pod,
-        "count": pods.size,
-        "most_pods": most_pods,
-        "quota_mark": mark,
-        "flavors": reasons,
-    }
+    facts = QuotaShortage(
+        resource=resource,
+        asked=asked,
+        asked_by_others=others,
+        most=most,
+        nominal=quota.nominal,
+        flavor=refusal.flavor,
+        quota_mark=mark,
+        pod_set=pods.name,
+        pods=pods.size,
+        most_pods=most_pods,
+    )
     message = (
         f"the job asks for {amount_of(resource, asked)}; ClusterQueue `{queue.name}` can give at most "
         f"{format_amount(resource, most)}, so it is never admitted"
     )
     less = f"use at most {count(most_pods, 'pod')} in `{pods.name}`" if most_pods else "ask for less in each pod"
-    path = (*pods.path, "parallelism") if most_pods else pods.spec_path
+    path = (*pods.job_path, "parallelism") if most_pods else pods.spec_path
     return Finding(NEVER_FITS, path, message, f"{less}, or raise the quota", details, facts)
 
 

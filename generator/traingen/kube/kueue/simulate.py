@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from traingen.base.data import dig
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
+from traingen.kube.facts import Amount
 from traingen.kube.kueue.assignment import Assignment, Failure, assign
 from traingen.kube.kueue.quota_usage import OwnQuota, QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, tree_of
-from traingen.kube.kueue.values import Amount, amount_of, format_amount
+from traingen.kube.kueue.values import amount_of, format_amount
 from traingen.kube.kueue.workload import PodSetAssignment, Workload
 from traingen.kube.model import ClusterModel
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from traingen.base.data import dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import listing
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube import names
+from traingen.kube.kinds.pod_set import PodSet
+from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.kueue.placement import flavors_given
-from traingen.kube.kueue.pods import Pods
-from traingen.kube.kueue.releases import has
 from traingen.kube.kueue.tree import tree_of
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import ClusterModel
@@ -35,26 +36,26 @@ TOLERATIONS_REPLACED = Rule(
 
 
 def check_start(
-    job: Resource, pod_sets: Sequence[Pods], workload: Workload, kueue: Version, model: ClusterModel
+    job: Resource, pod_sets: Sequence[PodSet], workload: Workload, kueue: Version, model: ClusterModel
 ) -> Iterator[Finding]:
     """Paths lead into the JobSet of a TrainJob."""
-    if job.kind == "TrainJob":
+    if JOB_KINDS[job.group, job.kind].expands:
         for pods in pod_sets:
             yield from _lost_tolerations(pods, workload, model)
     elif not is_dump(job.data):
         for pods in pod_sets:
             yield from _taken_keys(job, pods, workload, kueue)
-            if job.kind == "JobSet" and not pods.size and dig(job.data, *pods.path[:3], "replicas") == 0:
+            if job.kind == "JobSet" and not pods.size and dig(job.data, *pods.job_path[:3], "replicas") == 0:
                 message = f"Kueue cannot update a JobSet with 0 replicas of `{pods.name}`, so the job never starts"
-                yield Finding(CANNOT_START, (*pods.path[:3], "replicas"), message, "remove the replicated job")
+                yield Finding(CANNOT_START, (*pods.job_path[:3], "replicas"), message, "remove the replicated job")
 
 
-def _taken_keys(job: Resource, pods: Pods, workload: Workload, kueue: Version) -> Iterator[Finding]:
-    path = (*pods.path, "template", "metadata")
+def _taken_keys(job: Resource, pods: PodSet, workload: Workload, kueue: Version) -> Iterator[Finding]:
+    path = pods.metadata_path
     if not (metadata := dig(job.data, *path)):
         return
     labels = {names.POD_SET: pods.name}
-    if has(kueue, "queue-labels-on-pods"):
+    if Feature.QUEUE_LABELS_ON_PODS.is_in(kueue):
         labels[names.LOCAL_QUEUE] = workload.local_queue
         # Kueue leaves out a name that is no DNS label.
         if 0 < len(workload.cluster_queue) <= 63 and "." not in workload.cluster_queue:
@@ -67,7 +68,7 @@ def _taken_keys(job: Resource, pods: Pods, workload: Workload, kueue: Version) -
         yield Finding(CANNOT_START, (*path, field, key), message, "remove it")
 
 
-def _lost_tolerations(pods: Pods, workload: Workload, model: ClusterModel) -> Iterator[Finding]:
+def _lost_tolerations(pods: PodSet, workload: Workload, model: ClusterModel) -> Iterator[Finding]:
     own = pods.spec.get("tolerations")
     if not own or not (givers := [each for each in flavors_given(workload, pods.name, model) if each.tolerations]):
         return

@@ -7,9 +7,9 @@ from itertools import pairwise
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import qualified_name_problem
 from traingen.base.words import count, listing
-from traingen.catalog.profiles import Version, format_version
-from traingen.kube.kueue.pods import Pods
-from traingen.kube.kueue.releases import has
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version, format_version
+from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.values import boolean, integer
 from traingen.kube.names import (
     POD_SET_GROUP,
@@ -42,21 +42,21 @@ def asks_for_topology(annotations: Mapping[str, str], kueue: Version) -> bool:
 
 def slice_levels(annotations: Mapping[str, str], kueue: Version) -> list[str]:
     """Widest first."""
-    if SLICE_LAYERS in annotations and has(kueue, "slice-layers"):
+    if SLICE_LAYERS in annotations and Feature.SLICE_LAYERS.is_in(kueue):
         return [level for level, _ in _layers(annotations[SLICE_LAYERS]) or ()]
     return [annotations[SLICE_LEVEL]] if SLICE_LEVEL in annotations else []
 
 
-def check_annotations(pod_sets: Sequence[Pods], kind: str, kueue: Version) -> Iterator[Finding]:
+def check_annotations(pod_sets: Sequence[PodSet], kind: str, kueue: Version) -> Iterator[Finding]:
     for pods in pod_sets:
-        if not pods.topology:
+        if not pods.annotations:
             continue
-        problems = [*_modes(pods.topology), *_slices(pods), *_slice_layers(pods, kueue), *_group(pods.topology)]
+        problems = [*_modes(pods.annotations), *_slices(pods), *_slice_layers(pods, kueue), *_group(pods.annotations)]
         if not problems and kind == "JobSet":
             problems += _partner(pods, pod_sets)
         for key, problem, hint in problems:
             message = f"`{key}` {problem}, so Kueue refuses the job"
-            yield Finding(ANNOTATION_INVALID, (*pods.annotations_path, key), message, hint)
+            yield Finding(ANNOTATION_INVALID, (*pods.metadata_path, "annotations", key), message, hint)
 
 
 def _modes(annotations: Mapping[str, str]) -> _Problems:
@@ -70,8 +70,8 @@ def _modes(annotations: Mapping[str, str]) -> _Problems:
         yield UNCONSTRAINED, "is no boolean", 'write `"true"`'
 
 
-def _slices(pods: Pods) -> _Problems:
-    annotations = pods.topology
+def _slices(pods: PodSet) -> _Problems:
+    annotations = pods.annotations
     for key, other in ((SLICE_LEVEL, SLICE_SIZE), (SLICE_SIZE, SLICE_LEVEL)):
         if key in annotations and other not in annotations:
             yield key, f"is set without `{other}`", "set both or neither"
@@ -90,13 +90,13 @@ def _layers(text: str) -> list[tuple[str, int]] | None:
     return layers if all(type(level) is str and type(size) is int for level, size in layers) else None
 
 
-def _slice_layers(pods: Pods, kueue: Version) -> _Problems:
-    if SLICE_LAYERS not in pods.topology or not has(kueue, "slice-layers-known"):
+def _slice_layers(pods: PodSet, kueue: Version) -> _Problems:
+    if SLICE_LAYERS not in pods.annotations or not Feature.SLICE_LAYERS_KNOWN.is_in(kueue):
         return
-    layers = _layers(pods.topology[SLICE_LAYERS])
-    if not has(kueue, "slice-layers"):
+    layers = _layers(pods.annotations[SLICE_LAYERS])
+    if not Feature.SLICE_LAYERS.is_in(kueue):
         yield SLICE_LAYERS, f"is turned off in Kueue {format_version(kueue)}", f"use `{SLICE_LEVEL}` and a size"
-    elif other := next((key for key in (SLICE_LEVEL, SLICE_SIZE, POD_SET_GROUP) if key in pods.topology), None):
+    elif other := next((key for key in (SLICE_LEVEL, SLICE_SIZE, POD_SET_GROUP) if key in pods.annotations), None):
         yield SLICE_LAYERS, f"is set together with `{other}`", "keep one of them"
     elif not layers or len(layers) > _MOST_LAYERS:
         hint = 'write it as `[{"topology": "example.com/rack", "size": 4}]`'
@@ -122,15 +122,15 @@ def _group(annotations: Mapping[str, str]) -> _Problems:
         yield POD_SET_GROUP, "is set without a level", f"add `{REQUIRED}` or `{PREFERRED}`"
 
 
-def _partner(pods: Pods, pod_sets: Sequence[Pods]) -> _Problems:
-    name = pods.topology.get(POD_SET_GROUP)
-    members = [each for each in pod_sets if each.topology.get(POD_SET_GROUP) == name]
+def _partner(pods: PodSet, pod_sets: Sequence[PodSet]) -> _Problems:
+    name = pods.annotations.get(POD_SET_GROUP)
+    members = [each for each in pod_sets if each.annotations.get(POD_SET_GROUP) == name]
     if name is None or pods is not members[-1]:
         return
     if len(members) != 2:
         yield POD_SET_GROUP, f"puts {count(len(members), 'replicated job')} in `{name}`", "a group has exactly two"
     elif all(each.size != 1 for each in members):
         yield POD_SET_GROUP, f"makes a group `{name}` without a leader", "one of the two must have a single pod"
-    elif any(members[0].topology.get(key) != pods.topology.get(key) for key in (REQUIRED, PREFERRED)):
+    elif any(members[0].annotations.get(key) != pods.annotations.get(key) for key in (REQUIRED, PREFERRED)):
         problem = f"joins `{members[0].name}` and `{pods.name}`, whose topology annotations differ"
         yield POD_SET_GROUP, problem, "require or prefer the same level in both"

@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.quantity import amount
-from traingen.kube.kueue.values import Amount, rounded
+from traingen.kube.facts import Amount
+from traingen.kube.kueue.values import rounded
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE
 from traingen.kube.resource import Resource

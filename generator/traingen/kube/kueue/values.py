@@ -3,11 +3,9 @@
 import math
 import re
 from fractions import Fraction
-from typing import TypeAlias
 
 from traingen.base.quantity import format_resource
-
-Amount: TypeAlias = int | Fraction
+from traingen.kube.facts import Amount
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _BOOLEANS = {

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from traingen.base.data import Data
 from traingen.base.quantity import counts_bytes, format_quantity
+from traingen.kube.facts import Amount
 from traingen.kube.kueue.pods import Demand
-from traingen.kube.kueue.values import Amount
 
 AdmissionVerdict: TypeAlias = Literal["fits", "borrows", "never", "unknown"]
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath, format_path
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import closest, listing, suggest
-from traingen.catalog.profiles import format_version, supported
+from traingen.catalog.profiles import supported
 from traingen.catalog.schemas.core import has_field
 from traingen.catalog.schemas.custom import Release, built_with, embedded_release
 from traingen.catalog.schemas.schema import Schema
+from traingen.catalog.versions import format_version
 from traingen.kube.resource import Finding
 from traingen.kube.schema.kinds import COMPONENTS, Kind, describe
 from traingen.kube.schema.validator import Violation

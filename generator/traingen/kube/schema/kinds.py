@@ -7,10 +7,11 @@ from typing import NamedTuple
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Mark, Rule
 from traingen.base.words import listing
-from traingen.catalog.profiles import Stack, Version, format_version, parse_version
+from traingen.catalog.profiles import Stack
 from traingen.catalog.schemas.core import built_in_schema, is_built_in
 from traingen.catalog.schemas.custom import Release, custom_kinds, custom_schema, release_of
 from traingen.catalog.schemas.schema import resource_file
+from traingen.catalog.versions import Version, format_version, parse_version
 from traingen.kube.resource import Finding
 from traingen.kube.schema.unknown_kinds import KIND_NOT_SERVED, unknown_kind
 from traingen.kube.schema.validator import Validator

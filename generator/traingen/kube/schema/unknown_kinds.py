@@ -2,10 +2,11 @@
 
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Rule
 from traingen.base.words import closest, indefinite, listing
-from traingen.catalog.profiles import Stack, format_version, supported
+from traingen.catalog.profiles import Stack, supported
 from traingen.catalog.schemas.core import built_in_kinds, built_in_schema, is_built_in
 from traingen.catalog.schemas.custom import custom_kinds, release_of
 from traingen.catalog.schemas.schema import resource_file
+from traingen.catalog.versions import format_version
 from traingen.kube.resource import Finding
 
 KIND_NOT_CHECKED = Rule(

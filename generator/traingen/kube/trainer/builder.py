@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from traingen.base.data import Data, FieldPath, dig
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.jobset.view import stored_name
 from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding
@@ -15,14 +16,13 @@ from traingen.kube.trainer.overrides import apply_overrides, jobset_metadata
 RUNTIME_NAME: FieldPath = ("spec", "runtimeRef", "name")
 NUM_NODES: FieldPath = ("spec", "trainer", "numNodes")
 
-_POLICIES_SINCE = {"torch": (2, 0), "mpi": (2, 0), "jax": (2, 2), "xgboost": (2, 2), "flux": (2, 2)}
-
 
 def policy_names(ml_policy: Data | None, release: Version) -> list[str]:
     """The frameworks that an `mlPolicy` turns on. A valid one has one at most."""
     if not ml_policy:
         return []
-    return [name for name, since in _POLICIES_SINCE.items() if ml_policy.get(name) is not None and release >= since]
+    newer = ("jax", "xgboost", "flux") if Feature.JAX_XGBOOST_FLUX_POLICIES.is_in(release) else ()
+    return [name for name in ("torch", "mpi", *newer) if ml_policy.get(name) is not None]
 
 
 class ReplicatedJobBuilder:
@@ -93,6 +93,9 @@ class JobSetBuilder:
         self.pod_sets = [ReplicatedJobBuilder(job, self.ml_policy) for job in jobs]
         self.others: list[Data] = []
         self.findings: list[Finding] = []
+
+    def supports(self, feature: Feature) -> bool:
+        return feature.is_in(self.release)
 
     def named(self, name: str) -> ReplicatedJobBuilder | None:
         return next((pod_set for pod_set in self.pod_sets if pod_set.name == name), None)

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig, present
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder, upsert, variable
@@ -56,7 +57,11 @@ def outline(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
 
     _ML_POLICIES[builder.framework](builder)
     # The order decides what a PodGroup counts: the TrainJob's resources from 2.3, and before that the runtime's.
-    for step in (apply_resources, _apply_gangs) if trainer >= (2, 3) else (_apply_gangs, apply_resources):
+    for step in (
+        (apply_resources, _apply_gangs)
+        if Feature.GANG_COUNTS_MERGED_RESOURCES.is_in(trainer)
+        else (_apply_gangs, apply_resources)
+    ):
         step(builder)
     if findings := [*builder.findings, *colliding_ports(builder)]:
         return Expansion(None, [], findings)

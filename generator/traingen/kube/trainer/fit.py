@@ -6,6 +6,7 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem
 from traingen.base.words import suggest
+from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
 from traingen.kube.schema.values import ITEM_REPEATED
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
@@ -76,7 +77,7 @@ def check_initializers(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
             lack = f"has no replicated job `{name}`"
         elif pods.container(name, or_init=True) is None:
             lack = f"has no container `{name}` in the replicated job of that name"
-        elif builder.release >= (2, 3) and not _mounts_workspace(pods.container(name)):
+        elif builder.supports(Feature.INITIALIZER_VOLUME_REQUIRED) and not _mounts_workspace(pods.container(name)):
             lack = f"mounts no volume `initializer` in container `{name}`"
         else:
             continue

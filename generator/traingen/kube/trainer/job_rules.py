@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import dns_subdomain_problem, rfc1035_label_problem, slug
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.jobset.controller import MANAGER_INVALID, is_domain_and_path
 from traingen.kube.names import MULTIKUEUE
 from traingen.kube.resource import Finding
@@ -74,7 +75,7 @@ def check_storage_uris(spec: Data, release: Version) -> Iterator[Finding]:
     for field in INITIALIZERS:
         path = ("initializer", field, "storageUri")
         if (uri := dig(spec, *path)) and not _URI.fullmatch(uri):
-            refused = release >= (2, 3)
+            refused = Feature.STORAGE_URI_VALIDATED.is_in(release)
             outcome = "the API server refuses the TrainJob" if refused else "the initializer cannot tell where to look"
             message = f"`{uri}` is not of the form `scheme://…`, so {outcome}"
             hint = "write it as `hf://owner/name` or `s3://bucket/path`"

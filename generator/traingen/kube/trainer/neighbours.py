@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
+from traingen.catalog.features import Feature
 from traingen.kube.jobset.controller import has_multikueue_check
 from traingen.kube.management import unmanaged_reason
 from traingen.kube.model import ClusterModel
@@ -30,7 +31,7 @@ LEFT_TO_MULTIKUEUE = Rule(
 
 def check_config_maps(builder: JobSetBuilder, model: ClusterModel) -> Iterator[Finding]:
     for suffix, needed in (
-        ("runtime-snapshot", builder.release >= (2, 3)),
+        ("runtime-snapshot", builder.supports(Feature.RUNTIME_SNAPSHOT)),
         (HOSTFILE_VOLUME, builder.framework == "mpi"),
     ):
         found = needed and model.get("", "ConfigMap", f"{builder.name}-{suffix}", builder.namespace)
@@ -42,7 +43,11 @@ def check_config_maps(builder: JobSetBuilder, model: ClusterModel) -> Iterator[F
 
 
 def check_multikueue(builder: JobSetBuilder, trainjob: Data, model: ClusterModel, *, queued: bool) -> Iterator[Finding]:
-    if dig(trainjob, "spec", "managedBy") != MULTIKUEUE or builder.release < (2, 3) or is_dump(trainjob):
+    if (
+        dig(trainjob, "spec", "managedBy") != MULTIKUEUE
+        or not builder.supports(Feature.MULTIKUEUE_DELEGATION)
+        or is_dump(trainjob)
+    ):
         return
     if queued and has_multikueue_check(model):
         return

@@ -6,6 +6,7 @@ from itertools import combinations
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, NOTE, Rule
 from traingen.base.words import suggest
+from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder, same_port
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
@@ -55,7 +56,7 @@ def not_modelled(builder: JobSetBuilder) -> Iterator[Finding]:
 def unknown_targets(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
     for override in overrides(spec, builder.release):
         if not builder.named(override.target):
-            outcome = "never starts" if builder.release >= (2, 3) else "refuses"
+            outcome = "never starts" if builder.supports(Feature.UNKNOWN_PATCH_TARGET_ADMITTED) else "refuses"
             message = f"the runtime has no replicated job `{override.target}`, so Trainer {outcome} the TrainJob"
             hint = suggest(override.target, (pod_set.name for pod_set in builder.pod_sets), "replicated jobs")
             yield Finding(OVERRIDE_TARGET_UNKNOWN, override.target_path, message, hint)
@@ -79,7 +80,9 @@ def unknown_injection_targets(builder: JobSetBuilder) -> Iterator[Finding]:
 
 
 def colliding_ports(builder: JobSetBuilder) -> Iterator[Finding]:
-    fields = ("containers", "initContainers") if builder.release >= (2, 3) else ("containers",)
+    fields = (
+        ("containers", "initContainers") if builder.supports(Feature.INIT_CONTAINER_PORTS_MERGED) else ("containers",)
+    )
     for pod_set in builder.pod_sets:
         for container in (item for field in fields for item in pod_set.pod.get(field, ())):
             pair = next((pair for pair in combinations(container.get("ports", ()), 2) if same_port(*pair)), None)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.merge import strategic_merge
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.trainer.go_types import round_trip, text_map
 
 #: Where an entry of `runtimePatches` holds its replicated jobs.
@@ -38,13 +39,13 @@ class Override(NamedTuple):
 
 def overrides(spec: Data, release: Version) -> Iterator[Override]:
     """In the order in which they apply. A release does not see the format of another."""
-    if release >= (2, 2):
+    if Feature.RUNTIME_PATCHES.is_in(release):
         for index, patch in enumerate(spec.get("runtimePatches") or ()):
             for position, job in enumerate(dig(patch, *PATCHED_JOBS, default=())):
                 path = ("spec", "runtimePatches", index, *PATCHED_JOBS, position)
                 pod_path = (*path, "template", "spec", "template", "spec")
                 yield Override(job.get("name", ""), job.get("template") or {}, (*path, "name"), pod_path)
-    elif release == (2, 1):
+    elif Feature.POD_TEMPLATE_OVERRIDES.is_in(release):
         for index, override in enumerate(spec.get("podTemplateOverrides") or ()):
             path = ("spec", "podTemplateOverrides", index)
             metadata = {field: dig(override, "metadata", field) for field in ("labels", "annotations")}
@@ -85,7 +86,7 @@ def _merged_names(base: list[str], patch: list[str]) -> list[str]:
 def jobset_metadata(field: str, template: Data, spec: Data, release: Version) -> Data:
     """The JobSet's `labels` or `annotations`. Those of the TrainJob's own metadata do not reach it."""
     merged = text_map(dig(template, "metadata", field))
-    if release < (2, 2):
+    if not Feature.RUNTIME_PATCHES.is_in(release):
         merged.update(text_map(spec.get(field)))
     else:
         for patch in spec.get("runtimePatches") or ():

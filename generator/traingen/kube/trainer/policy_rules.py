@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, WARNING, Rule
+from traingen.catalog.features import Feature
 from traingen.catalog.pairings import built_in_trainer
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
 from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
@@ -50,13 +51,17 @@ _PROCESSES: FieldPath = ("spec", "trainer", "numProcPerNode")
 
 def torch_is_validated(builder: JobSetBuilder) -> bool:
     """Trainer 2.1 skips every rule of the torch policy unless the TrainJob sets `numProcPerNode`."""
-    return builder.release >= (2, 2) or builder.trainer.get("numProcPerNode") is not None
+    return builder.supports(Feature.TORCH_ALWAYS_VALIDATED) or builder.trainer.get("numProcPerNode") is not None
 
 
 def check_reserved_variables(builder: JobSetBuilder) -> Iterator[Finding]:
     for index, variable in enumerate(builder.trainer.get("env") or ()):
         if variable["name"] in _RESERVED.get(builder.framework, ()):
-            refused = builder.release >= (2, 3) if builder.framework == "mpi" else torch_is_validated(builder)
+            refused = (
+                builder.supports(Feature.MPI_VARIABLES_RESERVED)
+                if builder.framework == "mpi"
+                else torch_is_validated(builder)
+            )
             outcome = "so it refuses the TrainJob" if refused else "and this value replaces the one that fits the job"
             message = f"Trainer sets `{variable['name']}` itself, {outcome}"
             path = ("spec", "trainer", "env", index, "name")
@@ -73,7 +78,7 @@ def check_processes(builder: JobSetBuilder) -> Iterator[Finding]:
             message = f"`numProcPerNode` is the text `{processes}`, so Trainer refuses the TrainJob"
             yield Finding(PROCESSES_INVALID, _PROCESSES, message, f"use a whole number, unquoted{words}")
     elif processes < 1:
-        refused = builder.framework == "flux" and builder.release >= (2, 3)
+        refused = builder.framework == "flux" and builder.supports(Feature.FLUX_PROCESSES_VALIDATED)
         outcome = "Trainer refuses the TrainJob" if refused else "nothing trains"
         message = f"`numProcPerNode` is {processes}, so {outcome}"
         yield Finding(PROCESSES_INVALID, _PROCESSES, message, "use 1 or more", severity=None if refused else WARNING)
@@ -107,8 +112,8 @@ def check_shape(builder: JobSetBuilder, kueue: Version | None) -> Iterator[Findi
             message = f"the runtime has an init container `{FLUX_INSTALLER}`, so Trainer refuses the TrainJob"
             yield Finding(RUNTIME_UNFIT, RUNTIME_NAME, message, "rename it: Trainer adds one of that name")
     elif builder.framework == "jax" and not builder.trainer_pods():
-        in_kueue = kueue is not None and built_in_trainer(kueue) == (2, 2)
-        if in_kueue or builder.release == (2, 2):
+        in_kueue = kueue is not None and Feature.JAX_NEEDS_TRAINER_LABEL.is_in(built_in_trainer(kueue))
+        if in_kueue or builder.supports(Feature.JAX_NEEDS_TRAINER_LABEL):
             outcome = "Kueue refuses" if in_kueue else "Trainer never starts"
             message = f"no replicated job of the runtime is labelled as the trainer, so {outcome} this JAX job"
             yield Finding(RUNTIME_UNFIT, RUNTIME_NAME, message, f"label its Job template `{ANCESTOR}: trainer`")

@@ -4,6 +4,7 @@ import math
 
 from traingen.base.data import Data, dig
 from traingen.base.quantity import amount
+from traingen.catalog.features import Feature
 from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder
 from traingen.kube.trainer.go_types import quantities
 from traingen.kube.trainer.names import NODE, TRAINER
@@ -14,12 +15,12 @@ _LISTS = ("limits", "requests")
 def apply_resources(builder: JobSetBuilder) -> None:
     """Before 2.3 the TrainJob's resources replace the runtime's. From 2.3 they merge, but only under an `mlPolicy`."""
     given = builder.trainer.get("resourcesPerNode")
-    if given is None or (builder.release >= (2, 3) and builder.ml_policy is None):
+    if given is None or (builder.supports(Feature.RESOURCES_ARE_MERGED) and builder.ml_policy is None):
         return
     for pod_set in builder.pod_sets:
         if not (container := configured_container(builder, pod_set)):
             continue
-        if builder.release >= (2, 3):
+        if builder.supports(Feature.RESOURCES_ARE_MERGED):
             base = container["resources"]
             merged = {field: {**base.get(field, {}), **quantities(given.get(field) or {})} for field in _LISTS}
             container["resources"] = {field: entries for field, entries in merged.items() if entries}
@@ -29,7 +30,9 @@ def apply_resources(builder: JobSetBuilder) -> None:
 
 def configured_container(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> Data | None:
     """The container of these pods that the TrainJob's resources and environment reach, if there is one."""
-    if pod_set.ancestor == TRAINER or (pod_set.name == NODE and builder.launcher_is_node and builder.release >= (2, 1)):
+    if pod_set.ancestor == TRAINER or (
+        pod_set.name == NODE and builder.launcher_is_node and builder.supports(Feature.MPI_WORKERS_GET_TRAINER_BLOCK)
+    ):
         return pod_set.container(NODE)
     return None
 

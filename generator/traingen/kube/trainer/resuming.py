@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
+from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.policies.torch import is_torchtune
@@ -38,7 +39,7 @@ def check_resuming(builder: JobSetBuilder, spec: Data, *, queued: bool) -> Itera
         yield Finding(RETENTION_UNWRITTEN, RUNTIME_NAME, message, hint, severity=ERROR if queued else None)
     if queued:
         yield from _rewritten_command(builder)
-        if builder.release < (2, 2):
+        if not builder.supports(Feature.IMMUTABLE_TRAINER_BLOCK):
             yield from _uncleared(builder)
 
 

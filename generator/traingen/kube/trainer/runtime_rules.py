@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import listing
-from traingen.catalog.profiles import Version
+from traingen.catalog.versions import Version
 from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import policy_names

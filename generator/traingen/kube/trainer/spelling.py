@@ -5,7 +5,8 @@ from typing import Any
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
-from traingen.catalog.profiles import Version
+from traingen.catalog.features import Feature
+from traingen.catalog.versions import Version
 from traingen.kube.management import unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
@@ -27,7 +28,9 @@ RESPELT = Rule(
 def check_spelling(trainjob: Resource, release: Version, model: ClusterModel, *, queued: bool) -> Iterator[Finding]:
     """A webhook keeps empty values and rewrites the rest. Kueue loses the empty ones when it starts a job."""
     spec = trainjob.data.get("spec") or {}
-    if release < (2, 2) or (unmanaged_reason(trainjob.namespace, model) and not spec.get("runtimePatches")):
+    if not Feature.IMMUTABLE_TRAINER_BLOCK.is_in(release) or (
+        unmanaged_reason(trainjob.namespace, model) and not spec.get("runtimePatches")
+    ):
         return
     for path, stored in _rewritten_in_fixed_fields(spec, release):
         field = path[-1]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import listing
+from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.policies.torch import is_torchtune
@@ -41,25 +42,27 @@ def _problems(builder: JobSetBuilder, model: str) -> Iterator[tuple[FieldPath, s
             "the runtime's name holds no known model",
             f"use the runtime {listing((f'`torchtune-{known}`' for known in _MODELS), 'or')}",
         )
-    elif nodes is None and builder.release < (2, 2):
+    elif nodes is None and not builder.supports(Feature.TORCHTUNE_NODES_OPTIONAL):
         yield NUM_NODES, "a torchtune job with `numProcPerNode` needs `numNodes`", "set it"
     elif nodes and nodes > 1:
         if model != _LARGE:
             yield NUM_NODES, f"`{model}` is tuned on one node only", "use 1"
-        elif builder.release >= (2, 3) and (qlora or any("model.lora_attn_modules" in arg for arg in args)):
+        elif builder.supports(Feature.TORCHTUNE_ARGS_VALIDATED) and (
+            qlora or any("model.lora_attn_modules" in arg for arg in args)
+        ):
             yield NUM_NODES, "LoRA runs on one node only", "use 1, or tune the whole model"
     elif qlora and model == _QWEN:
         yield _ARGS, f"there is no QLoRA recipe for `{model}`", "remove `model.quantize_base`"
     elif qlora and model != _LARGE and not _on_one_device(builder):
         yield _ARGS, f"QLoRA for `{model}` runs on one device only", "ask for one GPU"
-    for index, arg in enumerate(args if builder.release >= (2, 3) else ()):
+    for index, arg in enumerate(args if builder.supports(Feature.TORCHTUNE_ARGS_VALIDATED) else ()):
         if (key := arg.partition("=")[0]) in _RUNTIMES_OWN:
             yield (*_ARGS, index), f"only the runtime may set `{key}`", "remove the argument"
 
 
 def _is_on(builder: JobSetBuilder, args: list[str], setting: str) -> bool:
     """Before 2.3, to mention a setting is to turn it on."""
-    if builder.release < (2, 3):
+    if not builder.supports(Feature.TORCHTUNE_ARGS_VALIDATED):
         return any(setting in arg for arg in args)
     pairs = (arg.partition("=") for arg in args)
     return any(setting in key and value.strip().lower() == "true" for key, _, value in pairs)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
+from traingen.catalog.features import Feature
 from traingen.kube.names import ANCESTOR
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder
@@ -62,7 +63,7 @@ def check_ignored_settings(builder: JobSetBuilder) -> Iterator[Finding]:
             message = f"no replicated job of the runtime is labelled as the trainer, so {ignored} is ignored"
             yield Finding(SETTING_IGNORED, _TRAINER, message, f"label its Job template `{ANCESTOR}: {TRAINER}`")
         return
-    if trainer.get("resourcesPerNode") and builder.ml_policy is None and builder.release >= (2, 3):
+    if trainer.get("resourcesPerNode") and builder.ml_policy is None and builder.supports(Feature.RESOURCES_ARE_MERGED):
         message = "the runtime has no `mlPolicy`, so Trainer ignores `resourcesPerNode`"
         hint = "add `mlPolicy: {numNodes: 1}` to the runtime"
         yield Finding(SETTING_IGNORED, (*_TRAINER, "resourcesPerNode"), message, hint)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from traingen.base.data import Data, dig
+from traingen.catalog.features import Feature
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import Change, changes, first
@@ -11,7 +12,6 @@ from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.jobsets import PLACEMENT
 from traingen.kube.update.rules import NEW_JOB, fixed, refused
 
-_RESIZES_SUSPENDED_JOBS = (1, 36)
 _TEMPLATE = ("spec", "template")
 _FIXED = ("selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy")
 # What the API server fills in, by the name of the field.
@@ -86,7 +86,7 @@ def _completions_of(job: Data) -> Any:
 def _changes_while_suspended(change: Change, model: ClusterModel) -> bool:
     path = change.path[2:]
     resized = path[1:2] in (("containers",), ("initContainers",)) and path[3:4] == ("resources",)
-    if resized and model.stack.kubernetes >= _RESIZES_SUSPENDED_JOBS:
+    if resized and model.stack.supports(Feature.SUSPENDED_JOBS_RESIZABLE):
         return True
     return path[:2] in PLACEMENT or path[:3] == ("spec", "affinity", "nodeAffinity")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE, TRAINER_GROUP
-from traingen.kube.resource import JOB_KINDS, Finding, Resource, attach_resource, is_error
+from traingen.kube.resource import Finding, Resource, attach_resource, is_error
 from traingen.kube.trainer.lookup import find_runtime
 from traingen.kube.update.batch import check_job_update, check_pod_update
 from traingen.kube.update.dumps import without_kueues_part

@@ -1,8 +1,8 @@
 """A job that was read back from a cluster holds what Kueue wrote into it. An apply that omits that leaves it be."""
 
 from traingen.base.data import Data, clone, dig
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.kube.kueue.patches import MANAGER
-from traingen.kube.kueue.pods import pods_of
 from traingen.kube.names import POD_SET, PREFIX, QUEUE_NAME
 from traingen.kube.resource import is_dump
 
@@ -15,8 +15,8 @@ def without_kueues_part(old: Data, new: Data) -> Data:
     if written["kind"] == "TrainJob":
         _strip_trainjob(written.get("spec") or {}, new)
     elif dig(old, "metadata", "labels", QUEUE_NAME):
-        for pods in pods_of(written):
-            path = (*pods.path, "template")
+        for pods in read_pod_sets(written):
+            path = (*pods.job_path, "template")
             _strip_pod(dig(written, *path, default={}), dig(new, *path, default={}))
     return written
 

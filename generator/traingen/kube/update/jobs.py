@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
+from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.kueue.queue import check_queueing
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import ClusterModel
-from traingen.kube.resource import JOB_KINDS, Resource
-from traingen.kube.trainer.expand import outline
+from traingen.kube.resource import Resource
 from traingen.kube.trainer.lookup import find_runtime
-
-_ENDS = ("Complete", "Completed", "Failed")
 
 
 class LiveJob(NamedTuple):
@@ -48,14 +46,13 @@ def live(job: Resource, model: ClusterModel) -> LiveJob:
 
 
 def _live(job: Resource, model: ClusterModel) -> LiveJob:
-    trainer = model.stack.trainer
-    runtime = find_runtime(job, model) if job.kind == "TrainJob" else None
-    jobset = outline(job.data, runtime.data, trainer).jobset if runtime and trainer else None
+    kind = JOB_KINDS[job.group, job.kind]
+    runtime = find_runtime(job, model) if kind.expands else None
+    jobset = kind.expand(job, model, model.stack.trainer)
     workload, _ = check_queueing(job, Resource(jobset, job.locate, job) if jobset else None, model)
     never_admitted = workload is not None and workload.verdict == "never"
-    suspended = dig(job.data, "spec", "suspend", default=False) or never_admitted
-    conditions = dig(job.data, "status", "conditions", default=())
-    ended = any(each.get("type") in _ENDS and each.get("status") == "True" for each in conditions)
+    suspended = dig(job.data, *kind.suspend_path, default=False) or never_admitted
+    ended = kind.state(job.data) in ("failed", "complete")
     return LiveJob(job, runtime, jobset, workload, suspended, ended)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from traingen.base.data import Data, FieldPath, clone, dig
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.kube.kueue.placement import flavors_given
-from traingen.kube.kueue.pods import pods_of
 from traingen.kube.kueue.tree import Flavor
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
@@ -34,7 +34,7 @@ class Addition(NamedTuple):
 def additions(job: LiveJob, before: ClusterModel) -> Iterator[Addition]:
     if job.workload is None or not job.running:
         return
-    for pods in pods_of(job.resource.data):
+    for pods in read_pod_sets(job.resource.data):
         flavors = flavors_given(job.workload, pods.name, before)
         for field, add in (("tolerations", _with_tolerations), ("nodeSelector", _with_labels)):
             path = (*pods.spec_path, field)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from traingen.base.data import dig
 from traingen.base.words import listing
+from traingen.catalog.features import Feature
 from traingen.kube import names
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.kube.kueue.labels import is_elastic
-from traingen.kube.kueue.pods import pods_of
-from traingen.kube.kueue.releases import has
 from traingen.kube.management import queue_name, unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
@@ -43,7 +43,10 @@ def check_queued_job_update(
     elif new.kind == "Job" and (change := change_at(job.resource.data, new.data, "spec", "parallelism", default=1)):
         if dig(job.resource.data, "metadata", "annotations", names.MIN_PARALLELISM):
             yield refused(new, change, "the running Job may have been admitted in part", NEW_JOB)
-        elif not is_elastic(new, after.stack.kueue) and pods_of(job.resource.data)[0].size != pods_of(new.data)[0].size:
+        elif (
+            not is_elastic(new, after.stack.kueue)
+            and read_pod_sets(job.resource.data)[0].size != read_pod_sets(new.data)[0].size
+        ):
             message = f"{change}; that is accepted, but Kueue stops the running job and queues it again"
             yield Finding(DISRUPTS, change.path, message, NEW_JOB)
 
@@ -69,7 +72,7 @@ def _labels(job: LiveJob, new: Resource, before: ClusterModel, after: ClusterMod
             yield queue, _WHILE_SUSPENDED
     if priority and not priority.new:
         yield priority, "Kueue never lets a job lose its priority class"
-    elif priority and not suspended and not (priority.old and has(kueue, "priority-changes-while-running")):
+    elif priority and not suspended and not (priority.old and Feature.PRIORITY_CHANGES_WHILE_RUNNING.is_in(kueue)):
         yield priority, _WHILE_SUSPENDED
     if seconds and not (suspended and job.suspended):
         yield seconds, _WHILE_SUSPENDED
@@ -83,7 +86,7 @@ def _labels(job: LiveJob, new: Resource, before: ClusterModel, after: ClusterMod
 def check_flavor_update(old: Resource, new: Resource, model: ClusterModel) -> Iterator[Finding]:
     if not dig(old.data, "spec", "topologyName"):
         return
-    taints = () if has(model.stack.kueue, "topology-flavor-taints-change") else ("nodeTaints",)
+    taints = () if model.stack.supports(Feature.TOPOLOGY_FLAVOR_TAINTS_CHANGE) else ("nodeTaints",)
     for field in ("topologyName", "nodeLabels", "tolerations", *taints):
         if change := change_at(old.data, new.data, "spec", field):
             yield refused(new, change, "that is fixed in a flavor with a topology")
@@ -96,7 +99,7 @@ def check_drain(old: Resource, new: Resource, jobs: Iterable[LiveJob]) -> Iterat
     evicted = [job.resource.name for job in jobs if job.admitted and _passes_through(job, new)]
     if evicted:
         message = f"`HoldAndDrain` makes Kueue stop what is running in this queue: {listing(f'`{n}`' for n in evicted)}"
-        yield Finding(DISRUPTS, change.path, message, "use `Hold` to let running jobs finish", facts={"jobs": evicted})
+        yield Finding(DISRUPTS, change.path, message, "use `Hold` to let running jobs finish")
 
 
 def _passes_through(job: LiveJob, queue: Resource) -> bool:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.data import Data, FieldPath, dig
-from traingen.kube.kueue.pods import pods_of
+from traingen.catalog.features import Feature
+from traingen.kube.facts import MissingObject
+from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.kueue.tree import tree_of
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE, PRIORITY_CLASS, QUEUE_PATH, TRAINER_GROUP
@@ -12,7 +14,6 @@ from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.builder import RUNTIME_NAME
 from traingen.kube.update.jobs import LiveJob, counterpart, live, surviving
 from traingen.kube.update.rules import STILL_NEEDED
-from traingen.kube.update.trainjobs import COPIES_ITS_RUNTIME
 
 _HELD = "its deletion hangs until the job has ended"
 _NO_NEW_PODS = "a pod that is restarted or replaced cannot start"
@@ -75,11 +76,11 @@ def check_removals(before: ClusterModel, after: ClusterModel) -> Iterator[Findin
 
 def _finding(removed: Resource, path: FieldPath, job: Resource | None, model: ClusterModel) -> Finding:
     consequence = _CONSEQUENCES[removed.group, removed.kind]
-    if removed.group == TRAINER_GROUP and model.stack.trainer and model.stack.trainer < COPIES_ITS_RUNTIME:
+    if removed.group == TRAINER_GROUP and model.stack.trainer and not model.stack.supports(Feature.RUNTIME_SNAPSHOT):
         consequence = "its deletion hangs until the job is deleted"
     message = f"{removed.kind} `{removed.name}` is removed while this job runs, so {consequence}"
     details = (f"it was at {removed.locate(()).where}",)
-    facts = {"kind": removed.kind, "name": removed.name}
+    facts = MissingObject(kind=removed.kind, name=removed.name, consequence=consequence)
     return Finding(STILL_NEEDED, path, message, "keep it until the job has ended", details, facts, resource=job)
 
 
@@ -95,9 +96,8 @@ def _needs(job: LiveJob, model: ClusterModel) -> Iterator[_Need]:
             flavor = tree_of(model).queues[job.workload.cluster_queue].flavors[name]
             yield _Need("ResourceFlavor", name, QUEUE_PATH)
             yield _Need("Topology", flavor.topology, QUEUE_PATH)
-    holder = job.jobset if job.resource.kind == "TrainJob" else job.resource.data
-    for pods in pods_of(holder) if holder else ():
-        for kind, name, inside in _needs_of_pod(dig(holder, *pods.spec_path, default={})):
+    for pods in JOB_KINDS[job.resource.group, job.resource.kind].pod_sets(job.resource.data, job.jobset):
+        for kind, name, inside in _needs_of_pod(pods.spec):
             yield _Need(kind, name, ("spec",) if job.jobset else (*pods.spec_path, *inside))
 
 

@@ -42,7 +42,7 @@ NEW_JOB = "put it back, or give the job a new name, which starts it again"
 def refused(resource: Resource, change: Change, why: str, hint: str = "") -> Finding:
     message = f"{change}, but {why}, so the update is refused"
     hint = hint or f"put it back, or give the {resource.kind} a new name"
-    return Finding(REFUSED, change.path, message, hint, facts=change._asdict(), resource=resource)
+    return Finding(REFUSED, change.path, message, hint, resource=resource)
 
 
 def fixed(resource: Resource, change: Change, field: FieldPath, hint: str = "") -> Finding:

@@ -10,11 +10,12 @@ from traingen.kube.core.pod_security import POD_SECURITY
 from traingen.kube.core.quota import RESOURCE_QUOTA_EXCEEDED, RESOURCE_QUOTA_UNSPECIFIED
 from traingen.kube.jobset.failure_policy import RULE_INVALID
 from traingen.kube.jobset.order import COORDINATOR_INVALID, JOB_UNKNOWN
+from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.kueue import gates, placement, shortage
 from traingen.kube.kueue.charge import CHARGE_OUT_OF_RANGE
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.names import PRIORITY_CLASS, QUEUE_PATH
-from traingen.kube.resource import JOB_KINDS, Finding, Resource, is_error
+from traingen.kube.resource import Finding, Resource, is_error
 from traingen.kube.schema.values import QUANTITY_UNQUOTED
 from traingen.kube.trainer.names import NAMESPACED_RUNTIME
 from traingen.kube.trainer.runtime_rules import ANCESTOR_JOB_INVALID

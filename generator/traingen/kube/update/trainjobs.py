@@ -6,9 +6,12 @@ from typing import NamedTuple
 from traingen.base.data import Data, FieldPath, clone, dig
 from traingen.base.diagnostics import Rule
 from traingen.base.words import listing
+from traingen.catalog.features import Feature
 from traingen.catalog.pairings import built_in_trainer, override_field, pairing_problem
-from traingen.catalog.profiles import Stack, Version
-from traingen.kube.kueue.pods import pods_of
+from traingen.catalog.profiles import Stack
+from traingen.catalog.versions import Version
+from traingen.kube.facts import Subjects
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.kube.names import TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.expand import outline
@@ -20,8 +23,6 @@ from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.jobsets import POLICIES, refused_changes, removed_placement
 from traingen.kube.update.rules import DISRUPTS, IGNORED, NEW_JOB, REFUSED, fixed, refused
 
-_FIXES_ITS_TRAINER = (2, 2)
-COPIES_ITS_RUNTIME = (2, 3)
 _DEFAULT_RUNTIME = {"apiGroup": TRAINER_GROUP, "kind": CLUSTER_RUNTIME}
 _POLICY_VARIABLES = jax.VARIABLES | mpi.VARIABLES | torch.VARIABLES | xgboost.VARIABLES
 _POLICY_VOLUMES = (HOSTFILE_VOLUME, SSH_VOLUME)
@@ -76,7 +77,9 @@ def _fixed_fields(old: Data, new: Resource, trainer: Version) -> Iterator[Findin
     before, after = (_DEFAULT_RUNTIME | dig(each, *path, default={}) for each in (old, new.data))
     found = [next(changes(before, after, path), None)]
     found.append(change_at(old, new.data, "spec", "managedBy", default=CONTROLLER))
-    fields = ("trainer", "initializer", "activeDeadlineSeconds") if trainer >= _FIXES_ITS_TRAINER else ()
+    fields = (
+        ("trainer", "initializer", "activeDeadlineSeconds") if Feature.IMMUTABLE_TRAINER_BLOCK.is_in(trainer) else ()
+    )
     found += (change_if_both(old, new.data, "spec", field) for field in fields)
     for change in filter(None, found):
         yield fixed(new, change, change.path[:2], NEW_JOB)
@@ -86,7 +89,7 @@ def _overrides(job: LiveJob, new: Resource, trainer: Version) -> Iterator[Findin
     path = ("spec", override_field(trainer))
     old_items, new_items = (_without_times(dig(each.data, *path, default=())) for each in (job.resource, new))
     change = next(changes(old_items, new_items, path), None)
-    keyed = trainer >= _FIXES_ITS_TRAINER
+    keyed = Feature.RUNTIME_PATCHES.is_in(trainer)
     if change is None:
         if new_items and job.admitted and not keyed:
             message = (
@@ -142,7 +145,7 @@ def check_runtime_update(
     for effect, names in affected.items():
         subject = ("each of the TrainJobs " if len(names) > 1 else "TrainJob ") + listing(f"`{name}`" for name in names)
         message = f"{change}; that is accepted, but {subject} {effect.text}"
-        yield Finding(effect.rule, change.path, message, hint, facts={"jobs": names})
+        yield Finding(effect.rule, change.path, message, hint, facts=Subjects(names=tuple(names)))
 
 
 def _fixed_in_runtime(old: Data, new: Data) -> Iterator[tuple[Change, FieldPath]]:
@@ -168,7 +171,7 @@ def _with_crd_defaults(runtime: Data) -> Data:
 
 def _effect_of_runtime(job: LiveJob, runtime: Data, trainer: Version, stack: Stack) -> _Effect | None:
     unchanged = _UNCHANGED if job.running else _UNCHANGED_LATER
-    if trainer >= COPIES_ITS_RUNTIME:
+    if Feature.RUNTIME_SNAPSHOT.is_in(trainer):
         return _REQUEUED if _kueue_sees_other_pods(job, job.resource.data, runtime, stack) else unchanged
     jobset = outline(job.resource.data, runtime, trainer).jobset
     if jobset is None or jobset == job.jobset:
@@ -208,7 +211,7 @@ def _identity(jobset: Data) -> list[Data]:
             field: list(map(_without_policy, dig(jobset, *pods.spec_path, field, default=())))
             for field in ("initContainers", "containers")
         }
-        for pods in pods_of(jobset)
+        for pods in read_pod_sets(jobset)
     ]
 
 

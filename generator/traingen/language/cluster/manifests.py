@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Report, Rule
-from traingen.kube.manifests import NOT_A_MANIFEST, SUFFIXES, read_manifests
+from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report, Rule
+from traingen.kube.manifests import SUFFIXES, read_manifests
 from traingen.kube.resource import Resource
 from traingen.language.documents import read_project_text, yaml_files
 
@@ -30,24 +30,20 @@ _ETCD_BYTES = 1536 * 1024  # a ConfigMap has a lower limit of its own, which is 
 def read_cluster_manifests(root: Path, folder: str, report: Report) -> tuple[Resource, ...]:
     """The objects that can be written out. Their fields are checked later, with the rest of the platform."""
     resources: list[Resource] = []
-    found = Report()
     for name in yaml_files(root, folder, report, recursive=True, suffixes=SUFFIXES):
         try:
-            resources += read_manifests(read_project_text(root, name), name, found)
+            resources += read_manifests(read_project_text(root, name), name, report, _refuse_document)
         except InputError as error:
             report.add(error.diagnostic)
-    report.extend(_not_passed_over(diagnostic) for diagnostic in found)
     faults = {resource: list(_faults(resource)) for resource in resources}
     report.extend(fault for each in faults.values() for fault in each)
     return tuple(resource for resource in resources if not faults[resource])
 
 
-def _not_passed_over(diagnostic: Diagnostic) -> Diagnostic:
-    """`lint` may pass over what is no object. Here that would leave it off the cluster unnoticed."""
-    if diagnostic.rule != NOT_A_MANIFEST.id:
-        return diagnostic
-    message = f"{diagnostic.message.partition(', so ')[0]}, so it cannot be synced"
-    return MANIFEST_UNFIT.at(diagnostic.mark, message, hint="keep only finished Kubernetes objects in this folder")
+def _refuse_document(mark: Mark, what: str, _: str) -> Diagnostic:
+    """Report a document that is not a manifest. Skipping it, as `lint` does, would leave it off the cluster."""
+    message = f"this is {what}, so it cannot be synced"
+    return MANIFEST_UNFIT.at(mark, message, hint="keep only finished Kubernetes objects in this folder")
 
 
 def _faults(resource: Resource) -> Iterator[Diagnostic]:

@@ -9,7 +9,8 @@ from traingen.base.data import Data
 from traingen.base.nodes import Mapping
 from traingen.catalog.gpus import Card
 from traingen.catalog.operators import Operator
-from traingen.catalog.profiles import Stack, Version
+from traingen.catalog.profiles import Stack
+from traingen.catalog.versions import Version
 from traingen.kube.model import Settings
 from traingen.kube.names import OPT_IN_TAINT
 from traingen.kube.resource import Resource

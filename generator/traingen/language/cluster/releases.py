@@ -8,15 +8,8 @@ from traingen.base.duration import format_duration
 from traingen.base.words import listing
 from traingen.catalog import operators as catalog
 from traingen.catalog.pairings import pairing_problem
-from traingen.catalog.profiles import (
-    Stack,
-    Version,
-    default_profile,
-    format_version,
-    parse_version,
-    profiles,
-    supported,
-)
+from traingen.catalog.profiles import Stack, default_profile, profiles, supported
+from traingen.catalog.versions import Version, format_version, parse_version
 from traingen.language.cluster.fields import SETTING_UNUSED, SETTINGS_CONFLICT, Fields
 from traingen.language.cluster.model import GpuOperator, Installed, Pool
 from traingen.language.values import BAD_VALUE, seconds

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from traingen.base.command_string import without_wrapper
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
+from traingen.kube.facts import Subjects
 from traingen.kube.resource import Finding
 from traingen.local.backend import Setup
 from traingen.local.plan import PodPlan, service_port
@@ -89,7 +90,7 @@ def _needs_image(pod: PodPlan, container: Data) -> Finding:
     elif service_port(pod):
         what, hint = f"the service `{pod.role}`", _stand_in(pod)
     message = f"{what} starts the entrypoint of the image `{container.get('image')}`, and processes run no image"
-    return Finding(NEEDS_IMAGE, ("image",), message, hint, facts={"role": pod.role})
+    return Finding(NEEDS_IMAGE, ("image",), message, hint, facts=Subjects(names=(pod.role,)))
 
 
 def _missing(pod: PodPlan, program: str) -> Finding:
@@ -100,5 +101,5 @@ def _missing(pod: PodPlan, program: str) -> Finding:
     message = f"`{pod.role}` needs `{program}`, which {problem}"
     path = ("git",) if program == "git" else ()
     return Finding(
-        PROGRAM_MISSING, path, message, _stand_in(pod) if service_port(pod) else hint, facts={"role": pod.role}
+        PROGRAM_MISSING, path, message, _stand_in(pod) if service_port(pod) else hint, facts=Subjects(names=(pod.role,))
     )

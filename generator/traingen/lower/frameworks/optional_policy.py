@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 
 from traingen.base.data import Data
+from traingen.catalog.features import Feature
 from traingen.language.run import Role
 from traingen.lower.frameworks.plain import Plain
 
@@ -17,7 +18,11 @@ class OptionalPolicy(Plain, ABC):
 
     def ml_policy(self) -> Data:
         # A shared runtime does not know the size of its jobs, so there Trainer does it where it can.
-        return {self.policy: {}} if self.shared and (self.run.spec.cluster.stack.trainer or (0, 0)) >= (2, 2) else {}
+        return (
+            {self.policy: {}}
+            if self.shared and self.run.spec.cluster.stack.supports(Feature.JAX_XGBOOST_FLUX_POLICIES)
+            else {}
+        )
 
     def variables(self, role: Role) -> dict[str, str]:
         if self.ml_policy() or role.part != "training":

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import ERROR, InputError
 from traingen.base.merge import strategic_merge
+from traingen.catalog.features import Feature
 from traingen.kube.names import PRIORITY_CLASS, QUEUE_NAME
 from traingen.kube.resource import Resource, is_error
 from traingen.kube.schema.check import check_schema
@@ -47,10 +48,10 @@ def lower_run(run: Run) -> RunObjects:
 
 def _objects(run: Run) -> RunObjects:
     stack = run.spec.cluster.stack
-    claim_policies = (stack.jobset or (0, 0)) >= (0, 11)
+    claim_policies = stack.supports(Feature.VOLUME_CLAIM_POLICIES)
     if run.output == "jobset":
         return _with_jobset(_pods(run, claim_policies))
-    pods = _pods(run, claim_policies and (stack.trainer or (0, 0)) >= (2, 2))
+    pods = _pods(run, claim_policies and stack.supports(Feature.RUNTIME_CLAIM_POLICIES))
     if run.shared_runtime:
         return RunObjects(_trainjob(pods), [])
     supporting = [*_files_and_claims(pods), _runtime(pods, run.training.patch.get("jobSet"))]

@@ -7,6 +7,7 @@ from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, Mark, Re
 from traingen.base.merge import strategic_merge
 from traingen.base.nodes import mark_at
 from traingen.kube.checker import OBJECT_REPEATED, Verdict, check, to_diagnostic
+from traingen.kube.facts import MissingObject
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.language.cluster.manifests import MANIFEST_UNFIT
@@ -54,7 +55,7 @@ def _in_manifest(finding: Finding) -> Iterator[Diagnostic]:
     if finding.rule is not REFERENCE_MISSING:
         yield diagnostic
     elif diagnostic.severity != NOTE:
-        message = diagnostic.message.replace("does not exist, so", "is not in this project; without it")
+        message = finding.facts_as(MissingObject).describe("is not in this project")
         yield diagnostic._replace(severity=WARNING, message=message)
 
 

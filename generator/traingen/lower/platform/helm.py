@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from traingen.base.data import Data, present
 from traingen.base.yaml_out import dump
-from traingen.catalog.operators import kueue_api, kueue_waits_by_default
+from traingen.catalog.kueue import kueue_release
 from traingen.language.cluster.model import Cluster
 from traingen.lower.platform.gpu import gpu_node_tolerations, lower_gpu_policy
 from traingen.lower.platform.placed import RBAC, Placed, namespace_object, place
@@ -76,7 +76,7 @@ def _trainer(cluster: Cluster) -> Data:
 def _kueue(cluster: Cluster) -> Data:
     """The chart takes its configuration as one text, so this is the whole of it."""
     assert cluster.stack.kueue
-    api, timeout = kueue_api(cluster.stack.kueue), cluster.settings.pods_ready_timeout
+    api, timeout = kueue_release(cluster.stack.kueue).api, cluster.settings.pods_ready_timeout
     switch = {"enable": True} if api == "v1beta1" else {}
     trainjob = ["trainer.kubeflow.org/trainjob"] if cluster.stack.trainer else []
     config: Data = {
@@ -95,7 +95,7 @@ def _kueue(cluster: Cluster) -> Data:
         config["fairSharing"] = {**switch, "preemptionStrategies": strategies}
     if timeout:
         config["waitForPodsReady"] = {**switch, "timeout": _go_duration(timeout), "blockAdmission": False}
-    elif timeout == 0 and kueue_waits_by_default(cluster.stack.kueue):
+    elif timeout == 0 and kueue_release(cluster.stack.kueue).pods_ready_timeout:
         config["featureGates"] = {"DisableWaitForPodsReady": True}
     return {"managerConfig": {"controllerManagerConfigYaml": dump(config)}}
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from traingen.base.data import Data, present
 from traingen.base.merge import strategic_merge
 from traingen.base.quantity import format_resource
-from traingen.catalog.operators import kueue_api
+from traingen.catalog.kueue import kueue_release
 from traingen.language.cluster.model import Cluster, Pool, Quota, Team
 from traingen.language.cluster.pools import HOSTNAME
 from traingen.lower.metadata import TEAM_LABEL, make_object, sync_annotations
@@ -45,7 +45,7 @@ def kueue_object(
     """
     assert cluster.stack.kueue
     annotations = sync_annotations(custom=True)
-    api_version = f"kueue.x-k8s.io/{kueue_api(cluster.stack.kueue)}"
+    api_version = f"kueue.x-k8s.io/{kueue_release(cluster.stack.kueue).api}"
     return make_object(api_version, kind, name, namespace, labels=labels, annotations=annotations)
 
 

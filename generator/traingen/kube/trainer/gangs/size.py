@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from traingen.base.data import Data, dig
 from traingen.base.quantity import amount, format_quantity
+from traingen.catalog.features import Feature
 from traingen.kube.core.requests import pod_requests
 from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder
 from traingen.kube.trainer.names import NODE, TRAINER
@@ -29,7 +30,12 @@ def gang_size(builder: JobSetBuilder) -> Data:
 def _counted_pod(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> Data:
     """Trainer 2.1 counts the runtime's requests whatever the TrainJob says; 2.2 sees the trainer's, but no worker's."""
     given = builder.trainer.get("resourcesPerNode")
-    if builder.release != (2, 2) or given is None or pod_set.ancestor != TRAINER or builder.ml_policy is None:
+    if (
+        not builder.supports(Feature.GANG_COUNTS_ONLY_TRAINER_RESOURCES)
+        or given is None
+        or pod_set.ancestor != TRAINER
+        or builder.ml_policy is None
+    ):
         return pod_set.pod
     containers = pod_set.pod.get("containers", ())
     return {**pod_set.pod, "containers": [{**c, "resources": given} if c["name"] == NODE else c for c in containers]}

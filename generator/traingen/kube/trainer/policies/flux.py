@@ -1,6 +1,7 @@
 """Flux, in outline: the volumes and the init container that its pods gain. The scripts in them are left out."""
 
 from traingen.base.data import Data
+from traingen.catalog.features import Feature
 from traingen.kube.trainer.builder import JobSetBuilder, upsert
 from traingen.kube.trainer.names import FLUX_INSTALLER, NODE
 
@@ -20,7 +21,7 @@ def apply(builder: JobSetBuilder) -> None:
         "/etc/flux-config": {"name": scripts, "configMap": {"name": f"{builder.name}-flux", "optional": True}},
         "/curve": {"name": "flux-curve", "secret": {"secretName": f"{builder.name}-flux", "optional": True}},
     }
-    if builder.release >= (2, 3):
+    if builder.supports(Feature.FLUX_SHARED_MEMORY):
         volumes["/dev/shm"] = {"name": "shared-memory", "emptyDir": {"medium": "Memory"}}
     upsert(pods.pod, "volumes", volumes.values())
     upsert(pods.pod, "initContainers", [{"name": FLUX_INSTALLER, "image": _image(builder), "resources": {}}])

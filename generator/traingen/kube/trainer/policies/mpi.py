@@ -2,6 +2,7 @@
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
+from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import NUM_NODES, RUNTIME_NAME, JobSetBuilder, ReplicatedJobBuilder, upsert, variable
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
@@ -62,7 +63,7 @@ def _slots(builder: JobSetBuilder, policy: Data) -> int:
 
 def _ssh_volume(builder: JobSetBuilder) -> Data:
     secret: Data = {"secretName": f"{builder.name}-{SSH_VOLUME}"}
-    if builder.release >= (2, 3):
+    if builder.supports(Feature.MPI_KEY_FILE_MODES):
         secret["defaultMode"] = 0o400
         secret["items"] = [{"key": key, "path": path, "mode": mode} for key, path, mode in _KEY_FILES]
     else:
@@ -97,7 +98,9 @@ def _hostfile(builder: JobSetBuilder, slots: int) -> str:
         f"{builder.name}-{pods.name}-{replica}-{index}.{subdomain} slots={slots}\n"
         for pods in builder.pod_sets
         if pods.name in names and pods.count > 0
-        for replica in range(pods.job.get("replicas", 1) if builder.release >= (2, 3) else 1)
+        for replica in range(
+            pods.job.get("replicas", 1) if builder.supports(Feature.MPI_HOSTFILE_LISTS_REPLICAS) else 1
+        )
         for index in range(pods.count)
     )
     hosts: list[str] = []

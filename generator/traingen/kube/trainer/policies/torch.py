@@ -1,6 +1,7 @@
 """PyTorch: the `PET_*` variables, from which `torchrun` takes its options."""
 
 from traingen.base.data import Data, dig
+from traingen.catalog.features import Feature
 from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_rendezvous_port, upsert, variable
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.kube.trainer.resources import counted_cpus, counted_gpus, counted_resources
@@ -25,7 +26,7 @@ def is_torchtune(builder: JobSetBuilder) -> bool:
 
 def injection_targets(builder: JobSetBuilder) -> list[tuple[str, str]]:
     """The further containers that get the variables, each as its replicated job's name and its own."""
-    if builder.release < (2, 3):
+    if not builder.supports(Feature.ENV_INJECTION):
         return []
     targets = dig(builder.ml_policy, "torch", "envInjection", "targets", default=())
     return [(target["jobName"], name) for target in targets for name in target["containerNames"]]
@@ -36,7 +37,9 @@ def _processes(builder: JobSetBuilder) -> int | str:
     wanted: int | str | None = builder.trainer.get("numProcPerNode")
     if wanted is None:
         wanted = (
-            dig(builder.ml_policy, "torch", "numProcPerNode", default="auto") if builder.release < (2, 2) else "auto"
+            dig(builder.ml_policy, "torch", "numProcPerNode", default="auto")
+            if not builder.supports(Feature.TORCH_IGNORES_RUNTIME_PROCESSES)
+            else "auto"
         )
     if wanted in ("auto", "cpu"):
         resources = counted_resources(builder)
