@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from traingen.base.diagnostics import all_rules
-from traingen.language.schema import Subschema, load_schema
+from traingen.language.syntax.schema import Subschema, load_schema
 
 NOTICE = "<!-- Generated from {source} by `make docs`. -->"
 

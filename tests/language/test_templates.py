@@ -3,8 +3,8 @@ import pytest
 from traingen.base.diagnostics import InputError, Mark
 from traingen.base.nodes import Scalar
 from traingen.base.yaml_in import parse
+from traingen.language.syntax.values import typed
 from traingen.language.templates import Scope
-from traingen.language.values import typed
 
 VARS = """
 lr: 1e-4

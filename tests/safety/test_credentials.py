@@ -122,7 +122,7 @@ def test_what_is_released_only_gets_warnings_and_keeps_its_bytes(tmp_path, monke
     files = {"specs/a.yaml": job("a", runtime="own", packages=f"['-i {URL}']"), **SHARED}
     repo = Repository.create(tmp_path, files)
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("traingen.language.credentials.find_in_data", lambda *_: ())
+        unchecked.setattr("traingen.language.credential_checks.find_in_data", lambda *_: ())
         repo.release()
     before = repo.rendered()
     assert {each["file"] for each in repo.warnings() if each["rule"] == RULE} == files.keys()

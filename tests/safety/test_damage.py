@@ -6,7 +6,7 @@ from tests.support.compiling import compile_job
 from tests.support.hostile import CODE, JOBS, damaged_project, project_files, survive
 from tests.support.projects import write
 from traingen.base.yaml_in import parse
-from traingen.language.values import kubernetes_data
+from traingen.language.syntax.values import kubernetes_data
 
 
 @pytest.mark.parametrize("job", JOBS)

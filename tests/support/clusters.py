@@ -8,8 +8,8 @@ from tests.support.projects import PROJECT, write
 from traingen.base.diagnostics import Report
 from traingen.kube.model import ClusterModel
 from traingen.language.cluster.read import read_cluster
-from traingen.language.documents import parse_documents
 from traingen.language.project import load_project
+from traingen.language.syntax.documents import parse_documents
 from traingen.lower.platform.cluster import check_platform, lower_cluster
 
 #: Every kind of pool, volume and team.

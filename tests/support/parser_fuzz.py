@@ -18,8 +18,8 @@ from traingen.base.yaml_out import dump
 from traingen.importer.passes.shell import simple_commands
 from traingen.kube.manifests import read_manifests
 from traingen.language.expressions import FILTERS
+from traingen.language.syntax.values import kubernetes_data, typed
 from traingen.language.templates import Scope
-from traingen.language.values import kubernetes_data, typed
 from traingen.release.record import Damaged, RunRecord, read_record, write_record
 
 _YAML = [*"-:?,[]{}#&*!|>'\"%@`\\ \n\t\r.0_+eyn~=é\0\x85\xa0\u2028\ufeff“", ": ", "- ", "---", "...", "\n  ", "<<: "]

@@ -35,7 +35,7 @@ def _jobs(root: Path | None, typed: str) -> Iterable[str]:
 
 
 def _clusters(root: Path | None, _: str) -> Iterable[str]:
-    from traingen.language.documents import list_folder
+    from traingen.language.syntax.documents import list_folder
 
     return list_folder(root, "overlays", Report())[1] if root else []
 

@@ -12,7 +12,7 @@ from traingen.base.words import listing
 from traingen.cli.formats.terminal import print_table, printable, say
 from traingen.commands.explain import Examined
 from traingen.language.code import list_left_out, readable_entries
-from traingen.language.credentials import as_text
+from traingen.language.credential_checks import as_text
 from traingen.language.mounts import parts
 from traingen.language.run_spec import RunSpec
 

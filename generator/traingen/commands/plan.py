@@ -14,8 +14,8 @@ from traingen.kube.kueue.values import format_amount
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
-from traingen.lower.platform.protection import sync_option
-from traingen.lower.sync.applications import pruned_folders
+from traingen.lower.platform.apps import pruned_folders
+from traingen.lower.sync.policy import sync_option
 from traingen.release.changes import Change
 from traingen.release.layout import cluster_folder
 from traingen.release.run_files import differences

@@ -13,7 +13,7 @@ from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.resource import Finding, Resource
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
-from traingen.lower.pods.ownership import check_fs_groups
+from traingen.lower.outputs.fs_group import check_fs_groups
 from traingen.lower.source_map import Locator
 
 WRONG_FLAVOR = Rule(

@@ -16,7 +16,7 @@ from traingen.kube.update.check import check_update
 from traingen.kube.update.rules import REFUSED, STILL_NEEDED
 from traingen.language.cluster.model import Cluster
 from traingen.language.run_spec import RunSpec
-from traingen.lower.platform.protection import sync_option
+from traingen.lower.sync.policy import sync_option
 from traingen.release.baseline import read_object
 from traingen.release.layout import WITHHELD, Identity, identity
 from traingen.release.platform_diff import PlatformDiff

@@ -10,7 +10,7 @@ from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_a
 from traingen.base.words import closest
 from traingen.importer.notes import Notes, invalid
 from traingen.importer.writer import summary
-from traingen.language.values import kubernetes_data
+from traingen.language.syntax.values import kubernetes_data
 
 
 class Fields:

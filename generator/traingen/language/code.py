@@ -13,12 +13,13 @@ from traingen.base.diagnostics import WARNING, InputError, Report, Rule
 from traingen.base.files import decode
 from traingen.base.nodes import Mapping, Node, Scalar
 from traingen.base.words import suggest
-from traingen.language.documents import OUTSIDE_PROJECT
+from traingen.language.fields import CODE_FIELDS
 from traingen.language.functions import defined_names
 from traingen.language.layers import FIELD_CONFLICT
-from traingen.language.schema import FIELD_MISSING, SECRET_NOT_REFERENCE
 from traingen.language.shipped_files import FILE_MISSING, TOO_MUCH_CODE, TOO_MUCH_HINT, ShippedFiles
-from traingen.language.values import BAD_VALUE, scalars
+from traingen.language.syntax.documents import OUTSIDE_PROJECT
+from traingen.language.syntax.schema import FIELD_MISSING, SECRET_NOT_REFERENCE
+from traingen.language.syntax.values import BAD_VALUE, scalars
 
 REF_FLOATING = Rule(
     "git-ref-floating",
@@ -40,7 +41,7 @@ _SIMPLE_REQUIREMENT = re.compile(r"[A-Za-z0-9]+([-_.][A-Za-z0-9]+)*(==[0-9]+(\.[
 _INCLUDE = re.compile(r"^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*+([^\s:/$][^\s:]*+)(?!:)", re.MULTILINE)
 
 
-class Git(NamedTuple):
+class GitSource(NamedTuple):
     repo: str
     ref: str
     secret: str | None
@@ -52,12 +53,11 @@ class Code(NamedTuple):
 
     files: dict[str, bytes]
     home: str
-    git: Git | None
+    git: GitSource | None
     packages: tuple[str, ...]
 
 
 NO_CODE = Code({}, "", None, ())
-CODE_FIELDS = frozenset(("script", "function", "files", "git", "packages"))
 
 
 def function_parts(node: Node) -> tuple[Scalar, str]:
@@ -210,7 +210,7 @@ def _saving_flaw(path: str, content: bytes) -> str | None:
     return "has CRLF line ends, which a shell takes for part of each command" if has_crlf else None
 
 
-def _read_git(git: Mapping, report: Report) -> Git | None:
+def _read_git(git: Mapping, report: Report) -> GitSource | None:
     repo, ref = git.text("repo"), git.text("ref") or "HEAD"
     if repo is None:
         report.add(FIELD_MISSING.at(git.mark, "`git` needs `repo`", path="git"))
@@ -225,7 +225,7 @@ def _read_git(git: Mapping, report: Report) -> Git | None:
         mark = git.entries["ref"].mark if "ref" in git.entries else git.mark
         message = f"`{ref}` is not a full commit id, so a restart could clone other code"
         report.add(REF_FLOATING.at(mark, message, hint="set `ref` to the commit's 40 digits", path="git.ref"))
-    return Git(repo, ref, git.text("secret"))
+    return GitSource(repo, ref, git.text("secret"))
 
 
 def _pip_words(node: Scalar, report: Report) -> list[str]:

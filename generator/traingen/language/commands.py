@@ -10,7 +10,7 @@ from traingen.base.diagnostics import ERROR, Diagnostic, Rule
 from traingen.base.shell import SHELL, Script
 from traingen.language.entrypoint import Entrypoint
 from traingen.language.run import ANY_RUN, Run
-from traingen.language.values import BAD_VALUE
+from traingen.language.syntax.values import BAD_VALUE
 
 ARGS_UNUSED = Rule(
     "args-unused",

@@ -8,17 +8,18 @@ from traingen.base.data import format_path
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Report, Rule
 from traingen.base.nodes import Mapping, mark_at
 from traingen.base.words import listing
-from traingen.language.code import CODE_FIELDS
 from traingen.language.commands import check_commands
+from traingen.language.credential_checks import check_fields
 from traingen.language.effects import without_effect
+from traingen.language.fields import CODE_FIELDS, PER_ROLE_FIELDS
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.mounts import distinct_volumes
 from traingen.language.run import ANY_RUN, Run
-from traingen.language.run_credentials import check_run_credentials
 from traingen.language.sharing import check_shareable
 from traingen.language.shipped_files import TOO_MUCH_CODE, TOO_MUCH_HINT
 from traingen.language.storage import check_access_modes, check_service_data
-from traingen.language.values import BAD_VALUE
+from traingen.language.syntax.schema import SECRET_NOT_REFERENCE
+from traingen.language.syntax.values import BAD_VALUE
 
 CLUSTER_LACKS = Rule(
     "cluster-lacks-feature",
@@ -79,10 +80,26 @@ def check_run_fields(run: Run, report: Report) -> None:
         check_shareable,
     ):
         report.extend(check(run))
-    check_run_credentials(run, report)
+    _check_credentials(run, report)
     if any(role.mounts for role in run.roles):
         distinct_volumes([mount for role in run.roles for mount in role.mounts if mount.source == "scratch"], report)
         report.extend((*check_access_modes(run), *check_service_data(run)))
+
+
+def _check_credentials(run: Run, found: Report) -> None:
+    """`found` holds the run's other diagnostics. A runtime's shared form is checked with the runtime's file."""
+    if run.id == ANY_RUN:
+        return
+    spec, root = run.spec, run.spec.project.root
+    own = spec.job.document.only("vars", "matrix")
+    errors = [*check_fields(root, spec.fields.without("vars")), *check_fields(root, own)]
+    for role in run.roles:  # these fields are evaluated for each role
+        errors += check_fields(root, role.fields.only(*PER_ROLE_FIELDS), role.path)
+    seen = {each.mark[:2] for each in found if each.rule == SECRET_NOT_REFERENCE.id} if errors else set()
+    for error in errors:
+        if error.mark[:2] not in seen:
+            seen.add(error.mark[:2])
+            found.add(error)
 
 
 def _cluster(run: Run) -> Iterator[Diagnostic]:

@@ -3,6 +3,7 @@
 from traingen.base.diagnostics import Report
 from traingen.base.nodes import Mapping, Scalar, mapping_of
 from traingen.language.cluster.model import Cluster, Team
+from traingen.language.fields import SHARED_RUNTIME_FIELDS, SIZE_FIELDS
 from traingen.language.jobs import Job
 from traingen.language.layers import EMPTY, merge
 from traingen.language.placement import Placement
@@ -11,10 +12,7 @@ from traingen.language.resolve import resolve_run
 from traingen.language.run import ANY_RUN, Role, Run
 from traingen.language.run_spec import RunSpec, expand_fields, run_scope
 from traingen.language.runtime import Runtime
-from traingen.language.schema import check_document
-from traingen.language.sharing import SHARED_RUNTIME_FIELDS
-
-_SIZE_FIELDS = frozenset(("gpus", "cpu", "memory", "resources"))
+from traingen.language.syntax.schema import check_document
 
 
 def defaults_run(runtime: Runtime, project: Project, cluster: Cluster, report: Report) -> Run | None:
@@ -46,5 +44,5 @@ def _asks_for_gpus(fields: Mapping) -> bool:
 
 def _unsized(role: Role) -> Role:
     """Trainer 2.3 merges a job's resources onto the runtime's, so it holds only those that its defaults ask for."""
-    asks = role.part != "training" or not _SIZE_FIELDS.isdisjoint(role.fields.entries)
+    asks = role.part != "training" or not SIZE_FIELDS.isdisjoint(role.fields.entries)
     return role if asks else role._replace(placement=Placement((), {}, None))

@@ -8,8 +8,8 @@ from traingen.base.quantity import amount, format_resource
 from traingen.catalog.versions import load_data
 from traingen.language.mounts import Mount, with_storage_class
 from traingen.language.run_spec import RunSpec
-from traingen.language.schema import FIELD_MISSING
-from traingen.language.values import BAD_VALUE, quantity
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, quantity
 
 DOWNLOADS = {"dataset": "dataset-initializer", "model": "model-initializer"}
 VOLUME = "initializer"

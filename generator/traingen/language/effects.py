@@ -9,7 +9,7 @@ from traingen.base.nodes import Mapping
 from traingen.base.quantity import amount
 from traingen.language.run import ANY_RUN, Role, Run
 from traingen.language.runtime import is_bare_python
-from traingen.language.values import flag
+from traingen.language.syntax.values import flag
 
 HAS_NO_EFFECT = Rule(
     "field-without-effect",

@@ -4,8 +4,8 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import Report
 from traingen.base.nodes import Mapping, Scalar
 from traingen.language.layers import FIELD_CONFLICT, check_one_of
-from traingen.language.schema import FIELD_MISSING
-from traingen.language.values import BAD_VALUE, text
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, text
 
 _DERIVED = "traingen works it out"
 # What Trainer sets over the job's own value, and what to do instead.

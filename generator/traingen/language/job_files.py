@@ -10,7 +10,9 @@ from traingen.base.diagnostics import InputError, Report
 from traingen.base.files import decode
 from traingen.base.nodes import Mapping, Node, Sequence
 from traingen.base.yaml_in import parse
-from traingen.language.documents import (
+from traingen.language.fields import ENTRY_FIELDS, JOB_FIELDS
+from traingen.language.shipped_files import composed
+from traingen.language.syntax.documents import (
     OUTSIDE_PROJECT,
     WRONG_KIND,
     has_kind,
@@ -18,9 +20,7 @@ from traingen.language.documents import (
     read_project_bytes,
     yaml_files,
 )
-from traingen.language.schema import load_schema
-from traingen.language.shipped_files import composed
-from traingen.language.values import scalars
+from traingen.language.syntax.values import scalars
 
 _JOB_KIND = re.compile(r"^[^\w\n#]*kind\W+TrainingJob\b", re.MULTILINE | re.IGNORECASE)
 _LONGEST_PATH = 1024
@@ -89,8 +89,8 @@ def _names_job_kind(node: Node) -> bool:
 def _looks_like_job(document: Mapping) -> bool:
     """A training config may well have a `name` and a `model`; a job is mostly made of job fields."""
     keys = {key.strip().lower() for key in document.entries}
-    known = keys.intersection(field.lower() for field in load_schema("job")["properties"])
-    telling = known & {"team", "extends", "image", "script", "function", "program", "command", "runtime", "nodes"}
+    known = keys.intersection(field.lower() for field in JOB_FIELDS)
+    telling = known & {"team", "extends", "image", "runtime", "nodes", *ENTRY_FIELDS}
     return "kind" in keys or {"name", "team"} <= keys or (bool(telling) and len(known) > max(1, len(keys) * 2 / 3))
 
 

@@ -12,11 +12,12 @@ from traingen.base.names import rfc1035_label_problem, slug
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
 from traingen.base.words import listing
 from traingen.language.cluster.model import Cluster
+from traingen.language.fields import fields_with
 from traingen.language.layers import check_layer, merge
 from traingen.language.runtime import DUPLICATE_NAME, EXTENDS_CYCLE
-from traingen.language.schema import FIELD_MISSING, check_document, was_refused
+from traingen.language.syntax.schema import FIELD_MISSING, check_document, was_refused
+from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME, scalars, unknown_name
 from traingen.language.templates import Scope
-from traingen.language.values import BAD_VALUE, UNKNOWN_NAME, scalars, unknown_name
 
 AMBIGUOUS = Rule(
     "ambiguous-reference",
@@ -26,7 +27,7 @@ AMBIGUOUS = Rule(
 )
 
 RUN_SUFFIX = re.compile(r"-r[0-9]+$")
-_NOT_INHERITED = ("name", "run", "state", "matrix", "exclude", "overrides")
+_NOT_INHERITED = fields_with(extends=False)
 
 
 class Job(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from traingen.base.diagnostics import ERROR, Mark, Report, Rule
 from traingen.base.nodes import Mapping, Node, is_null
 from traingen.base.words import listing
+from traingen.language.fields import ENTRY_FIELDS
 
 FIELD_CONFLICT = Rule(
     "field-conflict",
@@ -14,7 +15,6 @@ FIELD_CONFLICT = Rule(
     "The message names the fields; remove one, or set an inherited one to `null`.",
 )
 
-ENTRY_FIELDS = ("script", "function", "program", "command")
 MOUNT_SOURCES = ("volume", "keep", "job", "scratch", "local", "claim", "secret", "configMap")
 EMPTY = Mapping({}, {}, Mark(""))
 

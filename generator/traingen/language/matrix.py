@@ -14,7 +14,7 @@ from traingen.base.words import suggest
 from traingen.language.jobs import RUN_SUFFIX
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.runtime import DUPLICATE_NAME
-from traingen.language.values import BAD_VALUE, UNKNOWN_NAME, scalars, typed
+from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME, scalars, typed
 
 MATCHES_NOTHING = Rule(
     "matches-nothing",

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 
 from traingen.base.diagnostics import ERROR, Diagnostic, Rule
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
+from traingen.language.fields import fields_with
 from traingen.language.matrix import Combination
 
 MATRIX_KEY_UNUSED = Rule(
@@ -20,7 +21,7 @@ REPEAT = "repeat"
 _EXPRESSION = re.compile(r"""(?<!\$)\$\{\{((?:[^'"}]|\}(?!\})|'[^']*+'|"[^"]*+")*+)""")
 # The key is empty where it is computed, as in `matrix[vars.key]`.
 _LOOKUP = re.compile(r"""\b(matrix|vars)\b\s*(?:\.\s*(\w+)|\[\s*['"]([^'"]*)['"]\s*\])?""")
-_NOT_IN_PODS = frozenset(("where", "run", "state", "priority", "ignore"))
+_NOT_IN_PODS = frozenset(("where", *fields_with(digest=False)))
 
 
 class MatrixUse:

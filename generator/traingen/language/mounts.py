@@ -12,8 +12,8 @@ from traingen.base.words import listing
 from traingen.language.layers import FIELD_CONFLICT, MOUNT_SOURCES, check_one_of, merge
 from traingen.language.run_spec import RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
-from traingen.language.schema import FIELD_MISSING
-from traingen.language.values import BAD_VALUE, flag, quantity, unknown_name
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, flag, quantity, unknown_name
 
 NO_STORAGE_CLASS = Rule(
     "storage-class-unset",

@@ -11,7 +11,7 @@ from traingen.catalog.profiles import supported
 from traingen.kube.model import Settings
 from traingen.kube.resource import Resource, is_error
 from traingen.kube.schema.check import read_object
-from traingen.language.schema import FIELD_MISSING
+from traingen.language.syntax.schema import FIELD_MISSING
 
 NATIVE_KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")
 _POLICIES = ("torch", "mpi", "jax", "xgboost")

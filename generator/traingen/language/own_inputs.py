@@ -10,13 +10,14 @@ from collections.abc import Mapping as Map
 from typing import NamedTuple
 
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
-from traingen.language.code import CODE_FIELDS, readable_entries
+from traingen.language.code import readable_entries
+from traingen.language.fields import CODE_FIELDS, fields_with
 from traingen.language.mounts import parts
 from traingen.language.run_spec import RunSpec
-from traingen.language.values import typed
+from traingen.language.syntax.values import typed
 
 VERSION = "v1"
-_NOT_OWN = ("kind", "run", "state", "priority", "ignore", "cluster", "matrix", "exclude", "overrides")
+_NOT_OWN = fields_with(digest=False)
 
 
 class OwnInputs(NamedTuple):

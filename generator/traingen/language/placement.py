@@ -12,7 +12,7 @@ from traingen.base.quantity import amount, format_quantity, format_resource
 from traingen.base.words import count, listing
 from traingen.language.cluster.model import SMALL_POD, Cluster, Fabric, Pool, Team
 from traingen.language.layers import FIELD_CONFLICT
-from traingen.language.values import quantity, read_int, scalars, unknown_name
+from traingen.language.syntax.values import quantity, read_int, scalars, unknown_name
 
 NO_POOL = Rule(
     "pool-unusable",
@@ -52,7 +52,7 @@ POOLS_DIFFER = Rule(
 _MEBIBYTE = 2**20
 
 
-class Demand(NamedTuple):
+class PodRequest(NamedTuple):
     """What a spec asks for its pods. `sizes` holds cpu, memory and `resources`, where they are given."""
 
     nodes: int
@@ -80,7 +80,7 @@ class Placement(NamedTuple):
     shortage: Diagnostic | None = None
 
 
-def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabric: bool, report: Report) -> Demand:
+def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabric: bool, report: Report) -> PodRequest:
     """Reports what is wrong with the fields; the result is then of no use."""
     entries, sizes = fields.entries, {}
     wanted: dict[str, Node] = {name: entries[name] for name in ("cpu", "memory") if name in entries}
@@ -104,13 +104,17 @@ def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabri
         else:
             report.add(unknown_name(node, "pool", cluster.pools, place=f"on {cluster.name}", path="pool"))
     nodes = read_int(entries["nodes"]) if "nodes" in entries else 1
-    return Demand(nodes, read_int(entries["gpus"]) if "gpus" in entries else 0, sizes, tuple(named), level, uses_fabric)
+    return PodRequest(
+        nodes, read_int(entries["gpus"]) if "gpus" in entries else 0, sizes, tuple(named), level, uses_fabric
+    )
 
 
 class Placer:
     """Places the pods of one role. `mark` gives the place of one of its fields, and `subject` names it."""
 
-    def __init__(self, demand: Demand, cluster: Cluster, team: Team, subject: str, mark: Callable[[str], Mark]) -> None:
+    def __init__(
+        self, demand: PodRequest, cluster: Cluster, team: Team, subject: str, mark: Callable[[str], Mark]
+    ) -> None:
         self.demand = demand
         self.cluster = cluster
         self.team = team

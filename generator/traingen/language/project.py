@@ -11,18 +11,26 @@ from traingen.base.files import PROJECT_FILES
 from traingen.base.nodes import Mapping, Node, Scalar
 from traingen.language.cluster.model import Cluster
 from traingen.language.cluster.read import read_cluster
-from traingen.language.credentials import check_shared_files
-from traingen.language.documents import CRDS, WRONG_KIND, has_kind, inside, list_folder, read_documents, yaml_files
+from traingen.language.credential_checks import check_shared_files
 from traingen.language.job_files import read_job_documents
 from traingen.language.jobs import Job, read_jobs
 from traingen.language.layers import check_layer, merge
 from traingen.language.placement import Placement
 from traingen.language.runtime import Runtimes, check_runtime_fields, read_runtimes
-from traingen.language.schema import check_document
 from traingen.language.shipped_files import ShippedFiles
-from traingen.language.slips import find_cluster_slips, find_runtime_slips
-from traingen.language.unread import find_unread_documents
-from traingen.language.values import BAD_VALUE, text, unknown_name
+from traingen.language.syntax.documents import (
+    CRDS,
+    WRONG_KIND,
+    has_kind,
+    inside,
+    list_folder,
+    read_documents,
+    yaml_files,
+)
+from traingen.language.syntax.schema import check_document
+from traingen.language.syntax.values import BAD_VALUE, text, unknown_name
+from traingen.language.unread_documents import find_unread_documents
+from traingen.language.yaml_mistakes import find_cluster_mistakes, find_runtime_mistakes
 
 FORMAT_TOO_NEW = Rule(
     "format-too-new",
@@ -77,8 +85,8 @@ def load_project(root: Path, report: Report) -> Project | None:
     for name in list_folder(root, "overlays", report)[1]:
         source, overlays = _read_overlay_folder(root, name, report)
         cluster = read_cluster(name, source, root, report) if source else None
-        for slip in find_cluster_slips(cluster.source) if cluster else ():
-            report.add_unless_released(slip)
+        for mistake in find_cluster_mistakes(cluster.source) if cluster else ():
+            report.add_unless_released(mistake)
         clusters[name] = cluster = cluster or _unreadable_cluster(name, root)
         runtimes = Runtimes(defined, [overlay.mapping("runtimes") for overlay in overlays], cluster.settings, complete)
         _check_runtime_overlays(runtimes, overlays, report)
@@ -94,8 +102,8 @@ def load_project(root: Path, report: Report) -> Project | None:
     documents = read_job_documents(root, shipping, report)
     runtime_documents = [definition.document for definition in defined.values()]
     unread = find_unread_documents(root, [*documents, *shipping, *runtime_documents], report)
-    for slip in (slip for each in runtime_documents for slip in find_runtime_slips(each)):
-        report.add_unless_released(slip)  # a runtime is rendered for the SDK even if no job uses it
+    for mistake in (mistake for each in runtime_documents for mistake in find_runtime_mistakes(each)):
+        report.add_unless_released(mistake)  # a runtime is rendered for the SDK even if no job uses it
     return Project(
         root=root,
         repo=document.text("repo") or "",

@@ -7,9 +7,9 @@ from traingen.language.consistency import check_run_fields
 from traingen.language.roles import read_roles
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
-from traingen.language.schema import FIELD_MISSING
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, flag, quantity, read_int, scalars, seconds, text, texts
 from traingen.language.templates import BAD_EXPRESSION
-from traingen.language.values import BAD_VALUE, flag, quantity, read_int, scalars, seconds, text, texts
 
 
 def resolve_run(spec: RunSpec, report: Report) -> Run | None:

@@ -14,18 +14,18 @@ from traingen.language.code import read_code
 from traingen.language.downloads import DOWNLOADS, download_fields, download_mounts
 from traingen.language.entrypoint import read_entrypoint
 from traingen.language.environment import read_environment
-from traingen.language.layers import ENTRY_FIELDS, FIELD_CONFLICT, merge
+from traingen.language.fields import PER_ROLE_FIELDS, STEPS_INHERIT, fields_with
+from traingen.language.layers import FIELD_CONFLICT, merge
 from traingen.language.mounts import read_mounts
 from traingen.language.placement import Placement, Placer, read_demand
 from traingen.language.run import LAUNCHER, TRAINING, Part, Role, hosts
-from traingen.language.run_spec import PER_ROLE_FIELDS, RunSpec
+from traingen.language.run_spec import RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
-from traingen.language.schema import FIELD_MISSING
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, flag, kubernetes_data, read_int, texts, unknown_name
 from traingen.language.templates import Scope
-from traingen.language.values import BAD_VALUE, flag, kubernetes_data, read_int, texts, unknown_name
 
-STEPS_INHERIT = ("image", "pullPolicy", "files", "git", "packages", "workdir", "env", "secrets", "envFrom", "mounts")
-_ROLES_INHERIT = (*STEPS_INHERIT, *ENTRY_FIELDS, "args", "launcherArgs")
+_ROLES_INHERIT = STEPS_INHERIT + fields_with(roles=True)
 # `<NAME>_PORT` of these is what the frameworks and Kubernetes' clients read.
 _TAKEN_PREFIXES = ("master", "pet-master", "dmlc-tracker", "kubernetes-service")
 _RESERVED_NAMES = (TRAINING, LAUNCHER, *DOWNLOADS.values())

@@ -11,11 +11,11 @@ from traingen.base.files import read_text, shipped_data
 from traingen.base.names import dns_subdomain_problem
 from traingen.base.nodes import Mapping, Scalar
 from traingen.kube.model import Settings
-from traingen.language.documents import has_kind, parse_documents, read_documents, yaml_files
 from traingen.language.layers import FIELD_CONFLICT, check_layer, check_one_of, merge
 from traingen.language.native import NATIVE_KINDS, Native, describe_native, read_native
-from traingen.language.schema import FIELD_MISSING, check_document
-from traingen.language.values import BAD_VALUE, read_int, scalars, texts, unknown_name
+from traingen.language.syntax.documents import has_kind, parse_documents, read_documents, yaml_files
+from traingen.language.syntax.schema import FIELD_MISSING, check_document
+from traingen.language.syntax.values import BAD_VALUE, read_int, scalars, texts, unknown_name
 
 DUPLICATE_NAME = Rule(
     "duplicate-name",
@@ -33,7 +33,7 @@ EXTENDS_CYCLE = Rule(
 DEFAULT_RUNTIME = "torch-distributed"
 
 
-class Mpi(NamedTuple):
+class MpiSettings(NamedTuple):
     ssh_home: str
     port: int
     sshd: tuple[str, ...]
@@ -49,7 +49,7 @@ class Runtime(NamedTuple):
     defaults: Mapping
     gang: str | None
     teams: tuple[Scalar, ...] | None
-    mpi: Mpi
+    mpi: MpiSettings
     native: Native | None
     source: Mapping
     documents: tuple[Mapping, ...]  # as typed: its ancestors, itself and their overlays
@@ -208,7 +208,7 @@ def _build(name: str, chain: list[Definition], settings: Settings) -> Runtime:
         defaults=merge(layer for each in documents for layer in (each.only("env", "roles"), each.mapping("defaults"))),
         gang=merged.text("gang"),
         teams=None if scope is None or isinstance(scope, Scalar) else tuple(scalars(scope)),
-        mpi=Mpi(
+        mpi=MpiSettings(
             mpi.text("sshHome") or "/root/.ssh",
             read_int(mpi.entries["port"]) if "port" in mpi.entries else 2222,
             texts(mpi.entries.get("sshd")) or ("/usr/sbin/sshd",),

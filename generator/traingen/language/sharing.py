@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from traingen.base.diagnostics import ERROR, Diagnostic, Report, Rule
 from traingen.catalog.runtimes import platform_runtimes
 from traingen.language.cluster.model import Pool
+from traingen.language.fields import SHARED_RUNTIME_FIELDS, fields_with
 from traingen.language.layers import merge
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
+from traingen.language.syntax.values import typed
 from traingen.language.templates import Scope
-from traingen.language.values import typed
 
 NOT_FOR_SHARED_RUNTIME = Rule(
     "shared-runtime-limit",
@@ -19,20 +20,8 @@ NOT_FOR_SHARED_RUNTIME = Rule(
     "`sharedRuntime`, so that the run gets a runtime of its own, or move the field to the runtime's `defaults`.",
 )
 
-_IDENTITY = ("kind", "name", "team", "cluster", "run", "state", "extends", "runtime", "output", "sharedRuntime")
-_NOT_IN_PODS = (*_IDENTITY, "vars", "ignore", "priority")
-_IN_TRAINJOB = (
-    *("image", "program", "command", "args", "launcherArgs", "env", "secrets"),
-    *("nodes", "gpus", "cpu", "memory", "resources", "processes"),
-)
-#: The `defaults` of a runtime that its cluster-wide form holds. The others need a run: its files, claims or id.
-SHARED_RUNTIME_FIELDS = frozenset(
-    (
-        *_IN_TRAINJOB,
-        *("pullPolicy", "shm", "envFrom", "pullSecrets", "serviceAccount", "labels", "annotations", "ports"),
-        *("restarts", "fatalExitCodes", "timeout", "gracePeriod", "roles", "patch", "vars"),
-    )
-)
+_NOT_IN_PODS = fields_with(in_pods=False)
+_IN_TRAINJOB = fields_with(shared="trainjob")
 _HINT = "remove `sharedRuntime`"
 
 

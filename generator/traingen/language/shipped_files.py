@@ -12,9 +12,9 @@ from traingen.base.diagnostics import ERROR, InputError, Mark, Rule
 from traingen.base.files import read_bytes
 from traingen.base.git import GitError
 from traingen.base.words import closest, suggest
-from traingen.language.checkout import Checkout
-from traingen.language.credentials import check_shipped_file
-from traingen.language.documents import inside
+from traingen.language.credential_checks import check_shipped_file
+from traingen.language.git_files import GitFiles
+from traingen.language.syntax.documents import inside
 
 FILE_MISSING = Rule(
     "file-missing",
@@ -79,7 +79,7 @@ class ShippedFiles:
         self._entries: dict[str, dict[str, bytes]] = {}
         self._refusals: dict[tuple[str, Mark], InputError] = {}
         self._contents: dict[Path, bytes] = {}
-        self._checkout = Checkout(root)
+        self._git_files = GitFiles(root)
         #: For each folder that was read, the project's paths in it that git ignores. A folder's ends with `/`.
         self.left_out: dict[str, list[str]] = {}
 
@@ -139,7 +139,7 @@ class ShippedFiles:
             left_out = self.left_out[name] = []
             for relative, path in self._walk(self._on_disk(name, mark), mark, left_out):
                 shown = posixpath.normpath(f"{name}/{relative}")
-                if self._checkout.is_in_lfs(path):
+                if self._git_files.is_in_lfs(path):
                     raise _lfs_error(shown, "is tracked by Git LFS, so CI would ship its pointer", mark)
                 size += path.stat().st_size
                 if len(found) == limits.SHIPPED_FILES:
@@ -165,7 +165,7 @@ class ShippedFiles:
         if content.startswith(_LFS_POINTER):
             raise _lfs_error(name, "is a Git LFS pointer, not the file that it stands for", mark)
         check_shipped_file(name, content)
-        return self._checkout.as_committed(path, content)
+        return self._git_files.as_committed(path, content)
 
     def _check_not_ignored(self, name: str, mark: Mark) -> None:
         """Check a path that a job names: each link on the way to it, and where it leads."""
@@ -178,14 +178,14 @@ class ShippedFiles:
         else:
             path = folder
         if self._is_ignored(path):
-            rule = self._checkout.find_rule(path)
+            rule = self._git_files.find_rule(path)
             why = f" (`{rule.pattern}` at {rule.file}:{rule.line})" if rule else ""
             message = f"git ignores {name}{why}, and shipping it would commit it in rendered/"
             hint = "keep credentials in `secrets` and data on a volume; track anything else with `git add --force`"
             raise InputError(FILE_IGNORED.at(mark, message, hint=hint))
 
     def _is_ignored(self, path: Path) -> bool:
-        if path.is_relative_to(self._root / "rendered") or not self._checkout.is_ignored(path):
+        if path.is_relative_to(self._root / "rendered") or not self._git_files.is_ignored(path):
             return False
         # git lists no pipe and no empty folder either.
         return path.is_symlink() or path.is_file() or (path.is_dir() and _has_entries(path))

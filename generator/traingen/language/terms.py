@@ -8,7 +8,7 @@ from typing import Any
 from traingen.base import limits
 from traingen.base.nodes import Scalar
 from traingen.base.words import suggest
-from traingen.language.values import typed
+from traingen.language.syntax.values import typed
 
 _LATE_NAMES = ("hosts", "role", "index")
 

@@ -5,31 +5,7 @@ from traingen.base.data import Data
 TEAM_LABEL = "traingen.dev/team"
 JOB_LABEL = "traingen.dev/job"
 
-SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
-SYNC_WAVE = "argocd.argoproj.io/sync-wave"
-COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
-SERVER_SIDE = "ServerSideApply=true"
-
-
-def sync_annotations(
-    *, wave: int = 0, lasting: bool = False, custom: bool = False, server_side: bool = False
-) -> dict[str, str]:
-    """How Argo CD treats an object.
-
-    `lasting`: never pruned or deleted. `custom`: its CRD may arrive later. `server_side`: too large for the copy that
-    a client-side apply keeps in an annotation, or changed by a controller in ways that such an apply would undo.
-    """
-    annotations = {SYNC_WAVE: str(wave)} if wave else {}
-    options = ["Prune=false", "Delete=false"] if lasting else []
-    if custom:
-        options.append("SkipDryRunOnMissingResource=true")
-    if server_side:
-        options.append(SERVER_SIDE)
-    if options:
-        annotations[SYNC_OPTIONS] = ",".join(options)
-    if lasting:
-        annotations[COMPARE_OPTIONS] = "IgnoreExtraneous"
-    return annotations
+RBAC = "rbac.authorization.k8s.io"
 
 
 def make_object(
@@ -50,3 +26,11 @@ def make_object(
     if annotations:
         metadata["annotations"] = annotations
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+
+
+def role_binding(role: Data, subjects: list[Data]) -> Data:
+    """Binds a Role or a ClusterRole, under its own name."""
+    kind, metadata = role["kind"], role["metadata"]
+    reference = {"apiGroup": RBAC, "kind": kind, "name": metadata["name"]}
+    name, namespace = metadata["name"], metadata.get("namespace")
+    return make_object(f"{RBAC}/v1", f"{kind}Binding", name, namespace, roleRef=reference, subjects=subjects)

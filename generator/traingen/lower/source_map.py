@@ -7,7 +7,7 @@ from traingen.base.diagnostics import Mark
 from traingen.base.merge import merge_key
 from traingen.base.nodes import Mapping, Node, Sequence
 from traingen.language.downloads import DOWNLOADS
-from traingen.language.layers import ENTRY_FIELDS
+from traingen.language.fields import ENTRY_FIELDS, SIZE_FIELDS
 from traingen.language.mounts import parts
 from traingen.language.run_spec import RunSpec
 
@@ -29,7 +29,7 @@ _POD_FIELDS = {
     "initContainers": "image",
 }
 _CONTAINER_FIELDS = {"imagePullPolicy": "pullPolicy", "workingDir": "workdir", "volumeMounts": "mounts"}
-_NEVER_INHERITED = ("nodes", "gpus", "cpu", "memory", "pool", "resources")
+_NEVER_INHERITED = SIZE_FIELDS | {"nodes", "pool"}
 
 
 class Locator:

@@ -15,8 +15,8 @@ from traingen.base.git import Git, GitError
 from traingen.base.go_yaml import to_data
 from traingen.base.nodes import mark_at
 from traingen.base.yaml_in import parse
-from traingen.language.documents import read_project_text
 from traingen.language.project import Project
+from traingen.language.syntax.documents import read_project_text
 from traingen.release.base_commit import NOTHING_RELEASED, Base, find_base, is_ahead
 from traingen.release.layout import RENDERED, unix_lines
 from traingen.release.neighbours import find_former_folder

@@ -10,8 +10,8 @@ from traingen.base.files import PROJECT_FILES
 from traingen.base.git import Git, GitError
 from traingen.base.nodes import mark_at
 from traingen.base.words import count
-from traingen.language.documents import SUFFIXES, yaml_files
 from traingen.language.project import Project
+from traingen.language.syntax.documents import SUFFIXES, yaml_files
 from traingen.release.base_commit import find_remotes
 from traingen.release.baseline import Baseline
 from traingen.release.layout import PROJECT_FOLDERS, RENDERED

@@ -16,7 +16,7 @@ from traingen.language.jobs import Job
 from traingen.language.own_inputs import own_inputs
 from traingen.language.project import Project
 from traingen.language.run_spec import RunSpec
-from traingen.language.values import scalars
+from traingen.language.syntax.values import scalars
 from traingen.release.baseline import Baseline
 from traingen.release.changes import Change
 from traingen.release.claims import without_resizes

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Rule
-from traingen.language.documents import read_project_bytes
+from traingen.language.syntax.documents import read_project_bytes
 from traingen.release.baseline import Damaged
 from traingen.release.layout import Tree, record_path
 from traingen.release.record import RunRecord, read_record, write_record

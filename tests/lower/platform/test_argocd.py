@@ -3,7 +3,8 @@ from itertools import product
 import pytest
 
 from tests.support.clusters import lower, read
-from traingen.lower.sync.applications import argo_name, plan_apps
+from traingen.lower.platform.apps import plan_apps
+from traingen.lower.sync.applications import argo_name
 
 OPENSHIFT = "openshift-ai-3.4"
 HERE, THERE = "https://kubernetes.default.svc", "https://gpu.example.com:6443"
@@ -42,7 +43,7 @@ def test_no_application_deletes_what_it_made_and_no_operator_is_pruned(tmp_path)
 )
 def test_operators_come_after_those_that_they_need(profile, order):
     apps = {app.part.removeprefix("platform-"): app for app in plan_apps(read("", profile)[0])}
-    waves = [apps[name].wave for name in order]
+    waves = [apps[name].order for name in order]
     assert waves == sorted(set(waves))
 
 

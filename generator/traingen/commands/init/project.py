@@ -16,7 +16,7 @@ from traingen.base.git import Git, GitError
 from traingen.base.yaml_out import inline
 from traingen.commands.init.install_source import Source, without_credentials
 from traingen.commands.schemas import EDITOR_FOLDER
-from traingen.language.documents import list_folder, read_documents
+from traingen.language.syntax.documents import list_folder, read_documents
 
 PLACEHOLDER_REPO = "https://git.example.com/ml/training.git"
 REQUIREMENTS = ".traingen/requirements.txt"

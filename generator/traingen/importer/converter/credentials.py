@@ -7,7 +7,7 @@ from traingen.base.diagnostics import WARNING, Mark, Report, Rule
 from traingen.base.names import slug
 from traingen.base.yaml_in import parse
 from traingen.importer.model import Role, Workload
-from traingen.language.credentials import CREDENTIAL_IN_GIT, as_text, find_in_file, find_mark
+from traingen.language.credential_checks import CREDENTIAL_IN_GIT, as_text, find_in_file, find_mark
 
 SECRET_NEEDED = Rule(
     "import-secret-needed",

@@ -28,7 +28,8 @@ from traingen.importer.sources import JOBS, RUNTIMES, Source, Sources
 from traingen.importer.writer import write_document
 from traingen.language.cluster.model import Cluster
 from traingen.language.runtime import DEFAULT_RUNTIME, Runtimes
-from traingen.lower.metadata import JOB_LABEL, SYNC_OPTIONS
+from traingen.lower.metadata import JOB_LABEL
+from traingen.lower.sync.policy import SYNC_OPTIONS
 
 EXISTS = Rule(
     "import-exists",

@@ -11,7 +11,7 @@ from traingen.importer.notes import invalid
 from traingen.importer.site import free_name
 from traingen.kube.trainer.names import NODE
 from traingen.language.runtime import Runtimes
-from traingen.language.values import typed
+from traingen.language.syntax.values import typed
 
 _BUILT_IN = {framework: f"{framework}-distributed" for framework in ("torch", "mpi", "tensorflow", "jax", "xgboost")}
 _PARAMETER_SERVER = {"chief": {}, "ps": {"finishes": False}, NODE: {"finishes": False}}

@@ -7,8 +7,8 @@ from traingen.base.data import Data, present
 from traingen.importer.model import Role, Workload, map_strings
 from traingen.importer.passes.entry import ENTRY, args_as_map
 from traingen.importer.passes.hosts import RUN_ID
-from traingen.language.layers import ENTRY_FIELDS, MOUNT_SOURCES
-from traingen.language.roles import STEPS_INHERIT
+from traingen.language.fields import ENTRY_FIELDS, STEPS_INHERIT
+from traingen.language.layers import MOUNT_SOURCES
 
 # The order in which a person would write them: who, what, on how much, with what, and last the exceptions.
 _ORDER = """

@@ -11,9 +11,10 @@ from traingen.importer.model import Role, Workload, map_strings
 from traingen.importer.passes import torchrun
 from traingen.importer.passes.mpirun import as_mpirun_program, python_target
 from traingen.importer.passes.shell import is_python, script_of
+from traingen.language.fields import PER_ROLE_FIELDS, fields_with
 from traingen.lower.pods.code import CALL, WORK
 
-ENTRY = ("script", "function", "program", "command", "args", "launcherArgs")
+ENTRY = fields_with(roles=True)
 _DOLLARS = re.compile(r"(\${2,}+)(?!\()(\{\{)?|(?:\$\$)++\(|(?:\$\$)*+\$\((?:(?!\$\()[^)])*+\)")
 
 
@@ -39,7 +40,7 @@ def take_entry(role: Role, workload: Workload) -> None:
             split = next(options, len(command))
             command, args = command[:split], command[split:]
         role.fields |= present(command=command, args=args)
-    for field in ("command", "args", "launcherArgs", "env"):
+    for field in PER_ROLE_FIELDS:
         if field in role.fields and not (field == "args" and "function" in role.fields):
             role.fields[field] = map_strings(role.fields[field], _as_received)
 

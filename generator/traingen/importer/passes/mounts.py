@@ -8,8 +8,7 @@ from traingen.base.names import slug
 from traingen.importer.model import Role, Workload, take
 from traingen.importer.site import free_name
 from traingen.language.cluster.model import Volume
-from traingen.lower.pods.ownership import foreign_volumes, takes_fs_group
-from traingen.lower.pods.volumes import RESERVED_NAMES, as_read_only
+from traingen.lower.pods.volumes import RESERVED_NAMES, as_read_only, foreign_volumes, takes_fs_group
 
 _SHM = "/dev/shm"
 _DEFAULT_MODE = 0o644

@@ -6,7 +6,7 @@ from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import Diagnostic
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
 from traingen.language.cluster.model import Cluster
-from traingen.language.values import scalars, unknown_name
+from traingen.language.syntax.values import scalars, unknown_name
 
 
 def check_defaults(cluster: Cluster) -> Iterator[Diagnostic]:

@@ -7,10 +7,10 @@ from traingen.base.names import label_value_problem, qualified_name_problem
 from traingen.base.nodes import Mapping
 from traingen.base.words import closest, listing
 from traingen.catalog.gpus import NVIDIA_RESOURCE, Card, card_for_product, cards, most_mps_clients, unnamed_card
-from traingen.language.cluster.fields import SETTINGS_CONFLICT, Fields
 from traingen.language.cluster.model import Gpus
-from traingen.language.schema import FIELD_MISSING
-from traingen.language.values import BAD_VALUE, UNKNOWN_NAME
+from traingen.language.cluster.section import SETTINGS_CONFLICT, Section
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME
 
 MIG_PROFILE_UNKNOWN = Rule(
     "mig-profile-unknown",
@@ -28,36 +28,36 @@ _METHODS = ("mps", "timeSlicing", "mig")
 _PROFILE = re.compile(r"[0-9]g\.[0-9]{1,4}gb(\+[a-z.]{1,10})?")
 
 
-def read_gpus(pool: Fields) -> Gpus | None:
-    number = pool.whole("gpus")
+def read_gpus(pool: Section) -> Gpus | None:
+    number = pool.integer("gpus")
     if "gpu" not in pool.typed.entries and not number:
-        if (method := sharing_method(pool)) and pool.intact:
+        if (method := sharing_method(pool)) and pool.is_valid:
             message = f"pool `{pool.name}` has no GPUs to share"
-            pool.complain(SETTINGS_CONFLICT, method, message, f"add `gpu` and `gpus`, or remove `{method}`")
+            pool.diagnose(SETTINGS_CONFLICT, method, message, f"add `gpu` and `gpus`, or remove `{method}`")
         return None
-    if pool.intact and (number == 0 or "gpus" not in pool):
+    if pool.is_valid and (number == 0 or "gpus" not in pool):
         message = f"pool `{pool.name}` names a card, so it needs `gpus`"
-        pool.complain(FIELD_MISSING, "gpu", message, "add `gpus`: the cards in one node, 1 or more")
+        pool.diagnose(FIELD_MISSING, "gpu", message, "add `gpus`: the cards in one node, 1 or more")
     card = _card(pool)
     if card is None:
         return Gpus(unnamed_card(), number or 1, None, 1)
     _check_sharing(pool, card)
     mig = _mig(pool, card) if card.resource == NVIDIA_RESOURCE else None
-    return Gpus(card, number or 1, mig, pool.whole("mps") or pool.whole("timeSlicing") or 1)
+    return Gpus(card, number or 1, mig, pool.integer("mps") or pool.integer("timeSlicing") or 1)
 
 
-def sharing_method(pool: Fields) -> str | None:
+def sharing_method(pool: Section) -> str | None:
     return next((method for method in _METHODS if method in pool), None)
 
 
-def _card(pool: Fields) -> Card | None:
+def _card(pool: Section) -> Card | None:
     if isinstance(pool.get("gpu"), Mapping):
-        return _described_card(pool.at("gpu")) if pool.at("gpu").intact else None
+        return _described_card(pool.at("gpu")) if pool.at("gpu").is_valid else None
     name = pool.text("gpu")
     if name is None:
-        return unnamed_card() if pool.intact else None
+        return unnamed_card() if pool.is_valid else None
     if name not in cards():
-        pool.complain(UNKNOWN_NAME, "gpu", f"the catalogue has no card `{name}`", _card_hint(name))
+        pool.diagnose(UNKNOWN_NAME, "gpu", f"the catalogue has no card `{name}`", _card_hint(name))
     return cards().get(name)
 
 
@@ -72,18 +72,18 @@ def _card_hint(name: str) -> str:
     return f"use one of {', '.join(cards())}; or {describe}"
 
 
-def _described_card(gpu: Fields) -> Card:
+def _described_card(gpu: Section) -> Card:
     base = unnamed_card(gpu.text("vendor") or "nvidia")
-    product = gpu.valid("product", "label value", label_value_problem)
+    product = gpu.read_name("product", "label value", label_value_problem)
     profiles = gpu.at("mig")
     profiles.check_keys("MIG profile", lambda name: None if _PROFILE.fullmatch(name) else "must look like `1g.10gb`")
     known = card_for_product(product or "")
     return base._replace(
         name=product or "",
         product=product,
-        label=gpu.valid("label", "label key", qualified_name_problem) or base.label,
-        resource=gpu.valid("resource", "resource name", device_name_problem) or base.resource,
-        mig={name: profiles.whole(name) or 1 for name in profiles} or (known.mig if known else {}),
+        label=gpu.read_name("label", "label key", qualified_name_problem) or base.label,
+        resource=gpu.read_name("resource", "resource name", device_name_problem) or base.resource,
+        mig={name: profiles.integer(name) or 1 for name in profiles} or (known.mig if known else {}),
     )
 
 
@@ -91,20 +91,20 @@ def device_name_problem(name: str) -> str | None:
     return qualified_name_problem(name) or (None if "/" in name else "must start with a domain, as in `example.com/…`")
 
 
-def _check_sharing(pool: Fields, card: Card) -> None:
+def _check_sharing(pool: Section, card: Card) -> None:
     method = sharing_method(pool)
     if method and card.resource != NVIDIA_RESOURCE:
         message = f"`{method}` is set up by NVIDIA's GPU operator, which does not manage `{card.resource}`"
-        pool.complain(SETTINGS_CONFLICT, method, message, f"remove `{method}`, and count the parts in `gpus`")
+        pool.diagnose(SETTINGS_CONFLICT, method, message, f"remove `{method}`, and count the parts in `gpus`")
     elif method == "mps" and (other := next((key for key in _METHODS[1:] if key in pool), None)):
         message = f"MPS shares whole cards, so it cannot be combined with `{other}`"
-        pool.complain(SETTINGS_CONFLICT, "mps", message, "keep one of them, or make two pools")
-    elif method == "mps" and (pool.whole("mps") or 0) > most_mps_clients():
+        pool.diagnose(SETTINGS_CONFLICT, "mps", message, "keep one of them, or make two pools")
+    elif method == "mps" and (pool.integer("mps") or 0) > most_mps_clients():
         message = f"MPS serves at most {most_mps_clients()} pods on a card, not {pool.text('mps')}"
-        pool.complain(BAD_VALUE, "mps", message, "lower it, or use `timeSlicing`")
+        pool.diagnose(BAD_VALUE, "mps", message, "lower it, or use `timeSlicing`")
 
 
-def _mig(pool: Fields, card: Card) -> str | None:
+def _mig(pool: Section, card: Card) -> str | None:
     profile = pool.text("mig")
     if profile is None or profile in card.mig:
         return profile
@@ -115,7 +115,7 @@ def _mig(pool: Fields, card: Card) -> str | None:
     else:
         message = f"the MIG profiles of the card in pool `{pool.name}` are not known"
         hint = f"name a card of the catalogue in `gpu`, or describe it, as in `gpu: {{mig: {{{profile}: 7}}}}`"
-    pool.complain(MIG_PROFILE_UNKNOWN, "mig", message, hint)
+    pool.diagnose(MIG_PROFILE_UNKNOWN, "mig", message, hint)
     return None
 
 

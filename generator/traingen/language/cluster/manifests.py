@@ -7,7 +7,7 @@ from pathlib import Path
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report, Rule
 from traingen.kube.manifests import SUFFIXES, read_manifests
 from traingen.kube.resource import Resource
-from traingen.language.documents import read_project_text, yaml_files
+from traingen.language.syntax.documents import read_project_text, yaml_files
 
 MANIFEST_UNFIT = Rule(
     "manifest-not-syncable",

@@ -8,7 +8,6 @@ from traingen.base.data import Data, format_path
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.names import dns_label_problem, dns_subdomain_problem, label_value_problem, qualified_name_problem
 from traingen.base.nodes import Mapping
-from traingen.language.cluster.fields import SETTINGS_CONFLICT, Fields
 from traingen.language.cluster.gpus import (
     PLUGIN_LABEL,
     device_name_problem,
@@ -19,8 +18,9 @@ from traingen.language.cluster.gpus import (
     sharing_method,
 )
 from traingen.language.cluster.model import Fabric, Pool
-from traingen.language.schema import FIELD_MISSING
-from traingen.language.values import BAD_VALUE, text, texts
+from traingen.language.cluster.section import SETTINGS_CONFLICT, Section
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, text, texts
 
 POOLS_OVERLAP = Rule(
     "pools-overlap",
@@ -33,14 +33,14 @@ POOLS_OVERLAP = Rule(
 HOSTNAME = "kubernetes.io/hostname"
 
 
-def read_pools(cluster: Fields) -> dict[str, Pool]:
+def read_pools(cluster: Section) -> dict[str, Pool]:
     section = cluster.at("pools")
     section.check_keys("pool name", lambda name: dns_subdomain_problem(name) or label_value_problem(name))
     pools, sound = {}, []
     for fields in section.each():
         failures = cluster.report.failures
         pool = pools[fields.name] = _read_pool(fields)
-        if fields.name in section and fields.intact and cluster.report.failures == failures:
+        if fields.name in section and fields.is_valid and cluster.report.failures == failures:
             sound.append(pool)
         else:  # its size cannot be trusted, so no quota is compared with it
             pools[fields.name] = pool._replace(nodes=None)
@@ -49,7 +49,7 @@ def read_pools(cluster: Fields) -> dict[str, Pool]:
     return pools
 
 
-def _read_pool(pool: Fields) -> Pool:
+def _read_pool(pool: Section) -> Pool:
     gpus, method = read_gpus(pool), sharing_method(pool)
     capacity = {resource: _size(pool, resource) for resource in ("cpu", "memory")}
     selector, tolerations = {}, []
@@ -64,8 +64,8 @@ def _read_pool(pool: Fields) -> Pool:
             tolerations.append(toleration)
     return Pool(
         name=pool.name,
-        flavor=pool.valid("flavor", "flavor name", dns_subdomain_problem) or pool.name,
-        nodes=pool.whole("nodes"),
+        flavor=pool.read_name("flavor", "flavor name", dns_subdomain_problem) or pool.name,
+        nodes=pool.integer("nodes"),
         capacity=capacity,
         gpu_resource=gpu_resource(gpus) if gpus else None,
         product_label=gpus.card.label if gpus else None,
@@ -80,10 +80,10 @@ def _read_pool(pool: Fields) -> Pool:
     )
 
 
-def _size(pool: Fields, resource: str) -> Fraction:
+def _size(pool: Section, resource: str) -> Fraction:
     size = pool.amount(resource)
     if size == 0:
-        pool.complain(BAD_VALUE, resource, f"a node with no {resource} can run nothing", "give one node's allocatable")
+        pool.diagnose(BAD_VALUE, resource, f"a node with no {resource} can run nothing", "give one node's allocatable")
     return size or Fraction(1)
 
 
@@ -95,22 +95,22 @@ def _resource_name_problem(name: str) -> str | None:
     return "must be `ephemeral-storage`, `hugepages-<size>`, or a device such as `example.com/nic`"
 
 
-def _other_resources(resources: Fields, known: Map[str, Fraction]) -> dict[str, Fraction]:
+def _other_resources(resources: Section, known: Map[str, Fraction]) -> dict[str, Fraction]:
     for name in known:
         if name in resources:
             field = name if name in ("cpu", "memory") else "gpus"
             message = f"`{name}` is given by the pool's `{field}`"
-            resources.complain(SETTINGS_CONFLICT, name, message, "remove it from `resources`", at_key=True)
+            resources.diagnose(SETTINGS_CONFLICT, name, message, "remove it from `resources`", at_key=True)
     resources.check_keys("resource name", lambda name: None if name in known else _resource_name_problem(name))
     return {name: resources.amount(name) or Fraction(0) for name in resources if name not in known}
 
 
-def _node_labels(labels: Fields) -> dict[str, str]:
+def _node_labels(labels: Section) -> dict[str, str]:
     labels.check_keys("label key", qualified_name_problem)
-    return {key: labels.valid(key, "label value", label_value_problem) or "" for key in labels}
+    return {key: labels.read_name(key, "label value", label_value_problem) or "" for key in labels}
 
 
-def _tolerations(pool: Fields) -> list[Data]:
+def _tolerations(pool: Section) -> list[Data]:
     tolerations = []
     for index, taint in enumerate(pool.node.sequence("taints")):
         if isinstance(taint, Mapping):
@@ -131,57 +131,57 @@ def _for_any_value(toleration: Data) -> Data:
     return {"key": toleration["key"], "operator": "Exists", "effect": toleration["effect"]}
 
 
-def _topology(pool: Fields, selector: Map[str, str]) -> dict[str, str]:
+def _topology(pool: Section, selector: Map[str, str]) -> dict[str, str]:
     topology = pool.at("topology")
     topology.check_keys("level name", dns_label_problem)
     levels: dict[str, str] = {}
     for level in topology:
-        label = topology.valid(level, "label key", qualified_name_problem) or level
+        label = topology.read_name(level, "label key", qualified_name_problem) or level
         if label in levels.values():
-            topology.complain(BAD_VALUE, level, f"two levels have the label `{label}`", "keep one of them")
+            topology.diagnose(BAD_VALUE, level, f"two levels have the label `{label}`", "keep one of them")
         elif HOSTNAME in levels.values():
             message = f"level `{level}` comes after `{HOSTNAME}`, but nothing is narrower than a node"
-            topology.complain(BAD_VALUE, level, message, "list the levels widest first", at_key=True)
+            topology.diagnose(BAD_VALUE, level, message, "list the levels widest first", at_key=True)
         levels[level] = label
-    if levels and not selector and pool.intact and "gpu" not in pool:
+    if levels and not selector and pool.is_valid and "gpu" not in pool:
         message = f"pool `{pool.name}` has a topology, so Kueue needs a label that selects its nodes"
-        pool.complain(FIELD_MISSING, "topology", message, "add `nodeLabels`")
+        pool.diagnose(FIELD_MISSING, "topology", message, "add `nodeLabels`")
     return levels
 
 
-def _fabric(fabric: Fields) -> Fabric:
-    if "count" in fabric and "resource" not in fabric and fabric.intact:
-        fabric.complain(FIELD_MISSING, "count", "a fabric with a `count` needs `resource`", "add `resource: rdma/…`")
+def _fabric(fabric: Section) -> Fabric:
+    if "count" in fabric and "resource" not in fabric and fabric.is_valid:
+        fabric.diagnose(FIELD_MISSING, "count", "a fabric with a `count` needs `resource`", "add `resource: rdma/…`")
     env = fabric.at("env")
     env.check_keys("variable name", lambda name: None if name and "=" not in name else "must not be empty or hold `=`")
     return Fabric(
-        resource=fabric.valid("resource", "resource name", device_name_problem),
-        count=fabric.whole("count") or 1,
+        resource=fabric.read_name("resource", "resource name", device_name_problem),
+        count=fabric.integer("count") or 1,
         networks=texts(fabric.get("networks")),
         env=env.texts(),
         patch={key: value for key, value in fabric.data("patch").items() if value},
     )
 
 
-def _check_pair(first: Pool, second: Pool, section: Fields) -> None:
+def _check_pair(first: Pool, second: Pool, section: Section) -> None:
     names = f"pools `{first.name}` and `{second.name}`"
     config = first.selector.get(PLUGIN_LABEL)
     if first.flavor == second.flavor:
         renamed = second if second.flavor != second.name else first
         message = f"{names} would both be the ResourceFlavor `{first.flavor}`"
-        section.at(renamed.name).complain(SETTINGS_CONFLICT, "flavor", message, "give each its own `flavor`")
+        section.at(renamed.name).diagnose(SETTINGS_CONFLICT, "flavor", message, "give each its own `flavor`")
     elif config and config == second.selector.get(PLUGIN_LABEL) and _sharing(first) != _sharing(second):
         message = f"{names} share their GPUs in different ways, under the one name `{config}`"
-        section.complain(SETTINGS_CONFLICT, second.name, message, f"remove `{PLUGIN_LABEL}` from their `nodeLabels`")
+        section.diagnose(SETTINGS_CONFLICT, second.name, message, f"remove `{PLUGIN_LABEL}` from their `nodeLabels`")
     elif first.selector == second.selector and not _apart(first, second):
         hint = "give each a label of its own in `nodeLabels`"
-        section.complain(POOLS_OVERLAP, second.name, f"{names} select the same nodes", hint)
+        section.diagnose(POOLS_OVERLAP, second.name, f"{names} select the same nodes", hint)
     else:
         for wide, narrow in ((first, second), (second, first)):
             if _covers(wide, narrow):
                 message = f"pool `{wide.name}` also selects the nodes of pool `{narrow.name}`"
                 hint = f"give `{wide.name}` a label of its own in `nodeLabels`"
-                section.complain(POOLS_OVERLAP, second.name, message, hint)
+                section.diagnose(POOLS_OVERLAP, second.name, message, hint)
 
 
 def _sharing(pool: Pool) -> tuple[object, ...]:

@@ -8,9 +8,9 @@ from fractions import Fraction
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.quantity import amount, counts_bytes, format_resource
 from traingen.base.words import count, suggest
-from traingen.language.cluster.fields import SETTINGS_CONFLICT, Fields
 from traingen.language.cluster.model import SMALL_POD, Pool, Quota, Team
-from traingen.language.values import BAD_VALUE, UNKNOWN_NAME
+from traingen.language.cluster.section import SETTINGS_CONFLICT, Section
+from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME
 
 QUOTA_ABOVE_POOL = Rule(
     "quota-above-pool",
@@ -26,7 +26,7 @@ Amounts = dict[str, Fraction]
 _SMALL_PODS_OF_A_JOB = Fraction(8)
 
 
-def read_quotas(team: Fields, pools: Map[str, Pool]) -> dict[str, Quota]:
+def read_quotas(team: Section, pools: Map[str, Pool]) -> dict[str, Quota]:
     """In the order of the pools, which is the order that Kueue tries them in."""
     section = team.at("quota")
     usable = [pool for pool in pools.values() if pool.name in section.typed.entries]
@@ -34,18 +34,18 @@ def read_quotas(team: Fields, pools: Map[str, Pool]) -> dict[str, Quota]:
     return {pool.name: _read_quota(section.at(pool.name), pool, only_gpus) for pool in usable}
 
 
-def check_pool_names(team: Fields, pools: Map[str, Pool]) -> None:
+def check_pool_names(team: Section, pools: Map[str, Pool]) -> None:
     section = team.at("quota")
     for name in section.typed.entries.keys() - pools.keys():
-        section.complain(UNKNOWN_NAME, name, f"there is no pool `{name}`", suggest(name, pools, "pools"), at_key=True)
+        section.diagnose(UNKNOWN_NAME, name, f"there is no pool `{name}`", suggest(name, pools, "pools"), at_key=True)
 
 
-def _read_quota(quota: Fields, pool: Pool, only_gpus: bool) -> Quota:
+def _read_quota(quota: Section, pool: Pool, only_gpus: bool) -> Quota:
     failures = quota.report.failures
     stated = _stated(quota, pool)
     nominal = dict.fromkeys(_resources(pool), Fraction(0)) | _implied(stated, pool) | stated
     borrow, lend = _stated(quota.at("borrow"), pool), _stated(quota.at("lend"), pool)
-    if quota.intact and quota.report.failures == failures:
+    if quota.is_valid and quota.report.failures == failures:
         _check_lending(quota.at("lend"), lend, nominal, pool)
     lend = {name: min(size, nominal[name]) for name, size in (_implied(lend, pool) | lend).items()}
     spare: Amounts = {}
@@ -61,13 +61,13 @@ def _resources(pool: Pool) -> list[str]:
     return list(dict.fromkeys((*pool.capacity, *fabric)))
 
 
-def _stated(fields: Fields, pool: Pool) -> Amounts:
+def _stated(fields: Section, pool: Pool) -> Amounts:
     found = {name: fields.amount(name) for name in ("cpu", "memory")}
-    gpus = fields.whole("gpus")
+    gpus = fields.integer("gpus")
     if gpus is not None and pool.gpu_resource:
         found[pool.gpu_resource] = Fraction(gpus)
     elif gpus and pool.source.entries:
-        fields.complain(SETTINGS_CONFLICT, "gpus", f"pool `{pool.name}` has no GPUs", "give `cpu` and `memory`")
+        fields.diagnose(SETTINGS_CONFLICT, "gpus", f"pool `{pool.name}` has no GPUs", "give `cpu` and `memory`")
     others = fields.at("resources")
     known = [name for name in _resources(pool) if name not in ("cpu", "memory", pool.gpu_resource)]
     for name in others:
@@ -75,7 +75,7 @@ def _stated(fields: Fields, pool: Pool) -> Amounts:
             found[name] = others.amount(name)
         elif pool.source.entries:
             message = f"pool `{pool.name}` has no `{name}` among its `resources`"
-            others.complain(UNKNOWN_NAME, name, message, suggest(name, known, "other resources"), at_key=True)
+            others.diagnose(UNKNOWN_NAME, name, message, suggest(name, known, "other resources"), at_key=True)
     return {name: size for name, size in found.items() if size is not None}
 
 
@@ -107,17 +107,17 @@ def _words(resource: str, size: Fraction, pool: Pool) -> str:
     return f"{format_resource(resource, size)} of {resource}"
 
 
-def _check_lending(fields: Fields, lend: Amounts, nominal: Amounts, pool: Pool) -> None:
+def _check_lending(fields: Section, lend: Amounts, nominal: Amounts, pool: Pool) -> None:
     for resource, size in lend.items():
         if size > nominal[resource]:
             message = (
                 f"a team cannot lend {_words(resource, size, pool)} of pool `{pool.name}` when its quota is "
                 f"{format_resource(resource, nominal[resource])}"
             )
-            fields.complain(BAD_VALUE, pool.field_of(resource), message, "lower it, or remove `lend` to lend all")
+            fields.diagnose(BAD_VALUE, pool.field_of(resource), message, "lower it, or remove `lend` to lend all")
 
 
-def check_pool_sizes(teams: Iterable[Team], pools: Map[str, Pool], section: Fields) -> None:
+def check_pool_sizes(teams: Iterable[Team], pools: Map[str, Pool], section: Section) -> None:
     """One warning for a pool, at the quota that takes the sum past its size. Implied shares follow the stated ones."""
     teams = list(teams)
     for pool in pools.values():
@@ -127,7 +127,7 @@ def check_pool_sizes(teams: Iterable[Team], pools: Map[str, Pool], section: Fiel
                 break
 
 
-def _warn_above(pool: Pool, resource: str, quotas: list[tuple[str, Quota]], section: Fields) -> bool:
+def _warn_above(pool: Pool, resource: str, quotas: list[tuple[str, Quota]], section: Section) -> bool:
     field, size = pool.field_of(resource), pool.capacity[resource] * (pool.nodes or 0)
     stating = [
         (team, quota.nominal[resource])
@@ -142,6 +142,6 @@ def _warn_above(pool: Pool, resource: str, quotas: list[tuple[str, Quota]], sect
             subject = f"the quota of team `{team}` is" if len(stating) == 1 else "the teams' quotas add up to"
             message = f"{subject} {words}, but pool `{pool.name}` has {format_resource(resource, size)}"
             hint = "Kueue would admit jobs that have no room to run: lower a quota, or correct the pool's `nodes`"
-            section.at(team).at("quota").at(pool.name).complain(QUOTA_ABOVE_POOL, field, message, hint)
+            section.at(team).at("quota").at(pool.name).diagnose(QUOTA_ABOVE_POOL, field, message, hint)
             return True
     return False

@@ -11,16 +11,16 @@ from traingen.base.quantity import amount
 from traingen.catalog.profiles import Stack
 from traingen.kube.model import Settings
 from traingen.language.cluster.defaults import check_defaults
-from traingen.language.cluster.fields import Fields
 from traingen.language.cluster.manifests import read_cluster_manifests
 from traingen.language.cluster.model import IN_CLUSTER, ArgoCd, Cluster, Team
 from traingen.language.cluster.pools import read_pools
 from traingen.language.cluster.releases import read_operators, read_pods_ready_timeout, read_stack
+from traingen.language.cluster.section import Section
 from traingen.language.cluster.teams import read_teams
 from traingen.language.cluster.volumes import read_volumes
-from traingen.language.documents import CRDS
-from traingen.language.schema import check_document
-from traingen.language.values import BAD_VALUE
+from traingen.language.syntax.documents import CRDS
+from traingen.language.syntax.schema import check_document
+from traingen.language.syntax.values import BAD_VALUE
 
 ARGOCD_INSTANCE_UNKNOWN = Rule(
     "argocd-instance-unknown",
@@ -40,11 +40,11 @@ def read_cluster(name: str, document: Mapping, root: Path, report: Report) -> Cl
     if problem := dns_label_problem(name):
         hint = f"rename the folder overlays/{name} to overlays/{slug(name)[:63].strip('-') or 'prod'}"
         report.add(BAD_VALUE.at(document.mark, f"the cluster name `{name}` {problem}", hint=hint))
-    cluster = Fields(check_document(document, "cluster", report), document, (), report)
+    cluster = Section(check_document(document, "cluster", report), document, (), report)
     stack, pools, cohort = read_stack(cluster), read_pools(cluster), _cohort(cluster.at("kueue"))
     installs, gpu_operator = read_operators(cluster, stack, pools)
     teams = read_teams(cluster, pools, kueue=stack.kueue is not None, cohort=cohort is not None)
-    storage_class = cluster.valid("storageClass", "storage class", dns_subdomain_problem)
+    storage_class = cluster.read_name("storageClass", "storage class", dns_subdomain_problem)
     images, crds = cluster.at("images"), root / CRDS
     settings = Settings(
         stack,
@@ -80,14 +80,14 @@ def read_cluster(name: str, document: Mapping, root: Path, report: Report) -> Cl
     return result._replace(broken=broken, manifests=read_cluster_manifests(root, f"overlays/{name}/manifests", report))
 
 
-def _cohort(kueue: Fields) -> str | None:
-    name = kueue.valid("cohort", "cohort name", dns_subdomain_problem) or DEFAULT_COHORT
+def _cohort(kueue: Section) -> str | None:
+    name = kueue.read_name("cohort", "cohort name", dns_subdomain_problem) or DEFAULT_COHORT
     return None if name == "none" else name
 
 
-def _priorities(priorities: Fields) -> dict[str, int]:
+def _priorities(priorities: Section) -> dict[str, int]:
     priorities.check_keys("priority name", dns_label_problem)
-    return {name: priorities.whole(name) or 0 for name in priorities.typed.entries}
+    return {name: priorities.integer(name) or 0 for name in priorities.typed.entries}
 
 
 def _owned(teams: Map[str, Team]) -> frozenset[str]:
@@ -101,29 +101,29 @@ def _owned(teams: Map[str, Team]) -> frozenset[str]:
     return frozenset(owned)
 
 
-def _argocd(cluster: Fields, stack: Stack) -> ArgoCd:
+def _argocd(cluster: Section, stack: Stack) -> ArgoCd:
     argocd = cluster.at("argocd")
     usual = OPENSHIFT_GITOPS if stack.openshift else "argocd"
-    namespace = argocd.valid("namespace", "namespace", dns_label_problem) or usual
-    instance = argocd.valid("instance", "instance name", dns_label_problem)
+    namespace = argocd.read_name("namespace", "namespace", dns_label_problem) or usual
+    instance = argocd.read_name("instance", "instance name", dns_label_problem)
     server = (cluster.text("server") or IN_CLUSTER).rstrip("/")
     if re.fullmatch(r"https://kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?", server):
         server = IN_CLUSTER
-    if stack.openshift and server == IN_CLUSTER and namespace != usual and "instance" not in argocd and argocd.intact:
+    if stack.openshift and server == IN_CLUSTER and namespace != usual and "instance" not in argocd and argocd.is_valid:
         message = f"the ArgoCD object in `{namespace}` is not named, so it will get no health checks or permissions"
         hint = f"set `instance` to the name that `oc get argocd -n {namespace}` prints"
-        argocd.complain(ARGOCD_INSTANCE_UNKNOWN, "namespace", message, hint)
+        argocd.diagnose(ARGOCD_INSTANCE_UNKNOWN, "namespace", message, hint)
     return ArgoCd(
         server=server,
         namespace=namespace,
-        project=argocd.valid("project", "project name", dns_subdomain_problem),
+        project=argocd.read_name("project", "project name", dns_subdomain_problem),
         instance=instance or (OPENSHIFT_GITOPS if namespace == OPENSHIFT_GITOPS else None),
         health_checks=argocd.flag("healthChecks", True),
         max_manifests_size=int(amount(argocd.quantity("maxManifestsSize", "storage") or "10M")),
     )
 
 
-def _check_namespaces(cluster: Cluster, teams: Fields) -> None:
+def _check_namespaces(cluster: Cluster, teams: Section) -> None:
     owners = {it.operator.namespace: f"belongs to {it.operator.title}" for it in cluster.installs.values()}
     owners["kube-system"] = "belongs to Kubernetes"
     if cluster.argocd.runs_here:
@@ -132,4 +132,4 @@ def _check_namespaces(cluster: Cluster, teams: Fields) -> None:
         if team.namespace in owners:
             message = f"namespace `{team.namespace}` {owners[team.namespace]}, whose rights a job there could take"
             hint = f"give team `{team.name}` a `namespace` of its own"
-            teams.at(team.name).complain(BAD_VALUE, "namespace", message, hint)
+            teams.at(team.name).diagnose(BAD_VALUE, "namespace", message, hint)

@@ -10,9 +10,9 @@ from traingen.catalog import operators as catalog
 from traingen.catalog.pairings import pairing_problem
 from traingen.catalog.profiles import Stack, default_profile, profiles, supported
 from traingen.catalog.versions import Version, format_version, parse_version
-from traingen.language.cluster.fields import SETTING_UNUSED, SETTINGS_CONFLICT, Fields
 from traingen.language.cluster.model import GpuOperator, Installed, Pool
-from traingen.language.values import BAD_VALUE, seconds
+from traingen.language.cluster.section import SETTING_UNUSED, SETTINGS_CONFLICT, Section
+from traingen.language.syntax.values import BAD_VALUE, seconds
 
 RELEASE_UNSUPPORTED = Rule(
     "release-unsupported",
@@ -38,7 +38,7 @@ JOBSET_OLD = Rule(
 _COMPONENTS = {"kubernetes": "Kubernetes", "trainer": "Trainer", "jobset": "JobSet", "kueue": "Kueue"}
 
 
-def read_stack(cluster: Fields) -> Stack:
+def read_stack(cluster: Section) -> Stack:
     profile = profiles().get(cluster.text("profile") or "")
     versions = cluster.at("versions")
     failures = cluster.report.failures
@@ -50,11 +50,11 @@ def read_stack(cluster: Fields) -> Stack:
         if found[key] is None:
             message = f"no job can run without {_COMPONENTS[key]}"
             hint = f"give its release, or leave it out for the profile's {format_version(getattr(stack, key))}"
-            versions.complain(RELEASES_MISMATCH, key, message, hint)
+            versions.diagnose(RELEASES_MISMATCH, key, message, hint)
     if cluster.text("kueue") == "none":
         if "kueue" in versions and found["kueue"]:
             message = "`kueue` is `none`, but `versions` gives a release of Kueue"
-            cluster.complain(SETTINGS_CONFLICT, "kueue", message, "remove one of them")
+            cluster.diagnose(SETTINGS_CONFLICT, "kueue", message, "remove one of them")
         found["kueue"] = None
     stack = stack._replace(
         kubernetes=found["kubernetes"] or stack.kubernetes,
@@ -62,12 +62,12 @@ def read_stack(cluster: Fields) -> Stack:
         jobset=found["jobset"] or stack.jobset,
         kueue=found["kueue"],
     )
-    if profile and versions.intact and cluster.report.failures == failures:
+    if profile and versions.is_valid and cluster.report.failures == failures:
         _check_pairs(stack, versions)
     return stack
 
 
-def _version(versions: Fields, key: str, title: str, known: list[Version], default: Version | None) -> Version | None:
+def _version(versions: Section, key: str, title: str, known: list[Version], default: Version | None) -> Version | None:
     text = versions.text(key)
     if text is None or text == "none":
         return None if text else default
@@ -77,24 +77,24 @@ def _version(versions: Fields, key: str, title: str, known: list[Version], defau
     hint = f"known releases: {listing(map(format_version, known))}"
     if version and version > known[-1]:
         hint += "; for a newer one, upgrade traingen"
-    versions.complain(RELEASE_UNSUPPORTED, key, f"traingen does not know {title} `{text}`", hint)
+    versions.diagnose(RELEASE_UNSUPPORTED, key, f"traingen does not know {title} `{text}`", hint)
     return default
 
 
-def _check_pairs(stack: Stack, versions: Fields) -> None:
+def _check_pairs(stack: Stack, versions: Section) -> None:
     if problem := pairing_problem(stack.trainer, stack.kueue):
         hint = f"queued jobs would stay suspended for ever: change a release, or keep to those of {stack.profile}"
-        versions.complain(RELEASES_MISMATCH, "kueue" if "kueue" in versions else "trainer", problem, hint)
+        versions.diagnose(RELEASES_MISMATCH, "kueue" if "kueue" in versions else "trainer", problem, hint)
     if stack.trainer and stack.jobset and stack.jobset < (oldest := catalog.oldest_jobset(stack.trainer)):
         message = (
             f"Trainer {format_version(stack.trainer)} is built against JobSet {format_version(oldest)}, and this "
             f"cluster has {format_version(stack.jobset)}"
         )
         hint = f'set `jobset: "{format_version(oldest)}"`'
-        versions.complain(JOBSET_OLD, "jobset" if "jobset" in versions else "trainer", message, hint)
+        versions.diagnose(JOBSET_OLD, "jobset" if "jobset" in versions else "trainer", message, hint)
 
 
-def read_operators(cluster: Fields, stack: Stack, pools: Map[str, Pool]) -> tuple[dict[str, Installed], GpuOperator]:
+def read_operators(cluster: Section, stack: Stack, pools: Map[str, Pool]) -> tuple[dict[str, Installed], GpuOperator]:
     versions, install, settings = cluster.at("versions"), cluster.at("install"), cluster.at("gpuOperator")
     known, usual = catalog.gpu_operator_releases(), catalog.default_gpu_operator()
     gpu_version = _version(versions, "gpuOperator", "GPU Operator", known, usual)
@@ -104,32 +104,32 @@ def read_operators(cluster: Fields, stack: Stack, pools: Map[str, Pool]) -> tupl
     for part, operator in catalog.operators(stack.openshift).items():
         if part in wanted and (pin := operator.pin(releases.get(part))):
             installs[part] = Installed(operator, pin)
-        elif part in wanted and "profile" in cluster and install.intact:
+        elif part in wanted and "profile" in cluster and install.is_valid:
             message = (
                 f"traingen cannot install {operator.title} {versions.text(part)} "
                 f"{'on OpenShift' if stack.openshift else 'from its Helm chart'}"
             )
             choices = listing(operator.releases, "or")
             hint = f"choose {choices}; or install it yourself and set `install: {{{part}: false}}`"
-            versions.complain(RELEASE_UNSUPPORTED, part, message, hint)
+            versions.diagnose(RELEASE_UNSUPPORTED, part, message, hint)
     if "gpuOperator" not in wanted:
         if any(settings):
             message = "traingen does not install the GPU operator on this cluster, so these settings have no effect"
-            cluster.complain(SETTING_UNUSED, "gpuOperator", message, "make them in the cluster's own ClusterPolicy")
+            cluster.diagnose(SETTING_UNUSED, "gpuOperator", message, "make them in the cluster's own ClusterPolicy")
         if "nfd" in wanted and not stack.openshift:
             message = "Node Feature Discovery comes with the GPU operator's chart, which is not installed"
-            install.complain(SETTING_UNUSED, "nfd", message, "remove `nfd`")
+            install.diagnose(SETTING_UNUSED, "nfd", message, "remove `nfd`")
     flags = ("nfd" in wanted, settings.flag("rdma"), settings.flag("telemetry"))
     return installs, GpuOperator(gpu_version, *flags, _policy_patch(settings))
 
 
-def _wanted(cluster: Fields, releases: Map[str, Version | None], pools: Map[str, Pool]) -> set[str]:
+def _wanted(cluster: Section, releases: Map[str, Version | None], pools: Map[str, Pool]) -> set[str]:
     install, everything = cluster.at("install"), cluster.flag("install", True)
     absent = {part for part, version in releases.items() if version is None}
     for part in absent:
         if install.flag(part):
             message = f"`install` asks for `{part}`, but its release is `none`"
-            install.complain(SETTINGS_CONFLICT, part, message, "remove one of them")
+            install.diagnose(SETTINGS_CONFLICT, part, message, "remove one of them")
     resources = [pool.gpu_resource for pool in pools.values() if pool.gpu_resource]
     nvidia = not resources or any(resource.startswith("nvidia.com/") for resource in resources)
     gpu_operator = install.flag("gpuOperator", everything and nvidia) and "gpuOperator" not in absent
@@ -138,15 +138,15 @@ def _wanted(cluster: Fields, releases: Map[str, Version | None], pools: Map[str,
     return {part for part in catalog.PARTS if install.flag(part, defaults.get(part, everything))} - absent
 
 
-def _policy_patch(settings: Fields) -> Data:
+def _policy_patch(settings: Section) -> Data:
     patch = settings.data("patch")
     if "spec" in patch:
         message = "`patch` is merged onto the ClusterPolicy's spec, so it has no field `spec`"
-        settings.at("patch").complain(BAD_VALUE, "spec", message, "move what `spec` holds up one level")
+        settings.at("patch").diagnose(BAD_VALUE, "spec", message, "move what `spec` holds up one level")
     return patch
 
 
-def read_pods_ready_timeout(cluster: Fields, stack: Stack, installed: bool) -> int | None:
+def read_pods_ready_timeout(cluster: Section, stack: Stack, installed: bool) -> int | None:
     """As `Settings` holds it: 0 for off, None for the release's default."""
     kueue = cluster.at("kueue")
     timeout = 0 if kueue.text("podsReadyTimeout") == "none" else kueue.read("podsReadyTimeout", seconds)
@@ -154,6 +154,6 @@ def read_pods_ready_timeout(cluster: Fields, stack: Stack, installed: bool) -> i
     if stack.openshift and installed and timeout not in (None, 0, fixed):
         message = f"Red Hat's build of Kueue can only wait {format_duration(fixed)} for pods, so no limit is set"
         hint = f"write `none`, or `{format_duration(fixed)}` if your images are pulled in that time"
-        kueue.complain(SETTING_UNUSED, "podsReadyTimeout", message, hint)
+        kueue.diagnose(SETTING_UNUSED, "podsReadyTimeout", message, hint)
         return 0
     return timeout

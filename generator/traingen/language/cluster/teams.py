@@ -4,11 +4,11 @@ from collections.abc import Mapping as Map
 
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_label_problem, dns_subdomain_problem, label_value_problem
-from traingen.language.cluster.fields import SETTING_UNUSED, SETTINGS_CONFLICT, Fields
 from traingen.language.cluster.model import Pool, Team
 from traingen.language.cluster.quotas import check_pool_names, check_pool_sizes, read_quotas
-from traingen.language.schema import FIELD_MISSING
-from traingen.language.values import BAD_VALUE, texts
+from traingen.language.cluster.section import SETTING_UNUSED, SETTINGS_CONFLICT, Section
+from traingen.language.syntax.schema import FIELD_MISSING
+from traingen.language.syntax.values import BAD_VALUE, texts
 
 QUEUES_CLASH = Rule(
     "team-queues-clash",
@@ -21,19 +21,19 @@ QUEUES_CLASH = Rule(
 DEFAULT_QUEUE = "training"
 
 
-def read_teams(cluster: Fields, pools: Map[str, Pool], *, kueue: bool, cohort: bool) -> dict[str, Team]:
+def read_teams(cluster: Section, pools: Map[str, Pool], *, kueue: bool, cohort: bool) -> dict[str, Team]:
     section = cluster.at("teams")
     section.check_keys("team name", dns_label_problem)
     teams: dict[str, Team] = {}
     for fields in section.each():
         team = teams[fields.name] = _read_team(fields, pools)
-        if pools or cluster.intact:
+        if pools or cluster.is_valid:
             check_pool_names(fields, pools)
-        if fields.intact and fields.at("manage").intact:
+        if fields.is_valid and fields.at("manage").is_valid:
             _check_queue(team, fields, kueue)
         if not cohort:
             _check_alone(team, fields)
-    _check_clashes([team for team in teams.values() if section.at(team.name).intact], section)
+    _check_clashes([team for team in teams.values() if section.at(team.name).is_valid], section)
     check_pool_sizes(teams.values(), pools, section)
     owned = {team.cluster_queue: team.quota for team in teams.values() if team.quota}
     return {
@@ -42,14 +42,16 @@ def read_teams(cluster: Fields, pools: Map[str, Pool], *, kueue: bool, cohort: b
     }
 
 
-def _read_team(team: Fields, pools: Map[str, Pool]) -> Team:
+def _read_team(team: Section, pools: Map[str, Pool]) -> Team:
     manage, everything = team.at("manage"), team.flag("manage", True)
     has_quota = bool(team.at("quota").typed.entries)
-    cluster_queue = team.valid("clusterQueue", "queue name", _queue_name_problem) or (team.name if has_quota else None)
-    queue = team.valid("queue", "queue name", _queue_name_problem)
+    cluster_queue = team.read_name("clusterQueue", "queue name", _queue_name_problem) or (
+        team.name if has_quota else None
+    )
+    queue = team.read_name("queue", "queue name", _queue_name_problem)
     return Team(
         name=team.name,
-        namespace=team.valid("namespace", "namespace", dns_label_problem) or team.name,
+        namespace=team.read_name("namespace", "namespace", dns_label_problem) or team.name,
         queue=queue or (DEFAULT_QUEUE if cluster_queue else None),
         cluster_queue=cluster_queue,
         quota=read_quotas(team, pools),
@@ -69,29 +71,29 @@ def _queue_name_problem(name: str) -> str | None:
     return dns_subdomain_problem(name) or label_value_problem(name)
 
 
-def _check_queue(team: Team, fields: Fields, kueue: bool) -> None:
+def _check_queue(team: Team, fields: Section, kueue: bool) -> None:
     named = next((key for key in ("quota", "clusterQueue", "queue") if key in fields), None)
     if "quota" in team.source.entries and not fields.at("quota").typed.entries:
         hint = "give it a share of a pool, or remove `quota` to let its jobs start at once"
-        fields.complain(BAD_VALUE, "quota", f"the quota of team `{team.name}` is empty", hint, at_key=True)
+        fields.diagnose(BAD_VALUE, "quota", f"the quota of team `{team.name}` is empty", hint, at_key=True)
     elif named and not kueue:
         message = f"team `{team.name}` has a `{named}`, but this cluster has no Kueue"
-        fields.complain(SETTINGS_CONFLICT, named, message, f"remove `{named}`, or give the cluster a release of Kueue")
+        fields.diagnose(SETTINGS_CONFLICT, named, message, f"remove `{named}`, or give the cluster a release of Kueue")
     elif named == "queue" and team.manages_queue:
         message = f"the queue of team `{team.name}` leads nowhere: it needs `quota` or `clusterQueue`"
         hint = "add one of them; for a LocalQueue that exists already, set `manage: {queue: false}`"
-        fields.complain(FIELD_MISSING, "queue", message, hint)
+        fields.diagnose(FIELD_MISSING, "queue", message, hint)
     elif named != "quota":
         if team.hold and not (team.queue and team.manages_queue):
             message = f"traingen renders no queue for team `{team.name}`, so it cannot hold its jobs"
-            fields.complain(SETTINGS_CONFLICT, "hold", message, "set `defaults: {state: suspended}` on the team")
+            fields.diagnose(SETTINGS_CONFLICT, "hold", message, "set `defaults: {state: suspended}` on the team")
         for key in ("weight", "queueing"):
             if key in fields:
                 message = f"team `{team.name}` has no `quota`, so traingen renders no ClusterQueue for its `{key}`"
-                fields.complain(SETTING_UNUSED, key, message, f"remove `{key}`, or add a quota")
+                fields.diagnose(SETTING_UNUSED, key, message, f"remove `{key}`, or add a quota")
 
 
-def _check_alone(team: Team, fields: Fields) -> None:
+def _check_alone(team: Team, fields: Section) -> None:
     """Kueue refuses a limit on borrowing or lending in a queue that has no cohort."""
     if team.queueing.get("cohortName") or team.queueing.get("cohort"):
         return
@@ -99,10 +101,10 @@ def _check_alone(team: Team, fields: Fields) -> None:
         for key in ("borrow", "lend"):
             if key in quota:
                 message = f"team `{team.name}` cannot {key}: `kueue.cohort` is `none`"
-                quota.complain(SETTINGS_CONFLICT, key, message, f"remove `{key}`, or name a cohort")
+                quota.diagnose(SETTINGS_CONFLICT, key, message, f"remove `{key}`, or name a cohort")
 
 
-def _check_clashes(teams: list[Team], section: Fields) -> None:
+def _check_clashes(teams: list[Team], section: Section) -> None:
     owners: dict[str | None, Team] = {}
     local: dict[tuple[str, str | None], Team] = {}
     for team in teams:
@@ -112,7 +114,7 @@ def _check_clashes(teams: list[Team], section: Fields) -> None:
         if owner is not team:
             message = f"teams `{owner.name}` and `{team.name}` both put a quota in ClusterQueue `{team.cluster_queue}`"
             hint = "give each its own `clusterQueue`; to share a quota, remove one team's `quota`"
-            fields.complain(QUEUES_CLASH, "clusterQueue" if "clusterQueue" in fields else "quota", message, hint)
+            fields.diagnose(QUEUES_CLASH, "clusterQueue" if "clusterQueue" in fields else "quota", message, hint)
         elif team.cluster_queue and other.cluster_queue not in (None, team.cluster_queue):
             message = (
                 f"teams `{other.name}` and `{team.name}` share namespace `{team.namespace}`, where LocalQueue "
@@ -121,11 +123,11 @@ def _check_clashes(teams: list[Team], section: Fields) -> None:
             key = next(
                 (key for key in ("queue", "namespace") if key in fields), "quota" if team.quota else "clusterQueue"
             )
-            fields.complain(QUEUES_CLASH, key, message, f"set `queue: {team.name}` on team `{team.name}`")
+            fields.diagnose(QUEUES_CLASH, key, message, f"set `queue: {team.name}` on team `{team.name}`")
     for (namespace, queue), team in local.items():
         if queue == "default" and (unqueued := local.get((namespace, None))):
             message = (
                 f"Kueue would put the jobs of team `{unqueued.name}` in this queue too: they share namespace "
                 f"`{namespace}`, and a LocalQueue named `default` takes every job that names no queue"
             )
-            section.at(team.name).complain(QUEUES_CLASH, "queue", message, "give the queue another name")
+            section.at(team.name).diagnose(QUEUES_CLASH, "queue", message, "give the queue another name")

@@ -2,17 +2,17 @@
 
 from traingen.lower.frameworks.jax import Jax
 from traingen.lower.frameworks.mpi import Mpi
-from traingen.lower.frameworks.plain import Plain
 from traingen.lower.frameworks.tensorflow import TensorFlow
 from traingen.lower.frameworks.torch import Torch
 from traingen.lower.frameworks.xgboost import XGBoost
+from traingen.lower.pods.framework import Framework
 
-FRAMEWORKS: dict[str, type[Plain]] = {
+FRAMEWORKS: dict[str, type[Framework]] = {
     "torch": Torch,
     "mpi": Mpi,
     "tensorflow": TensorFlow,
     "tensorflow-ps": TensorFlow,
     "jax": Jax,
     "xgboost": XGBoost,
-    "plain": Plain,
+    "plain": Framework,
 }

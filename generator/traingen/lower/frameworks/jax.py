@@ -2,7 +2,7 @@
 
 from traingen.language.run import Role
 from traingen.lower.frameworks.optional_policy import OptionalPolicy
-from traingen.lower.frameworks.plain import INDEX, MASTER_PORT
+from traingen.lower.pods.framework import INDEX, MASTER_PORT
 
 
 class Jax(OptionalPolicy):

@@ -6,8 +6,8 @@ from traingen.base.data import Data, dig
 from traingen.base.expansion import literal
 from traingen.language.run import Role
 from traingen.lower.frameworks.mpi_group import FS_GROUP, MPIUSER, replace_fs_group
-from traingen.lower.frameworks.plain import Plain
 from traingen.lower.frameworks.ssh_account import add_account
+from traingen.lower.pods.framework import Framework
 from traingen.lower.pods.text import script
 
 HOSTFILE = "/etc/mpi/hostfile"
@@ -31,7 +31,7 @@ LAUNCHER_VARIABLES = {
 }
 
 
-class Mpi(Plain):
+class Mpi(Framework):
     counts_processes = True
 
     def ml_policy(self) -> Data:

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from traingen.base.data import Data
 from traingen.catalog.features import Feature
 from traingen.language.run import Role
-from traingen.lower.frameworks.plain import Plain
+from traingen.lower.pods.framework import Framework
 
 
-class OptionalPolicy(Plain, ABC):
+class OptionalPolicy(Framework, ABC):
     #: Its key in a runtime's `mlPolicy`.
     policy: str
 

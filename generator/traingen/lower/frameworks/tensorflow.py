@@ -3,7 +3,7 @@
 import json
 
 from traingen.language.run import Role
-from traingen.lower.frameworks.plain import INDEX, Plain
+from traingen.lower.pods.framework import INDEX, Framework
 
 PORT = 2222
 
@@ -12,7 +12,7 @@ def _task_type(role: Role) -> str:
     return "worker" if role.part == "training" else role.name
 
 
-class TensorFlow(Plain):
+class TensorFlow(Framework):
     def variables(self, role: Role) -> dict[str, str]:
         # An evaluator reads checkpoints and is no member of the cluster.
         members = [

@@ -4,7 +4,7 @@ import posixpath
 
 from traingen.base.data import Data
 from traingen.language.run import Role
-from traingen.lower.frameworks.plain import MASTER_PORT, Plain
+from traingen.lower.pods.framework import MASTER_PORT, Framework
 
 # The longest beginnings that two of torchrun's own options share; it has each with `-` and with `_`.
 _SHARED_BEGINNINGS = (
@@ -15,7 +15,7 @@ _SHARED_BEGINNINGS = (
 _AMBIGUOUS = frozenset(each[:length] for each in _SHARED_BEGINNINGS for length in range(3, len(each) + 1))
 
 
-class Torch(Plain):
+class Torch(Framework):
     counts_processes = True
 
     def ml_policy(self) -> Data:

@@ -4,8 +4,9 @@ from traingen.base.diagnostics import Report
 from traingen.kube.resource import Resource
 from traingen.language.mounts import Mount, kept_volumes
 from traingen.language.run_spec import RunSpec
-from traingen.lower.metadata import JOB_LABEL, TEAM_LABEL, make_object, sync_annotations
+from traingen.lower.metadata import JOB_LABEL, TEAM_LABEL, make_object
 from traingen.lower.pods.volumes import claim_spec
+from traingen.lower.sync.policy import SyncPolicy
 
 
 def lower_kept(spec: RunSpec, report: Report) -> list[Resource]:
@@ -22,7 +23,7 @@ def _claim(spec: RunSpec, mount: Mount) -> Resource:
         mount.claim or "",
         spec.team.namespace,
         labels={TEAM_LABEL: spec.team.name, JOB_LABEL: spec.job.name},
-        annotations=sync_annotations(lasting=True),
+        annotations=SyncPolicy(keep=True).annotations(),
         spec=claim_spec(mount),
     )
     return Resource(claim, lambda _: mount.mark)

@@ -14,12 +14,13 @@ from traingen.language.run import Run
 from traingen.language.stock_runtimes import shared_runtime_name
 from traingen.lower import metadata
 from traingen.lower.frameworks.choose import FRAMEWORKS
-from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.metadata import make_object
 from traingen.lower.outputs.native import onto_native
-from traingen.lower.outputs.size import fit
-from traingen.lower.pods.builder import Pods
+from traingen.lower.outputs.size import check_size
+from traingen.lower.pods.builder import PodBuilder
 from traingen.lower.pods.code import config_map
 from traingen.lower.pods.volumes import claim_spec
+from traingen.lower.sync.policy import SyncPolicy
 
 TRAINER_API = "trainer.kubeflow.org/v1alpha1"
 JOBSET_API = "jobset.x-k8s.io/v1alpha2"
@@ -42,7 +43,7 @@ def lower_run(run: Run) -> RunObjects:
     """Build the objects of a run as if it were active. Raise InputError if one is invalid or too large."""
     objects = _objects(run)
     for item in objects.all:
-        fit(item, run.spec.job.name, run.spec.fields)
+        check_size(item, run.spec.job.name, run.spec.fields)
     return objects
 
 
@@ -63,15 +64,15 @@ def as_jobset(run: Run) -> list[Data]:
     return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True, local=True)).all
 
 
-def _pods(run: Run, claim_policies: bool, local: bool = False) -> Pods:
-    return Pods(run, FRAMEWORKS[run.spec.runtime.framework](run, run.shared_runtime), claim_policies, local)
+def _pods(run: Run, claim_policies: bool, local: bool = False) -> PodBuilder:
+    return PodBuilder(run, FRAMEWORKS[run.spec.runtime.framework](run, run.shared_runtime), claim_policies, local)
 
 
 def _labels(run: Run) -> dict[str, str]:
     return {metadata.TEAM_LABEL: run.spec.team.name, metadata.JOB_LABEL: run.spec.job.name}
 
 
-def _files_and_claims(pods: Pods) -> list[Data]:
+def _files_and_claims(pods: PodBuilder) -> list[Data]:
     run = pods.run
     objects = [config_map(run, pods.file_keys, _labels(run))] if pods.file_keys else []
     for name, mount in () if pods.claim_policies else pods.volumes.scratch.items():
@@ -80,7 +81,7 @@ def _files_and_claims(pods: Pods) -> list[Data]:
     return objects
 
 
-def runtime_spec(pods: Pods, jobset_patch: Data | None) -> Data:
+def runtime_spec(pods: PodBuilder, jobset_patch: Data | None) -> Data:
     run, framework = pods.run, pods.framework
     gang = run.spec.runtime.gang
     spec = present(
@@ -97,10 +98,10 @@ def runtime_spec(pods: Pods, jobset_patch: Data | None) -> Data:
     return spec
 
 
-def _runtime(pods: Pods, jobset_patch: Data | None) -> Data:
+def _runtime(pods: PodBuilder, jobset_patch: Data | None) -> Data:
     run = pods.run
     # An earlier wave: the runtime must be there before the job, and must be pruned after it.
-    annotations = sync_annotations(wave=-1, custom=True)
+    annotations = SyncPolicy(order=-1, needs_crd=True).annotations()
     place, spec = (run.id, run.spec.team.namespace), runtime_spec(pods, jobset_patch)
     return make_object(TRAINER_API, "TrainingRuntime", *place, labels=_labels(run), annotations=annotations, spec=spec)
 
@@ -110,13 +111,13 @@ def _workload(run: Run, api_version: str, kind: str, spec: Data) -> Data:
     labels = {**_labels(run), **run.labels}
     if run_spec.team.queue:
         labels |= present(**{QUEUE_NAME: run_spec.team.queue, PRIORITY_CLASS: run_spec.priority})
-    annotations = {**run.annotations, **sync_annotations(custom=True, server_side=kind == "JobSet")}
+    annotations = SyncPolicy(needs_crd=True, server_side=kind == "JobSet").annotations(run.annotations)
     return make_object(
         api_version, kind, run.id, run_spec.team.namespace, labels=labels, annotations=annotations, spec=spec
     )
 
 
-def _trainjob(pods: Pods) -> Data:
+def _trainjob(pods: PodBuilder) -> Data:
     run, runtime = pods.run, pods.run.spec.runtime
     trainer: Data = {"numNodes": run.training.nodes}
     if pods.framework.counts_processes:
@@ -132,7 +133,7 @@ def _trainjob(pods: Pods) -> Data:
     return _workload(run, TRAINER_API, "TrainJob", {"runtimeRef": reference, "trainer": trainer})
 
 
-def _with_jobset(pods: Pods) -> RunObjects:
+def _with_jobset(pods: PodBuilder) -> RunObjects:
     run = pods.run
     runtime = _runtime(pods, None)
     if any(role.patch or role.ports for role in run.roles):
@@ -149,7 +150,7 @@ def _with_jobset(pods: Pods) -> RunObjects:
     if patch := run.training.patch.get("jobSet"):
         spec = strategic_merge(spec, patch, append=True)
     for other in others:
-        annotations = sync_annotations(wave=-1, custom=other["kind"] != "ConfigMap")
+        annotations = SyncPolicy(order=-1, needs_crd=other["kind"] != "ConfigMap").annotations()
         other["metadata"] |= {"labels": _labels(run), "annotations": annotations}
     workload = _workload(run, JOBSET_API, "JobSet", spec)
     for field in ("labels", "annotations"):

@@ -16,15 +16,16 @@ from traingen.language.project import Project
 from traingen.language.run import Run
 from traingen.language.runtime import Runtime
 from traingen.language.stock_runtimes import own_runtime_name, shared_runtime_name
+from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME, unknown_name
 from traingen.language.templates import BAD_EXPRESSION
-from traingen.language.values import BAD_VALUE, UNKNOWN_NAME, unknown_name
 from traingen.lower.frameworks.choose import FRAMEWORKS
-from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.metadata import make_object
 from traingen.lower.outputs.run import TRAINER_API, runtime_spec
-from traingen.lower.outputs.size import fit
-from traingen.lower.platform.protection import protect
-from traingen.lower.pods.builder import Pods
+from traingen.lower.outputs.size import check_size
+from traingen.lower.pods.builder import PodBuilder
 from traingen.lower.source_map import Locator
+from traingen.lower.sync.policy import SyncPolicy
+from traingen.lower.sync.protection import protect
 
 NOT_SHARED = Rule(
     "runtime-not-shared",
@@ -92,13 +93,13 @@ def _named_namespace(native: Resource, project: Project, cluster: Cluster, repor
 def _lower_runtime(
     runtime: Runtime, namespaces: list[str | None], project: Project, cluster: Cluster, report: Report
 ) -> Iterator[Resource]:
-    annotations = sync_annotations(custom=True)
+    annotations = SyncPolicy(needs_crd=True).annotations()
     if runtime.native and runtime.native.name == runtime.name:
         for namespace in namespaces:
             data = clone(runtime.native.resource.data)
             data["metadata"] |= {"namespace": namespace} if namespace else {}
             data["metadata"]["annotations"] = {**annotations, **(data["metadata"].get("annotations") or {})}
-            fit(data, runtime.name, runtime.source)
+            check_size(data, runtime.name, runtime.source)
             yield Resource(data, runtime.native.resource.locate)
     elif run := _defaults_run(runtime, project, cluster, report):
         spec = _shared_spec(run)
@@ -107,7 +108,7 @@ def _lower_runtime(
             data = make_object(
                 TRAINER_API, runtime.kind, runtime.name, namespace, labels=labels, annotations=annotations, spec=spec
             )
-            fit(data, runtime.name, run.spec.fields)
+            check_size(data, runtime.name, run.spec.fields)
             yield Resource(data, Locator(run.spec, data).mark)
 
 
@@ -126,5 +127,5 @@ def _defaults_run(runtime: Runtime, project: Project, cluster: Cluster, report: 
 
 
 def _shared_spec(run: Run) -> Data:
-    pods = Pods(run, FRAMEWORKS[run.spec.runtime.framework](run, shared=True), claim_policies=False)
+    pods = PodBuilder(run, FRAMEWORKS[run.spec.runtime.framework](run, shared=True), claim_policies=False)
     return runtime_spec(pods, run.training.patch.get("jobSet"))

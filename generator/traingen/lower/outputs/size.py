@@ -8,7 +8,7 @@ from traingen.base import limits
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, InputError, Mark, Rule
 from traingen.base.nodes import Mapping, mark_at, size_of
-from traingen.lower.metadata import SERVER_SIDE, SYNC_OPTIONS
+from traingen.lower.sync.policy import CLIENT_SIDE_BYTES, use_server_side_if_large
 
 OBJECT_TOO_LARGE = Rule(
     "object-too-large",
@@ -25,16 +25,14 @@ ARGUMENT_TOO_LONG = Rule(
     "file. TensorFlow's `TF_CONFIG` lists every pod, which limits it to some two thousand.",
 )
 
-# A client-side apply keeps a JSON copy of the object among its annotations, which hold 256 KiB in all.
-_CLIENT_SIDE_BYTES = 120 * 1024
 _REQUEST_BYTES = 3 * 1024 * 1024
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
 
 
-def fit(item: Data, name: str, fields: Mapping) -> None:
+def check_size(item: Data, name: str, fields: Mapping) -> None:
     """Marks a large object for server-side apply. It is made from the `fields` of `name`. Raises InputError."""
     text, kind = _encode(item), item["kind"]
-    if len(text) * 6 < _CLIENT_SIDE_BYTES:  # no character takes more
+    if len(text) * 6 < CLIENT_SIDE_BYTES:  # no character takes more
         return
     size = len(text.encode()) + 5 * sum(map(text.count, "<>&"))  # Go writes these as `\u003c`
     # A ConfigMap is not stored as JSON, and what it holds has been measured.
@@ -45,10 +43,7 @@ def fit(item: Data, name: str, fields: Mapping) -> None:
         field = max(fields.entries, key=lambda field: size_of(fields.entries[field]))
         hint = "move long values to `files`, and large files to `git` or an image"
         raise InputError(OBJECT_TOO_LARGE.at(_mark(fields, field), message, hint=hint, path=field))
-    annotations = item["metadata"].get("annotations", {})
-    options = annotations.get(SYNC_OPTIONS, "")
-    if size > _CLIENT_SIDE_BYTES and SERVER_SIDE not in options:
-        item["metadata"]["annotations"] = {**annotations, SYNC_OPTIONS: f"{options},{SERVER_SIDE}".lstrip(",")}
+    use_server_side_if_large(item, size)
 
 
 def _mark(fields: Mapping, *path: str) -> Mark:

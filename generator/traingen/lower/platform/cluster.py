@@ -5,31 +5,32 @@ from typing import NamedTuple
 
 from traingen.language.cluster.model import Cluster
 from traingen.language.project import Project
+from traingen.lower.platform.apps import plan_apps
 from traingen.lower.platform.by_hand import by_hand_files
 from traingen.lower.platform.check import check_platform as check_platform
 from traingen.lower.platform.helm import lower_chart_companions
 from traingen.lower.platform.olm import lower_subscriptions
 from traingen.lower.platform.placed import Placed, place
-from traingen.lower.platform.protection import protect
 from traingen.lower.platform.queues import lower_queues
 from traingen.lower.platform.teams import lower_team
 from traingen.lower.sync import bootstrap
-from traingen.lower.sync.applications import ROOT_FOLDER, App, application, plan_apps
+from traingen.lower.sync.applications import ROOT_FOLDER, App, application
 from traingen.lower.sync.projects import platform_project, team_project
+from traingen.lower.sync.protection import protect
 
 
-class Platform(NamedTuple):
+class PlatformObjects(NamedTuple):
     """`files` holds the text of what is no object, by its path under `rendered/<cluster>/`."""
 
     objects: list[Placed]
     files: dict[str, str]
 
 
-def lower_cluster(project: Project, cluster: Cluster) -> Platform:
+def lower_cluster(project: Project, cluster: Cluster) -> PlatformObjects:
     """`cluster` is not broken."""
     apps = list(plan_apps(cluster))
     objects = [
-        *bootstrap.lower_bootstrap(project, cluster),
+        *(place(folder, data, cluster, ("argocd",)) for folder, data in bootstrap.lower_bootstrap(project, cluster)),
         *_lower_argocd(project, cluster, apps),
         *(lower_subscriptions if cluster.stack.openshift else lower_chart_companions)(cluster),
         *lower_queues(cluster),
@@ -44,7 +45,7 @@ def lower_cluster(project: Project, cluster: Cluster) -> Platform:
     filled = {placed.folder for placed in objects}
     files = {f"{app.folder}/.gitkeep": "" for app in apps if app.folder and app.folder not in filled}
     files |= {f"{bootstrap.FOLDER}/{name}": text for name, text in by_hand_files(cluster).items()}
-    return Platform(objects, files)
+    return PlatformObjects(objects, files)
 
 
 def _lower_argocd(project: Project, cluster: Cluster, apps: list[App]) -> Iterator[Placed]:

@@ -9,8 +9,9 @@ from traingen.catalog.gpus import NVIDIA_RESOURCE
 from traingen.catalog.operators import gpu_operand_images, gpu_operator_detects_runtime
 from traingen.language.cluster.gpus import PLUGIN_LABEL, unshared_resource
 from traingen.language.cluster.model import Cluster, Pool
-from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.metadata import make_object
 from traingen.lower.platform.placed import Placed, place
+from traingen.lower.sync.policy import SyncPolicy
 
 FOLDER = "platform/gpu-operator"
 
@@ -22,11 +23,11 @@ def lower_gpu_policy(cluster: Cluster, wave: int) -> Iterator[Placed]:
     configs = plugin_configs(cluster)
     if configs:
         namespace = cluster.installs["gpuOperator"].operator.namespace
-        annotations = sync_annotations(wave=wave - 1, lasting=True)
+        annotations = SyncPolicy(order=wave - 1, keep=True).annotations()
         data = {_UNSHARED: _plugin_config(_uses(cluster, "mig")), **configs}
         config_map = make_object("v1", "ConfigMap", _CONFIG_MAP, namespace, annotations=annotations, data=data)
         yield place(FOLDER, config_map, cluster, ("pools",))
-    annotations = sync_annotations(wave=wave, lasting=True, custom=True)
+    annotations = SyncPolicy(order=wave, keep=True, needs_crd=True).annotations()
     spec = strategic_merge(_policy(cluster, bool(configs)), cluster.gpu_operator.patch)
     policy = make_object("nvidia.com/v1", "ClusterPolicy", "gpu-cluster-policy", annotations=annotations, spec=spec)
     yield place(FOLDER, policy, cluster, ("gpuOperator",), ("gpuOperator", "patch"))

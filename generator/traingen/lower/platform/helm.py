@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from traingen.base.data import Data, present
+from traingen.base.data import Data
 from traingen.base.yaml_out import dump
 from traingen.catalog.kueue import kueue_release
 from traingen.language.cluster.model import Cluster
 from traingen.lower.platform.gpu import gpu_node_tolerations, lower_gpu_policy
-from traingen.lower.platform.placed import RBAC, Placed, namespace_object, place
+from traingen.lower.platform.placed import Placed, namespace_object, place
 
 NAMESPACES_FOLDER = "platform/namespaces"
 
@@ -22,33 +22,8 @@ def lower_chart_companions(cluster: Cluster) -> Iterator[Placed]:
         yield from lower_gpu_policy(cluster, wave=1)
 
 
-def chart_source(cluster: Cluster, part: str) -> Data:
-    operator, version = cluster.installs[part]
-    helm = present(releaseName=operator.package, valuesObject=_VALUES[part](cluster) if part in _VALUES else None)
-    return {"repoURL": operator.source, "chart": operator.package, "targetRevision": version, "helm": helm}
-
-
-def filled_in_by_controllers(part: str) -> list[Data]:
-    """For `ignoreDifferences`. The controllers issue their own certificates, and Kubernetes aggregates roles."""
-    if part == "gpuOperator":
-        return []
-    webhooks = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
-    bundle = ".webhooks[]?.clientConfig.caBundle"
-    rules: list[Data] = [
-        {"group": "admissionregistration.k8s.io", "kind": kind, "jqPathExpressions": [bundle]} for kind in webhooks
-    ]
-    if part != "certManager":
-        rules.append({"kind": "Secret", "jsonPointers": ["/data"]})
-    if part == "kueue":
-        conversion = "/spec/conversion/webhook/clientConfig/caBundle"
-        rules.append(
-            {"group": "apiextensions.k8s.io", "kind": "CustomResourceDefinition", "jsonPointers": [conversion]}
-        )
-        rules += [
-            {"group": RBAC, "kind": "ClusterRole", "name": f"kueue-batch-{user}-role", "jsonPointers": ["/rules"]}
-            for user in ("admin", "user")
-        ]
-    return rules
+def chart_values(cluster: Cluster, part: str) -> Data | None:
+    return _VALUES[part](cluster) if part in _VALUES else None
 
 
 def _gpu_operator(cluster: Cluster) -> Data:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from traingen.base.data import Data
 from traingen.base.yaml_out import dump
 from traingen.language.cluster.model import Cluster, Installed
-from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.metadata import make_object
 from traingen.lower.platform.gpu import gpu_node_tolerations, lower_gpu_policy
 from traingen.lower.platform.placed import Placed, namespace_object, place
+from traingen.lower.sync.policy import SyncPolicy
 
 _OPERAND_WAVE = 3
 
@@ -36,7 +37,7 @@ def _subscription(installed: Installed) -> Iterator[Data]:
         "Subscription",
         operator.package,
         namespace,
-        annotations=sync_annotations(wave=1),
+        annotations=SyncPolicy(order=1).annotations(),
         spec={
             "name": operator.package,
             "channel": installed.pin,
@@ -48,7 +49,7 @@ def _subscription(installed: Installed) -> Iterator[Data]:
 
 
 def _operand(api_version: str, kind: str, name: str, spec: Data, namespace: str | None = None) -> Data:
-    annotations = sync_annotations(wave=_OPERAND_WAVE, lasting=True, custom=True)
+    annotations = SyncPolicy(order=_OPERAND_WAVE, keep=True, needs_crd=True).annotations()
     return make_object(api_version, kind, name, namespace, annotations=annotations, spec=spec)
 
 

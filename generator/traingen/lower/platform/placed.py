@@ -7,9 +7,8 @@ from traingen.base.diagnostics import Mark
 from traingen.base.nodes import mark_at
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
-from traingen.lower.metadata import make_object, sync_annotations
-
-RBAC = "rbac.authorization.k8s.io"
+from traingen.lower.metadata import make_object
+from traingen.lower.sync.policy import SyncPolicy
 
 
 class Placed(NamedTuple):
@@ -34,12 +33,6 @@ def place(folder: str, data: Data, cluster: Cluster, origin: FieldPath, *patches
 
 def namespace_object(name: str, labels: dict[str, str]) -> Data:
     """It comes first in its Application, and is never pruned: that would delete all that it holds."""
-    return make_object("v1", "Namespace", name, labels=labels, annotations=sync_annotations(wave=-1, lasting=True))
-
-
-def role_binding(role: Data, subjects: list[Data]) -> Data:
-    """Binds a Role or a ClusterRole, under its own name."""
-    kind, metadata = role["kind"], role["metadata"]
-    reference = {"apiGroup": RBAC, "kind": kind, "name": metadata["name"]}
-    name, namespace = metadata["name"], metadata.get("namespace")
-    return make_object(f"{RBAC}/v1", f"{kind}Binding", name, namespace, roleRef=reference, subjects=subjects)
+    return make_object(
+        "v1", "Namespace", name, labels=labels, annotations=SyncPolicy(order=-1, keep=True).annotations()
+    )

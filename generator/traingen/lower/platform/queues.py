@@ -10,8 +10,9 @@ from traingen.base.quantity import format_resource
 from traingen.catalog.kueue import kueue_release
 from traingen.language.cluster.model import Cluster, Pool, Quota, Team
 from traingen.language.cluster.pools import HOSTNAME
-from traingen.lower.metadata import TEAM_LABEL, make_object, sync_annotations
+from traingen.lower.metadata import TEAM_LABEL, make_object
 from traingen.lower.platform.placed import Placed, place
+from traingen.lower.sync.policy import SyncPolicy
 
 FOLDER = "queues"
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
@@ -44,7 +45,7 @@ def kueue_object(
     one that it pruned in an earlier wave than the queue's update.
     """
     assert cluster.stack.kueue
-    annotations = sync_annotations(custom=True)
+    annotations = SyncPolicy(needs_crd=True).annotations()
     api_version = f"kueue.x-k8s.io/{kueue_release(cluster.stack.kueue).api}"
     return make_object(api_version, kind, name, namespace, labels=labels, annotations=annotations)
 

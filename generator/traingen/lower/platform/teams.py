@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, clone, present
 from traingen.language.cluster.model import Cluster, Team
-from traingen.lower.metadata import TEAM_LABEL, make_object, sync_annotations
-from traingen.lower.platform.placed import RBAC, Placed, namespace_object, place, role_binding
+from traingen.lower.metadata import RBAC, TEAM_LABEL, make_object, role_binding
+from traingen.lower.platform.placed import Placed, namespace_object, place
 from traingen.lower.platform.queues import holds_cluster_queue, kueue_object
+from traingen.lower.sync.applications import MANAGED_BY_LABEL
+from traingen.lower.sync.policy import SyncPolicy
 
 #: Red Hat's build of Kueue leaves a namespace without this label alone, so its jobs would run outside any quota.
 KUEUE_MANAGED_LABEL = "kueue.openshift.io/managed"
@@ -58,7 +60,7 @@ def namespace_labels(cluster: Cluster, team: Team) -> dict[str, str]:
     if cluster.stack.openshift and any(other.queue for other in neighbours(cluster, team)):
         labels[KUEUE_MANAGED_LABEL] = "true"
     if cluster.argocd.instance and cluster.argocd.runs_here:
-        labels["argocd.argoproj.io/managed-by"] = cluster.argocd.namespace
+        labels[MANAGED_BY_LABEL] = cluster.argocd.namespace
     return labels
 
 
@@ -81,7 +83,7 @@ def _claims(cluster: Cluster, team: Team) -> Iterator[Placed]:
     """They are synced with the jobs: a claim may not bind until a pod uses it, and no wave must wait for that."""
     for volume in cluster.volumes.values():
         if volume.claim:
-            annotations, spec = sync_annotations(lasting=True), clone(volume.claim)
+            annotations, spec = SyncPolicy(keep=True).annotations(), clone(volume.claim)
             claim = make_object(
                 "v1", "PersistentVolumeClaim", volume.name, team.namespace, annotations=annotations, spec=spec
             )

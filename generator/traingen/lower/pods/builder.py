@@ -4,15 +4,15 @@ from traingen.base.data import Data, present
 from traingen.base.merge import strategic_merge
 from traingen.kube.names import ANCESTOR
 from traingen.language.run import Role, Run
-from traingen.lower.frameworks.plain import Plain
 from traingen.lower.pods import code, policies
 from traingen.lower.pods.container import main_container
+from traingen.lower.pods.framework import Framework
 from traingen.lower.pods.scheduling import pod_annotations, scheduling_fields
 from traingen.lower.pods.volumes import Volumes, claim_spec
 
 
-class Pods:
-    def __init__(self, run: Run, framework: Plain, claim_policies: bool, local: bool = False) -> None:
+class PodBuilder:
+    def __init__(self, run: Run, framework: Framework, claim_policies: bool, local: bool = False) -> None:
         self.run = run
         self.framework = framework
         self.claim_policies = claim_policies

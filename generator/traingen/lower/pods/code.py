@@ -10,15 +10,14 @@ from traingen.base.names import short_hash
 from traingen.language.downloads import helper_image
 from traingen.language.mounts import OWN_FOLDER
 from traingen.language.run import Role, Run
-from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.metadata import make_object
 from traingen.lower.pods.text import script
+from traingen.lower.sync.policy import CLIENT_SIDE_FILE_BYTES, SyncPolicy
 
 WORK = f"{OWN_FOLDER}/work"
 FILES = f"{OWN_FOLDER}/files"
 PACKAGES = f"{OWN_FOLDER}/packages"
 CALL = ".traingen-call.py"
-# A client-side apply keeps a JSON copy of the object in an annotation of at most 256 KiB; escapes can swell it.
-_CLIENT_SIDE_BYTES = 40_000
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -75,8 +74,8 @@ def config_map(run: Run, keys: dict[tuple[str, bytes], str], labels: dict[str, s
             text[key] = decoded
         else:
             binary[key] = base64.b64encode(content).decode()
-    large = sum(len(content) for _, content in keys) > _CLIENT_SIDE_BYTES
-    annotations = sync_annotations(wave=-1, server_side=large)
+    large = sum(len(content) for _, content in keys) > CLIENT_SIDE_FILE_BYTES
+    annotations = SyncPolicy(order=-1, server_side=large).annotations()
     name, namespace = f"{run.id}-files", run.spec.team.namespace
     return make_object(
         "v1",

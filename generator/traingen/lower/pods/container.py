@@ -7,15 +7,15 @@ from traingen.base.expansion import as_typed, references
 from traingen.base.names import variable_prefix
 from traingen.kube.trainer.names import POD_INDEX_FIELD
 from traingen.language.run import ANY_RUN, Role, Run
-from traingen.lower.frameworks.plain import Plain
 from traingen.lower.pods.code import PACKAGES, working_directory
+from traingen.lower.pods.framework import Framework
 
 _JOBSET_NAME = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
 # A cluster-wide runtime leaves these out, since each of its jobs chooses its own size.
 _SIZED = ("NUM_NODES", "RANK", "WORLD_SIZE")
 
 
-def main_container(run: Run, role: Role, framework: Plain, mounts: list[Data]) -> Data:
+def main_container(run: Run, role: Role, framework: Framework, mounts: list[Data]) -> Data:
     command, args = framework.command(role)
     if command and role.code.packages:
         command = [f"{PACKAGES}/run", *command]
@@ -38,7 +38,7 @@ def main_container(run: Run, role: Role, framework: Plain, mounts: list[Data]) -
     return container
 
 
-def _variables(run: Run, role: Role, framework: Plain, wrapped: bool) -> list[Data]:
+def _variables(run: Run, role: Role, framework: Framework, wrapped: bool) -> list[Data]:
     """traingen's own come first, so that the job's can refer to them. The job's replace those of the same name."""
     values = {"NUM_NODES": str((run.training if role.part == "launcher" else role).nodes)}
     if role.trains:
@@ -83,7 +83,7 @@ def _after_their_references(variables: list[Data]) -> list[Data]:
     return ordered
 
 
-def _ports(role: Role, framework: Plain) -> list[Data]:
+def _ports(role: Role, framework: Framework) -> list[Data]:
     """All have names, because Trainer takes two ports without one for the same port."""
     own = {role.port: "service"} if role.port else framework.ports(role) if role.trains else {}
     named: dict[int, Data] = {number: {"name": name, "containerPort": number} for number, name in own.items() if name}

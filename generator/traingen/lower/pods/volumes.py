@@ -1,5 +1,7 @@
 """A run's mounts as pod volumes, and the claims that live and die with it."""
 
+from collections.abc import Container
+
 from traingen.base.data import Data, clone, dig, dig_list, present
 from traingen.base.names import shorten, slug
 from traingen.language.mounts import Mount
@@ -8,6 +10,10 @@ from traingen.language.run import Role, Run
 RESERVED_NAMES = frozenset(
     ("work", "files", "packages", "shm", "mpi-ssh-auth", "mpi-ssh-key", "mpi-hostfile", "mpi-account")
 )
+POD = ("template", "spec", "template", "spec")
+# The kubelet makes these for the pod alone.
+_POD_SOURCES = frozenset(("name", "emptyDir", "ephemeral", "configMap", "secret", "projected", "downwardAPI", "image"))
+_IGNORE_FS_GROUP = frozenset(("nfs", "hostPath", "cephfs", "glusterfs"))
 # The volume sources that have a `readOnly` field.
 _READ_ONLY_SOURCES = frozenset(
     (
@@ -29,6 +35,22 @@ def as_read_only(volume: Data) -> Data:
         key: {**value, "readOnly": True} if key in _READ_ONLY_SOURCES and isinstance(value, dict) else value
         for key, value in volume.items()
     }
+
+
+def foreign_volumes(pod: object, own_claims: Container[str]) -> list[Data]:
+    """The pod's volumes whose files exist apart from the run."""
+    return [
+        volume
+        for volume in dig_list(pod, "volumes")
+        if isinstance(volume, dict)
+        and volume.keys() - _POD_SOURCES
+        and str(dig(volume, "persistentVolumeClaim", "claimName", default="")) not in own_claims
+    ]
+
+
+def takes_fs_group(volume: Data) -> bool:
+    """Whether the kubelet may apply `fsGroup` to the files of a foreign volume."""
+    return any(not dig(volume, source, "readOnly") for source in volume.keys() - _POD_SOURCES - _IGNORE_FS_GROUP)
 
 
 def _identity(mount: Mount) -> tuple[str, str]:

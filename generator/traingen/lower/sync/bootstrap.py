@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import Data
 from traingen.language.cluster.model import Cluster
 from traingen.language.project import Project
-from traingen.lower.metadata import make_object
-from traingen.lower.platform.placed import RBAC, Placed, place, role_binding
+from traingen.lower.metadata import RBAC, make_object, role_binding
 from traingen.lower.sync.applications import ROOT, application, argo_name
 from traingen.lower.sync.health_checks import patch_job, settings_patch
 from traingen.lower.sync.projects import RUN_KINDS, root_project
@@ -31,7 +30,8 @@ _PLATFORM_KINDS = (
 )
 
 
-def lower_bootstrap(project: Project, cluster: Cluster) -> Iterator[Placed]:
+def lower_bootstrap(project: Project, cluster: Cluster) -> Iterator[tuple[str, Data]]:
+    """Yield each object with its folder."""
     argocd = cluster.argocd
     objects = [application(project, cluster, ROOT)]
     if not argocd.project:
@@ -41,10 +41,9 @@ def lower_bootstrap(project: Project, cluster: Cluster) -> Iterator[Placed]:
     # Another cluster is reached with the credentials that it was registered with, not with this service account.
     if argocd.instance and argocd.runs_here:
         objects += _permissions(cluster)
-    for data in objects:
-        yield place(FOLDER, data, cluster, ("argocd",))
+    yield from ((FOLDER, data) for data in objects)
     # `kubectl apply -f` does not look into subfolders.
-    yield place(f"{FOLDER}/patch", settings_patch(cluster), cluster, ("argocd",))
+    yield f"{FOLDER}/patch", settings_patch(cluster)
 
 
 def _permissions(cluster: Cluster) -> tuple[Data, Data]:

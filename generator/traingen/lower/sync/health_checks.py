@@ -13,8 +13,7 @@ from traingen.base.names import short_hash
 from traingen.base.yaml_out import dump
 from traingen.catalog.operators import kubectl_image
 from traingen.language.cluster.model import Cluster
-from traingen.lower.metadata import make_object
-from traingen.lower.platform.placed import RBAC, role_binding
+from traingen.lower.metadata import RBAC, make_object, role_binding
 
 _NAME = "traingen-health-checks"
 _SCRIPTS = {

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from traingen.base.data import Data, present
 from traingen.language.cluster.model import IN_CLUSTER, Cluster, Team
 from traingen.language.project import Project
-from traingen.lower.metadata import make_object, sync_annotations
+from traingen.lower.metadata import make_object
 from traingen.lower.sync.applications import ARGO, project_name
+from traingen.lower.sync.policy import SyncPolicy
 
 #: Every kind that a run's folder or a team's claims can hold, as (group, kind).
 RUN_KINDS = (
@@ -52,5 +53,5 @@ def _spec(description: str, repos: list[str], server: str, namespace: str, kinds
 
 
 def _app_project(cluster: Cluster, name: str, spec: Data) -> Data:
-    annotations = sync_annotations(wave=-1)
+    annotations = SyncPolicy(order=-1).annotations()
     return make_object(ARGO, "AppProject", name, cluster.argocd.namespace, annotations=annotations, spec=spec)

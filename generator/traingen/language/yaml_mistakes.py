@@ -8,6 +8,8 @@ from itertools import pairwise, takewhile
 from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import ERROR, Diagnostic, Rule
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
+from traingen.language.fields import fields_with
+from traingen.language.syntax.flow_maps import explain_split_entry, follows, lacks_colon
 
 VALUE_MISSING = Rule(
     "value-missing",
@@ -27,8 +29,8 @@ VALUE_MISREAD = Rule(
 )
 
 # Maps in which the user chooses the keys: at every depth, or only at the first.
-_FREE_FORM = frozenset(("args", "vars", "matrix", "exclude", "where", "container", "pod", "job", "jobSet"))
-_NAMED = frozenset(("env", "secrets", "mounts", "labels", "annotations", "resources", "services", "roles"))
+_FREE_FORM = frozenset((*fields_with(keys="free"), "where", "container", "pod", "job", "jobSet"))
+_NAMED = frozenset(fields_with(keys="names"))
 _WORD_LISTS = frozenset(("args", "launcherArgs", "command", "launcher"))
 _MOST_REPORTED = 20  # in one map
 _THOUSANDS = re.compile(r"(?:.*=)?[1-9][0-9]{0,2},0[0-9]{2}")
@@ -44,17 +46,17 @@ _NEW_COMMAND = re.compile(
 )
 
 
-def find_slips(layer: Mapping) -> Iterator[Diagnostic]:
-    """Yield the slips in a job, or in a shared layer of job fields."""
+def find_mistakes(layer: Mapping) -> Iterator[Diagnostic]:
+    """Yield the mistakes in a job, or in a shared layer of job fields."""
     return _check(layer, (), "fields")
 
 
-def find_runtime_slips(runtime: Mapping) -> Iterator[Diagnostic]:
-    return find_slips(runtime.without("description"))
+def find_runtime_mistakes(runtime: Mapping) -> Iterator[Diagnostic]:
+    return find_mistakes(runtime.without("description"))
 
 
-def find_cluster_slips(cluster: Mapping) -> Iterator[Diagnostic]:
-    """Yield the slips in the Kubernetes data of a cluster file. Its schema refuses those in its other fields."""
+def find_cluster_mistakes(cluster: Mapping) -> Iterator[Diagnostic]:
+    """Yield the mistakes in the Kubernetes data of a cluster file. Its schema refuses those in its other fields."""
     paths: list[tuple[str, ...]] = [("queueing",), ("gpuOperator", "patch")]
     paths += [("teams", name, "queueing") for name in cluster.mapping("teams").entries]
     for name in cluster.mapping("pools").entries:
@@ -77,7 +79,7 @@ def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
                 yield from _check(value, (*path, key), inner)
             elif value.source or "{{" in value.text:
                 yield from _check_source(value, (*path, key))
-            elif not value.text and value.plain and (keys != "fields" or _lacks_colon(node, key)):
+            elif not value.text and value.plain and (keys != "fields" or lacks_colon(node, key)):
                 missing += 1
                 if missing <= _MOST_REPORTED:
                     yield _report_missing_value(node, key, path)
@@ -89,48 +91,14 @@ def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
         yield from _check_source(node, path)
 
 
-def _follows(left: Node, right: Node, gap: int) -> bool:
-    """Whether `right` starts `gap` characters after the end of the unquoted scalar `left`."""
-    if not (isinstance(left, Scalar) and left.plain and left.mark.line == right.mark.line):
-        return False
-    return right.mark.column == left.mark.column + len(left.text) + gap
-
-
-def _lacks_colon(node: Mapping, key: str) -> bool:
-    value = node.entries[key]
-    return isinstance(value, Scalar) and not value.text and _follows(node.keys[key], value, 0)
-
-
-def explain_split_entry(node: Mapping, key: str) -> tuple[str, str] | None:
-    """Return the cause and the fix, if a key with no value is really a whole entry or the rest of a value."""
-    value = node.entries[key]
-    if not isinstance(value, Scalar) or value.text or not value.plain:
-        return None
-    owner = ""
-    parts: list[Node] = []  # a value, and the keys that only commas separate from it
-    for name in node.entries:
-        if parts and _lacks_colon(node, name) and _follows(parts[-1], node.keys[name], 1):
-            parts.append(node.keys[name])
-        elif node.keys[key] in parts:
-            break
-        else:
-            owner, parts = name, [node.entries[name]]
-    if node.keys[key] in parts and all(words := [part.text for part in parts if isinstance(part, Scalar)]):
-        return f"a comma ends the value of `{owner}` after `{words[0]}`", f'write `{owner}: "{",".join(words)}"`'
-    if entry := re.fullmatch(r"([^:=]+)([:=])(.+)", key):
-        cause = "no space follows the colon" if entry[2] == ":" else "a map takes `: ` and not `=`"
-        return cause, f"write `{entry[1]}: {entry[3]}`"
-    return None
-
-
 def _report_missing_value(node: Mapping, key: str, path: FieldPath) -> Diagnostic:
     mark, field = node.keys[key].mark, format_path(path)
     if path[-1:] == ("secrets",):  # what was typed may be the secret itself
         hint = "write `NAME: secret-name/key`, with a space after the colon, or `NAME: null` to remove it"
         return VALUE_MISSING.at(mark, f"an entry of `{field}` has no value", hint=hint, path=field)
     message = f"`{key}` in `{field}` has no value" if path else f"`{key}` has no value"
-    if slip := explain_split_entry(node, key):
-        return VALUE_MISSING.at(mark, f"{message}, because {slip[0]}", hint=slip[1], path=field)
+    if mistake := explain_split_entry(node, key):
+        return VALUE_MISSING.at(mark, f"{message}, because {mistake[0]}", hint=mistake[1], path=field)
     example = {"args": "true", "env": '""', "roles": "{}", "emptyDir": "{}"}
     value = example.get(key) or example.get(str(path[-1]) if path else "", "VALUE")
     hint = f"write `{key}: {value}`, or `{key}: null` to remove it; quote a value that holds `,` or starts with `#`"
@@ -141,13 +109,13 @@ def _check_commas(node: Sequence, path: FieldPath) -> Iterator[Diagnostic]:
     """Find `10,000`, and `--gpus, 0,1` in a command line whose other commas have a space after them."""
     items = [item for item in node.items if isinstance(item, Scalar)]
     for index, (left, right) in enumerate(pairwise(items)):
-        if not (right.plain and _follows(left, right, 1)):
+        if not (right.plain and follows(left, right, 1)):
             continue
         is_value = "=" in left.text or (index > 0 and items[index - 1].text.startswith("--"))
         splits_option = path[-1] in _WORD_LISTS and is_value and not re.search("^-|=", right.text)
-        is_spaced = splits_option and any(_follows(*pair, 2) for pair in pairwise(items))
+        is_spaced = splits_option and any(follows(*pair, 2) for pair in pairwise(items))
         if is_spaced or _THOUSANDS.fullmatch(f"{left.text},{right.text}"):
-            rest = takewhile(lambda pair: _follows(*pair, 1), pairwise(items[index:]))
+            rest = takewhile(lambda pair: follows(*pair, 1), pairwise(items[index:]))
             whole = ",".join([left.text, *(item.text for _, item in rest)])
             hint = f'write `"{whole}"` for one item, or put a space after the comma for several'
             message = f"a comma splits `{whole}` into several items"

@@ -1,11 +1,11 @@
 """Which objects Argo CD must never delete: those that hold data, and those that someone else may have installed."""
 
-from traingen.base.data import Data, dig
+from traingen.base.data import dig
 from traingen.catalog.runtimes import STOCK_RUNTIMES
 from traingen.kube.names import KUEUE
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
-from traingen.lower.metadata import COMPARE_OPTIONS, SYNC_OPTIONS
+from traingen.lower.sync.policy import SYNC_OPTIONS, SyncPolicy, add_options, sync_option
 
 _PERSISTENT_KINDS = frozenset(
     (
@@ -44,33 +44,10 @@ def is_persistent(resource: Resource, cluster: Cluster) -> bool:
 def protect(resource: Resource, cluster: Cluster) -> Resource:
     """Add the sync options that the object's kind needs. An option that the object states itself is left as it is."""
     if is_persistent(resource, cluster) and sync_option(resource.data, "Prune") != "true":
-        return Resource(with_protection(resource.data), resource.locate)
+        return Resource(SyncPolicy(keep=True).apply(resource.data), resource.locate)
     # A queue that leaves git is pruned, or its quota would still be lent. To delete its Application keeps it.
-    if resource.group == KUEUE:
-        return Resource(_with_options(resource.data, SYNC_OPTIONS, "Delete=false"), resource.locate)
+    if resource.group == KUEUE and isinstance(dig(resource.data, "metadata", "annotations", default={}), dict):
+        data = SyncPolicy().apply(resource.data)
+        add_options(data["metadata"]["annotations"], SYNC_OPTIONS, "Delete=false")
+        return Resource(data, resource.locate)
     return resource
-
-
-def with_protection(data: Data) -> Data:
-    data = _with_options(data, SYNC_OPTIONS, "Prune=false", "Delete=false")
-    return _with_options(data, COMPARE_OPTIONS, "IgnoreExtraneous")
-
-
-def sync_option(data: Data, name: str) -> str | None:
-    """The value of one of the object's sync options, such as `Prune`."""
-    options = (option.partition("=") for option in _split(dig(data, "metadata", "annotations", SYNC_OPTIONS)))
-    return next((value for key, _, value in options if key == name), None)
-
-
-def _split(text: object) -> list[str]:
-    return [option.strip() for option in text.split(",") if option.strip()] if isinstance(text, str) else []
-
-
-def _with_options(data: Data, annotation: str, *options: str) -> Data:
-    annotations = dig(data, "metadata", "annotations", default={})
-    if not isinstance(annotations, dict) or not isinstance(annotations.get(annotation, ""), str):
-        return data  # the check reports it
-    stated = _split(annotations.get(annotation))
-    names = {option.partition("=")[0] for option in stated}
-    value = ",".join([*(option for option in options if option.partition("=")[0] not in names), *stated])
-    return {**data, "metadata": {**data["metadata"], "annotations": {**annotations, annotation: value}}}

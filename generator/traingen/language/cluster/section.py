@@ -9,8 +9,8 @@ from traingen.base.diagnostics import ERROR, WARNING, InputError, Report, Rule
 from traingen.base.names import slug
 from traingen.base.nodes import Mapping, Node, Scalar, is_null, mark_at
 from traingen.base.quantity import amount
-from traingen.language import values
-from traingen.language.values import BAD_VALUE
+from traingen.language.syntax import values
+from traingen.language.syntax.values import BAD_VALUE
 
 T = TypeVar("T")
 NameCheck: TypeAlias = Callable[[str], str | None]
@@ -31,7 +31,7 @@ SETTING_UNUSED = Rule(
 )
 
 
-class Fields:
+class Section:
     """`node` is the map without what its schema refused, and `typed` the map as it was typed."""
 
     __slots__ = ("node", "path", "report", "typed")
@@ -48,7 +48,7 @@ class Fields:
         return str(self.path[-1])
 
     @property
-    def intact(self) -> bool:
+    def is_valid(self) -> bool:
         """Whether all its fields passed the schema. If not, one that seems to be missing may only be misspelt."""
         return len(self.node.entries) == len(self.typed.entries)
 
@@ -62,14 +62,14 @@ class Fields:
         node = self.node.entries.get(key)
         return None if node is None or is_null(node) else node
 
-    def at(self, key: str) -> "Fields":
-        return Fields(self.node.mapping(key), self.typed.mapping(key), (*self.path, key), self.report)
+    def at(self, key: str) -> "Section":
+        return Section(self.node.mapping(key), self.typed.mapping(key), (*self.path, key), self.report)
 
-    def each(self) -> "Iterator[Fields]":
+    def each(self) -> "Iterator[Section]":
         """The maps in this one, even those that the schema refused: their names are still known."""
         return (self.at(key) for key in self.typed.entries)
 
-    def complain(self, rule: Rule, key: str | None, message: str, hint: str = "", *, at_key: bool = False) -> None:
+    def diagnose(self, rule: Rule, key: str | None, message: str, hint: str = "", *, at_key: bool = False) -> None:
         """Reports at a field; with no `key`, at the map."""
         mark = mark_at(self.typed, (key,) if key else (), key=at_key)
         path = format_path((*self.path, key) if key else self.path)
@@ -86,7 +86,7 @@ class Fields:
     def text(self, key: str) -> str | None:
         return self.node.text(key)
 
-    def whole(self, key: str) -> int | None:
+    def integer(self, key: str) -> int | None:
         return self.read(key, values.read_int)
 
     def flag(self, key: str, default: bool = False) -> bool:
@@ -107,11 +107,11 @@ class Fields:
     def texts(self) -> dict[str, str]:
         return {key: values.text(node) for key, node in self.node.entries.items()}
 
-    def valid(self, key: str, what: str, check: NameCheck) -> str | None:
+    def read_name(self, key: str, what: str, check: NameCheck) -> str | None:
         """A field that holds a name of some kind."""
         text = self.text(key)
         if text is not None and (problem := check(text)):
-            self.complain(BAD_VALUE, key, f"the {what} `{text}` {problem}", name_hint(text, check))
+            self.diagnose(BAD_VALUE, key, f"the {what} `{text}` {problem}", name_hint(text, check))
             return None
         return text
 
@@ -119,7 +119,7 @@ class Fields:
         for key in self.typed.entries:
             if problem := check(key):
                 message = f"the {what} `{key}` {problem}"
-                self.complain(BAD_VALUE, key, message, name_hint(key, check), at_key=True)
+                self.diagnose(BAD_VALUE, key, message, name_hint(key, check), at_key=True)
 
 
 def name_hint(name: str, check: NameCheck) -> str:

@@ -12,8 +12,9 @@ from traingen.base.diagnostics import ERROR, Diagnostic, Report, Rule
 from traingen.base.files import has_had_enough, shipped_data
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_at
 from traingen.base.words import closest, indefinite, suggest
-from traingen.language.slips import explain_split_entry
-from traingen.language.values import BAD_VALUE, typed
+from traingen.base.yaml_out import flow
+from traingen.language.syntax.flow_maps import explain_split_entry
+from traingen.language.syntax.values import BAD_VALUE, typed
 
 FIELD_UNKNOWN = Rule(
     "spec-field-unknown",
@@ -144,8 +145,8 @@ def _explain(error: Any, root: Mapping, name: str) -> Iterator[tuple[FieldPath, 
         for key in error.kind.unexpected:
             synonym = _SYNONYMS.get(key)
             hint = f"did you mean `{synonym}`?" if synonym in schema.fields else suggest(key, schema.fields, "fields")
-            if slip := explain_split_entry(node, key):
-                hint = slip[1]
+            if mistake := explain_split_entry(node, key):
+                hint = mistake[1]
             message = f"{subject} has no field `{key}`"
             place = format_path((*path, key))
             yield (*path, key), FIELD_UNKNOWN.at(node.keys[key].mark, message, hint=hint, path=place)
@@ -191,15 +192,9 @@ def _wrong_value(error: Any, node: Node, schema: Subschema, field: str) -> Diagn
     elif isinstance(node, Scalar) and not node.plain and schema.body.get("type") == "integer" and node.text.isdigit():
         hint = "remove the quotes"
     if not hint and "examples" in schema.body:
-        hint = f"for example `{_flow(schema.body['examples'][0])}`"
+        hint = f"for example `{flow(schema.body['examples'][0])}`"
     hint = hint or schema.body.get("description", "").rstrip(".")
     return BAD_VALUE.at(node.mark, f"`{field}` must be {title}, not {_describe(node)}", hint=hint, path=field)
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
-    return f"[{', '.join(map(_flow, value))}]" if isinstance(value, list) else json.dumps(value).strip('"')
 
 
 def _describe(node: Node) -> str:

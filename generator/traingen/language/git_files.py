@@ -24,7 +24,7 @@ class _Listing(NamedTuple):
     lfs: frozenset[str]
 
 
-class Checkout:
+class GitFiles:
     """Paths are absolute and in the project, and only their last part may be a link. Methods raise GitError."""
 
     def __init__(self, root: Path) -> None:

@@ -4,16 +4,16 @@ The kubelet gives that group to every file of each volume that is not read-only,
 the volume's own `readOnly` prevents this; that of a container's mount does not.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig, dig_list, format_path
 from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Rule
 from traingen.base.nodes import mark_at
 from traingen.language.run import Run
-from traingen.lower.frameworks.plain import Plain
 from traingen.lower.outputs.native import onto_native
-from traingen.lower.pods.builder import Pods
-from traingen.lower.pods.volumes import Volumes
+from traingen.lower.pods.builder import PodBuilder
+from traingen.lower.pods.framework import Framework
+from traingen.lower.pods.volumes import POD, Volumes, foreign_volumes, takes_fs_group
 from traingen.lower.source_map import Locator
 
 FS_GROUP_REWRITES = Rule(
@@ -25,33 +25,15 @@ FS_GROUP_REWRITES = Rule(
     "`supplementalGroups`, which gives the pod a group and changes no file.",
 )
 
-POD = ("template", "spec", "template", "spec")
-# The kubelet makes these for the pod alone.
-_POD_SOURCES = frozenset(("name", "emptyDir", "ephemeral", "configMap", "secret", "projected", "downwardAPI", "image"))
-_IGNORE_FS_GROUP = frozenset(("nfs", "hostPath", "cephfs", "glusterfs"))
-
-
-def foreign_volumes(pod: object, own_claims: Container[str]) -> list[Data]:
-    """The pod's volumes whose files exist apart from the run."""
-    return [
-        volume
-        for volume in dig_list(pod, "volumes")
-        if isinstance(volume, dict)
-        and volume.keys() - _POD_SOURCES
-        and str(dig(volume, "persistentVolumeClaim", "claimName", default="")) not in own_claims
-    ]
-
-
-def takes_fs_group(volume: Data) -> bool:
-    """Whether the kubelet may apply `fsGroup` to the files of a foreign volume."""
-    return any(not dig(volume, source, "readOnly") for source in volume.keys() - _POD_SOURCES - _IGNORE_FS_GROUP)
-
 
 def check_fs_groups(run: Run, objects: list[Data]) -> Iterator[Diagnostic]:
     """Check the pods of a run's objects. With `sharedRuntime`, they are those of its runtime's patch or manifest."""
     native = run.spec.runtime.native
     if run.shared_runtime and (native or run.training.patch):
-        own = {"template": {"spec": Pods(run, Plain(run), claim_policies=False).jobset_spec()}, "mlPolicy": {}}
+        own = {
+            "template": {"spec": PodBuilder(run, Framework(run), claim_policies=False).jobset_spec()},
+            "mlPolicy": {},
+        }
         objects = [{"kind": "TrainingRuntime", "spec": onto_native(native.spec, own, run) if native else own}]
     for data in objects:
         if data["kind"] in ("TrainingRuntime", "JobSet"):

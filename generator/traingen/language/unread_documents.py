@@ -12,11 +12,11 @@ from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Report, Rul
 from traingen.base.files import decode
 from traingen.base.nodes import Mapping
 from traingen.base.yaml_in import parse
-from traingen.language.documents import SUFFIXES, inside, list_folder, read_project_bytes
 from traingen.language.job_files import not_shipped
 from traingen.language.jobs import Job
 from traingen.language.native import NATIVE_KINDS
 from traingen.language.runtime import Runtime
+from traingen.language.syntax.documents import SUFFIXES, inside, list_folder, read_project_bytes
 
 NOT_READ = Rule(
     "document-not-read",

@@ -21,7 +21,7 @@ _NO_PYTHON = {
 }
 
 
-class Plain:
+class Framework:
     """One object serves one run. With `shared`, the pods come from a cluster-wide runtime."""
 
     #: Whether the TrainJob's `numProcPerNode` means anything to Trainer.

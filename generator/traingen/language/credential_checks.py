@@ -10,7 +10,8 @@ from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report, Rule
 from traingen.base.nodes import Mapping, Node, Scalar, mark_at
 from traingen.kube.resource import Resource
-from traingen.language.documents import read_project_text
+from traingen.language.fields import PER_ROLE_FIELDS
+from traingen.language.syntax.documents import read_project_text
 
 CREDENTIAL_IN_GIT = Rule(
     "credential-in-git",
@@ -34,7 +35,7 @@ _HINTS = {
     "server": "remove it; Argo CD keeps a cluster's credentials itself, after `argocd cluster add`",
     "patch": "put it in a Secret on the cluster, and refer to that with `valueFrom.secretKeyRef` and `$(NAME)`",
 }
-_RUN_FIELDS = ("env", "args", "command", "launcherArgs", "packages", "vars", "matrix")
+_RUN_FIELDS = (*PER_ROLE_FIELDS, "packages", "vars", "matrix")
 _OTHER_HINT = "remove it, and keep it in a Secret that you create on the cluster"
 _CODE_SUFFIXES = (".py", ".pyi", ".ipynb", ".c", ".cc", ".cpp", ".cu", ".h", ".go", ".rs", ".js", ".ts", ".java", ".md")
 
