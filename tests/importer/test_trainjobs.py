@@ -126,7 +126,7 @@ def test_a_launcher_that_was_a_node_becomes_a_worker():
             "theirs",
             TRAINER,
             "import-changed",
-            "the runtime `theirs` is not among the manifests; it is taken for a bare `torch` one",
+            "the runtime `theirs` is not among the manifests; assuming a bare `torch` one",
         ),
         (
             "torch-distributed",

@@ -142,7 +142,7 @@ REFUSALS = [
     (
         jobset(role("node")),
         "local-needs-image",
-        "`node` starts the entrypoint of the image `example.com/app:1`, and processes run no image",
+        "`node` starts the entrypoint of the image `example.com/app:1`, but processes use no image",
         "give it a `script`",
     ),
     (with_store(9000), "local-needs-image", "the service `store` starts", "--service store='COMMAND'"),

@@ -1,4 +1,4 @@
-"""The command line that runs a `command` string, and the way back from it for those who read manifests."""
+"""Builds the command line that runs a `command` string, and recovers the string from such a command line."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from traingen.base.shell import SHELL, Script
 
 # The wrapper's `$0`, which tells it whether the script needs `pipefail`.
 _WRAPPER_NAMES = ("traingen-command", "traingen-pipeline")
-# `set -e` passes over a failure left of `&&`. This repeats the list's status as a command of its own.
+# `set -e` ignores a failure to the left of `&&`. This repeats the list's status as a separate command.
 _CHECK_STATUS = "; (exit $?)"
 # What `exec` cannot start: the shell's own commands and keywords.
 _BUILT_IN = re.compile(
@@ -49,7 +49,7 @@ def command_line(text: str, has_args: bool, wrapper: str) -> list[str]:
 
 
 def is_program(script: Script) -> bool:
-    """Whether the script only starts one program, which is not a shell."""
+    """Return whether the script only starts one program, which is not a shell."""
     name = simple[0].text.strip("\"'") if (simple := script.simple_command()) and simple[0].kind == "word" else ""
     is_known = bool(name) and "$" not in name  # a variable may hold anything
     return is_known and not (_BUILT_IN.fullmatch(name) or SHELL.fullmatch(name) or name.endswith(".sh"))

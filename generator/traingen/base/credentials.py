@@ -1,6 +1,6 @@
 """Recognizes credentials in text and in plain data, and masks them.
 
-What is found here is refused and cannot be silenced, so every pattern must be certain.
+A match is an error that cannot be silenced, so no pattern may have false positives.
 """
 
 import re
@@ -15,6 +15,8 @@ PRIVATE_KEY = "a private key"
 
 
 class Credential(NamedTuple):
+    """A secret value that was found in text or data."""
+
     #: What it is, for a message: "a password in a URL".
     kind: str
     value: str

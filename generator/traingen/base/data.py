@@ -1,4 +1,4 @@
-"""Plain data, as JSON would hold it, and paths into it."""
+"""Helpers for plain data, such as JSON holds, and for paths into it."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _SIMPLE_KEY = re.compile(r"[A-Za-z_][\w-]*")
 
 
 def dig(value: Any, *path: str | int, default: Any = None) -> Any:
-    """The value at `path`, or `default` where a step is missing, null or of another type."""
+    """Return the value at `path`, or `default` where a step is missing, null or of another type."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)
@@ -23,7 +23,7 @@ def dig(value: Any, *path: str | int, default: Any = None) -> Any:
 
 
 def clone(value: Any) -> Any:
-    """A deep copy; several times faster than `copy.deepcopy`."""
+    """Return a deep copy. This is several times faster than `copy.deepcopy`."""
     kind = type(value)
     if kind is dict:
         return {key: item if type(item) is str else clone(item) for key, item in value.items()}
@@ -33,12 +33,12 @@ def clone(value: Any) -> Any:
 
 
 def present(**fields: Any) -> Data:
-    """The fields that hold something: None, "" and empty collections are left out, 0 and False stay."""
+    """Return the fields that have a value. None, "" and empty collections are dropped; 0 and False are kept."""
     return {key: value for key, value in fields.items() if value or value == 0}
 
 
 def format_path(path: Iterable[str | int]) -> str:
-    """`spec.containers[0].resources.limits["nvidia.com/gpu"]`."""
+    """Format a path as in `spec.containers[0].resources.limits["nvidia.com/gpu"]`."""
     text = ""
     for step in path:
         if isinstance(step, int):
@@ -51,6 +51,6 @@ def format_path(path: Iterable[str | int]) -> str:
 
 
 def dig_list(value: object, *path: str) -> list[object]:
-    """The list at `path` in data that no schema has passed. Anything else there counts as an empty one."""
+    """Return the list at `path` in unvalidated data, or an empty list if something else is there."""
     items = dig(value, *path)
     return items if isinstance(items, list) else []

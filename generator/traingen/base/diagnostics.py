@@ -10,17 +10,17 @@ ERROR: Final = "error"
 WARNING: Final = "warning"
 NOTE: Final = "note"
 
-#: The folder that marks give to the files that ship with traingen, which a user cannot edit.
+#: The folder name in the marks of files that ship with traingen, which a user cannot edit.
 BUILT_IN = "(built in)"
 
 _LONGEST_LINE = 800
 
 
 class Mark(NamedTuple):
-    """A place in a file. Lines and columns count from 1; a project's files are named from its root, with `/`."""
+    """A position in a file."""
 
-    file: str
-    line: int = 1
+    file: str  # relative to the project's root, with `/`, for a file of the project
+    line: int = 1  # counted from 1, as is `column`
     column: int = 1
 
     @property
@@ -33,6 +33,8 @@ class Mark(NamedTuple):
 
 
 class Diagnostic(NamedTuple):
+    """One reported problem: the rule that found it, its position, and what to tell the user."""
+
     rule: str
     severity: Severity
     file: str
@@ -76,7 +78,7 @@ class Rule:
 
 
 def _clipped(text: str) -> str:
-    """Messages quote what was typed, which may hold a credential and can be of any length."""
+    """Mask and shorten a message. It may quote the user's text, which can hold a credential and be of any length."""
     text = mask(text)
     return text if len(text) <= _LONGEST_LINE else f"{text[:120]}…{text[-120:]}"
 
@@ -85,7 +87,7 @@ _DECLARED: dict[str, Rule] = {}
 
 
 def all_rules() -> dict[str, Rule]:
-    """Every rule by id. Slow: it imports the whole package, since rules are declared where they are checked."""
+    """Return every rule by id. This is slow: rules are declared beside their checks, so it imports every module."""
     import importlib
     import pkgutil
 
@@ -147,7 +149,7 @@ class Report:
 
 
 class InputError(Exception):
-    """Raised where a step cannot go on. Its caller adds the diagnostic to the report and takes up the next input."""
+    """A step cannot continue with its input. The caller reports the diagnostic and goes on to the next input."""
 
     def __init__(self, diagnostic: Diagnostic) -> None:
         super().__init__(diagnostic.message)
@@ -155,4 +157,4 @@ class InputError(Exception):
 
 
 class UsageError(Exception):
-    """The request itself is wrong, not a file: an unknown job, cluster or git ref. Commands exit with 2."""
+    """An argument is wrong, such as an unknown job, cluster or git ref. Commands exit with 2."""

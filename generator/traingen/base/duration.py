@@ -1,4 +1,4 @@
-"""Durations: `90s`, `30m`, `12h`, `3d`, and sums such as `1h30m`."""
+"""Parses and formats durations: `90s`, `30m`, `12h`, `3d`, and sums such as `1h30m`."""
 
 import re
 
@@ -7,7 +7,7 @@ _DURATION = re.compile("".join(f"(?:([0-9]{{1,9}}){unit})?" for unit in _UNITS))
 
 
 def parse_duration(text: str) -> int | None:
-    """Seconds, or None for text that is no duration."""
+    """Return the duration in seconds, or None if the text is not a duration."""
     match = _DURATION.fullmatch(text)
     if not text or not match:
         return None
@@ -15,6 +15,6 @@ def parse_duration(text: str) -> int | None:
 
 
 def format_duration(seconds: int) -> str:
-    """In the largest unit that holds it exactly."""
+    """Format a duration in the largest unit that divides it exactly."""
     unit = next(unit for unit, size in _UNITS.items() if seconds % size == 0 and (seconds or size == 1))
     return f"{seconds // _UNITS[unit]}{unit}"

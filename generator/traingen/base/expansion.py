@@ -1,4 +1,4 @@
-"""Kubernetes' expansion of `$(NAME)` and `$$` in a container's command, arguments and variables.
+"""Expands and escapes `$(NAME)` and `$$` in a container's command, arguments and variables, as Kubernetes does.
 
 It follows `third_party/forked/golang/expansion`. A reference runs to the next `)`, whatever it holds, and an unknown
 one is copied unchanged, so the `$$` in `$(echo $$)` is not an escape.

@@ -1,4 +1,4 @@
-"""Reading input files as people save them, and finding the data that ships with traingen."""
+"""Reads input files in any Unicode encoding, and finds the data that ships with traingen."""
 
 import json
 from pathlib import Path
@@ -10,13 +10,13 @@ FILE_UNREADABLE = Rule(
     "file-unreadable",
     ERROR,
     "A file cannot be read as text",
-    "The file is missing, closed to this user, or in an encoding other than UTF-8, UTF-16 and UTF-32. "
-    "Save it as UTF-8.",
+    "The file is missing, not readable by this user, or in an encoding other than UTF-8, UTF-16 and UTF-32. "
+    "Check its path and permissions, and save it as UTF-8.",
 )
 LIMIT_EXCEEDED = Rule(
     "limit-exceeded",
     ERROR,
-    "An input is past one of traingen's limits",
+    "An input exceeds one of traingen's limits",
     "Files, documents, sweeps, runs and expressions are limited in size, so that no input can hang a commit hook or "
     "exhaust memory. The message gives the limit; split or simplify the input.",
 )
@@ -25,17 +25,17 @@ PROJECT_FILES = ("traingen.yaml", "traingen.yml")
 
 
 def has_had_enough(report: Report, file: str) -> bool:
-    """Whether so many errors are known that looking for more would only keep the user waiting. It then says so."""
+    """Return whether the report has so many errors that checking should stop. If so, add an error that says so."""
     if report.distinct_errors <= limits.ERRORS:
         return False
     message = f"there are more than {limits.ERRORS:,} errors, so the rest was not checked"
     if not any(diagnostic.message == message for diagnostic in report):
-        report.add(LIMIT_EXCEEDED.at(Mark(file), message, hint="mend these first"))
+        report.add(LIMIT_EXCEEDED.at(Mark(file), message, hint="fix these first"))
     return True
 
 
 def read_bytes(path: Path, name: str) -> bytes:
-    """The file's content. `name` is what diagnostics call it. Raises InputError."""
+    """Return a file's content. Diagnostics call the file `name`. Raises InputError."""
     try:
         with path.open("rb") as stream:
             content = stream.read(65536)
@@ -50,7 +50,7 @@ def read_bytes(path: Path, name: str) -> bytes:
 
 
 def decode(content: bytes, name: str) -> str:
-    """Text with `\\n` line ends and no byte-order mark. Raises InputError."""
+    """Decode a file into text with `\\n` line ends and no byte-order mark. Raises InputError."""
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
@@ -74,7 +74,7 @@ def read_text(path: Path, name: str) -> str:
 
 
 def shipped_data(folder: str) -> Path:
-    """`schemas/…` or `runtimes`: inside the installed package, or at the top of the checkout that is being run."""
+    """Return the path of `schemas/…` or `runtimes`, in the installed package or in the checkout that is running."""
     package = Path(__file__).parent.parent
     checkout = package.parent.parent
     if package.parent.name == "generator" and (checkout / "pyproject.toml").is_file():

@@ -1,4 +1,4 @@
-"""The types that Go's YAML reader, and so kubectl and Argo CD, gives to unquoted scalars."""
+"""Converts YAML nodes to data with the types that Go's YAML reader, and so kubectl and Argo CD, gives them."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 @lru_cache(maxsize=4096)
 def read_plain(text: str) -> str | int | float | bool | None:
-    """A whole float such as `1e3` comes back as an int, because that is how it is sent on in JSON."""
+    """Return the value of an unquoted scalar. A float such as `1e3` becomes an int, as it does in kubectl's JSON."""
     if text in WORDS:
         return WORDS[text]
     if text[0] not in "+-.0123456789":
@@ -44,7 +44,7 @@ def read_plain(text: str) -> str | int | float | bool | None:
 
 
 def to_data(node: Node) -> Any:
-    """The JSON that kubectl would send for a manifest. Raises InputError for a value that JSON cannot hold."""
+    """Return the JSON that kubectl would send for a manifest. Raises InputError for a value that JSON cannot hold."""
     if isinstance(node, Scalar):
         if not node.plain:
             return node.text

@@ -30,7 +30,7 @@ EXPRESSION_VALUES = 200_000
 SHIPPED_FILES = 1_000
 SHIPPED_BYTES = 1024 * 1024
 
-# The cluster's own. etcd takes 1.5 MiB, of which defaults, status and the record of who set each field need a part.
+# This limit is the cluster's. etcd accepts 1.5 MiB, of which defaults, status and managed fields need a part.
 OBJECT_BYTES = 1024 * 1024
 # Linux starts no program with a longer argument, or a longer `NAME=value`.
 ARGUMENT_BYTES = 128 * 1024 - 1

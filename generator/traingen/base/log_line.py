@@ -7,7 +7,7 @@ RUNNER = "traingen"
 
 
 class Line(NamedTuple):
-    """`source` is a pod, `pod/container` for any but its main container, or RUNNER."""
+    """A line of output and where it came from."""
 
-    source: str
+    source: str  # a pod, `pod/container` for any container except the main one, or RUNNER
     text: str

@@ -1,4 +1,4 @@
-"""Kubernetes' strategic merge, for pod, Job and JobSet specs."""
+"""Implements Kubernetes' strategic merge for pod, Job and JobSet specs."""
 
 from typing import Any
 
@@ -21,10 +21,11 @@ def merge_key(field: str) -> str | None:
 
 
 def strategic_merge(base: Data, patch: Data, *, append: bool = False) -> Data:
-    """A new value; neither input is changed. `null` deletes a key, and `$patch: delete` or `replace` are honoured.
+    """Return `base` with `patch` applied. Neither input is changed.
 
-    Kubernetes puts a list's new items in front. `append` puts them last instead, so that a patched variable can
-    refer to the ones that were there and a patched init container runs after them.
+    `null` deletes a key, and `$patch: delete` and `$patch: replace` are supported. Kubernetes puts a list's new items
+    first. `append` puts them last instead, so that a patched variable can refer to the existing ones and a patched init
+    container runs after them.
     """
     merged = {} if patch.get("$patch") == "replace" else dict(base)
     for field, value in patch.items():

@@ -1,4 +1,7 @@
-"""Kubernetes' rules for names. Each `*_problem` says what is wrong with a name, as a predicate, or returns None."""
+"""Checks and builds Kubernetes names.
+
+Each `*_problem` function returns None for a valid name, and otherwise the rest of a sentence that starts with the name.
+"""
 
 import hashlib
 import re
@@ -17,20 +20,20 @@ def _too_long(name: str, limit: int) -> str | None:
 
 @lru_cache(maxsize=8192)
 def dns_label_problem(name: str) -> str | None:
-    """RFC 1123 label: namespaces, containers, volumes."""
+    """Check an RFC 1123 label, such as the name of a namespace, container or volume."""
     if name[63:] or _DNS_LABEL.fullmatch(name):
         return _too_long(name, 63)
     return f"must hold only lower-case letters, digits and `-`, {_ENDS}"
 
 
 def rfc1035_label_problem(name: str) -> str | None:
-    """A label that starts with a letter: Services, TrainJobs and the names that JobSet generates."""
+    """Check a label that must start with a letter, such as the name of a Service, a TrainJob or a JobSet's pod."""
     return dns_label_problem(name) or (None if name[0].isalpha() else "must start with a letter")
 
 
 @lru_cache(maxsize=8192)
 def dns_subdomain_problem(name: str) -> str | None:
-    """RFC 1123 subdomain: the names of most objects."""
+    """Check an RFC 1123 subdomain, which is what most objects need as a name."""
     if name[253:] or _DNS_SUBDOMAIN.fullmatch(name):
         return _too_long(name, 253)
     return f"must hold only lower-case letters, digits, `-` and `.`, {_ENDS}"
@@ -38,7 +41,7 @@ def dns_subdomain_problem(name: str) -> str | None:
 
 @lru_cache(maxsize=8192)
 def qualified_name_problem(name: str) -> str | None:
-    """`name` or `example.com/name`: label keys and resource names."""
+    """Check a label key or a resource name, of the form `name` or `example.com/name`."""
     prefix, slash, rest = name.rpartition("/")
     if slash and dns_subdomain_problem(prefix):
         return "must have a lower-case domain name before its one `/`"
@@ -53,7 +56,7 @@ def label_value_problem(value: str) -> str | None:
 
 
 def slug(text: str) -> str:
-    """The nearest spelling of `text` in lower-case letters, digits and `-`."""
+    """Return the nearest spelling of `text` in lower-case letters, digits and `-`."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
 
 
@@ -62,15 +65,15 @@ def short_hash(text: str) -> str:
 
 
 def shorten(name: str, limit: int) -> str:
-    """`name` if it fits, or else its start and a hash of the whole."""
+    """Return `name` if it fits, or else its start and a hash of all of it."""
     return name if len(name) <= limit else f"{name[: limit - 7].rstrip('-.')}-{short_hash(name)}"
 
 
 def variable_prefix(service: str) -> str:
-    """What `<NAME>_HOST` and `<NAME>_PORT` start with."""
+    """Return the `<NAME>` in a service's variables `<NAME>_HOST` and `<NAME>_PORT`."""
     return service.upper().replace("-", "_")
 
 
 def pod_name(role: str, replica: int | str | None, index: int | str) -> str:
-    """The name that users see. `replica` is None where the role has only one Job."""
+    """Return the name that users see. `replica` is None where the role has only one Job."""
     return f"{role}-{index}" if replica is None else f"{role}-{replica}-{index}"

@@ -1,4 +1,4 @@
-"""A YAML document as it was typed: every node knows its place, and scalars are still text."""
+"""The nodes of a parsed YAML document. Every node has a source mark, and scalars are still text."""
 
 from typing import TypeAlias
 
@@ -10,9 +10,10 @@ _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
 class Scalar:
-    """`plain` means unquoted: only such a scalar can be a number, a boolean or null.
+    """A YAML scalar, kept as text.
 
-    `source` is what was typed, where YAML may have joined lines or cut off a comment. Otherwise it is empty.
+    `plain` means unquoted: only such a scalar can be a number, a boolean or null. `source` is the text as typed where
+    YAML may have joined lines or cut off a comment, and is otherwise empty.
     """
 
     __slots__ = ("mark", "plain", "source", "text")
@@ -25,6 +26,8 @@ class Scalar:
 
 
 class Sequence:
+    """A YAML list."""
+
     __slots__ = ("items", "mark")
 
     def __init__(self, items: "list[Node]", mark: Mark) -> None:
@@ -33,7 +36,7 @@ class Sequence:
 
 
 class Mapping:
-    """`keys` holds each key as it was typed, for its mark."""
+    """A YAML map. `entries` holds the values, and `keys` holds the key nodes, which have their own marks."""
 
     __slots__ = ("entries", "keys", "mark")
 
@@ -43,17 +46,17 @@ class Mapping:
         self.mark = mark
 
     def text(self, key: str) -> str | None:
-        """The text of a scalar entry; None for one that is missing, null or a collection."""
+        """Return the text of a scalar entry; None for one that is missing, null or a collection."""
         node = self.entries.get(key)
         return node.text if isinstance(node, Scalar) and not is_null(node) else None
 
     def mapping(self, key: str) -> "Mapping":
-        """An entry that is a mapping, or else an empty one."""
+        """Return an entry that is a mapping, or else an empty one."""
         node = self.entries.get(key)
         return node if isinstance(node, Mapping) else Mapping({}, {}, node.mark if node else self.mark)
 
     def sequence(self, key: str) -> "list[Node]":
-        """The items of an entry that is a list, or else none."""
+        """Return the items of an entry that is a list, or else an empty list."""
         node = self.entries.get(key)
         return node.items if isinstance(node, Sequence) else []
 
@@ -68,7 +71,7 @@ Node: TypeAlias = Scalar | Sequence | Mapping
 
 
 def mapping_of(entries: dict[str, Node], mark: Mark) -> Mapping:
-    """A map that no one typed. Each key stands where its value does."""
+    """Build a map that is in no file. Each key gets the mark of its value."""
     return Mapping(entries, {key: Scalar(key, True, node.mark) for key, node in entries.items()}, mark)
 
 
@@ -77,7 +80,7 @@ def is_null(node: Node) -> bool:
 
 
 def size_of(node: Node) -> int:
-    """In values, as the limits count them. What aliases repeat is counted each time."""
+    """Count a node's values, as `limits` defines them. What an alias repeats is counted each time."""
     if isinstance(node, Scalar):
         return 1 + len(node.text) // CHARACTERS_PER_VALUE
     children = node.items if isinstance(node, Sequence) else node.entries.values()
@@ -88,9 +91,9 @@ def size_of(node: Node) -> int:
 
 
 def mark_at(node: Node, path: FieldPath, *, key: bool = False) -> Mark:
-    """Where `path` was typed, or else the nearest thing above it that was.
+    """Return the mark of `path`, or of its nearest ancestor that is in the document.
 
-    That is a scalar's own place, and the key of a collection; `key` asks for the key in either case.
+    That is a scalar's own mark, or the mark of a collection's key. With `key`, it is the key's mark in both cases.
     """
     mark = node.mark
     for step in path:

@@ -1,4 +1,4 @@
-"""Kubernetes quantities (`500m`, `16Gi`), as exact fractions."""
+"""Parses and formats Kubernetes quantities (`500m`, `16Gi`) as exact fractions."""
 
 import math
 import re
@@ -14,14 +14,14 @@ _LARGEST = 2**63 - 1
 
 
 def parse_quantity(value: object) -> Fraction | None:
-    """What the API server reads from a string or a number, or None where it refuses it."""
+    """Return the value that the API server reads from a string or a number, or None if it refuses it."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
     return _parse(str(value))
 
 
 def amount(value: object) -> Fraction:
-    """The value of a quantity that has been checked already; 0 for one that is absent."""
+    """Return the value of a validated quantity, or 0 if it is absent."""
     return parse_quantity(value) or Fraction(0)
 
 
@@ -42,7 +42,7 @@ def _parse(text: str) -> Fraction | None:
 
 @lru_cache(maxsize=4096, typed=True)
 def canonical(value: str | int | float) -> str:
-    """The spelling that the API server stores, so that Argo CD sees no drift. Raises ValueError."""
+    """Return the spelling that the API server stores, so that Argo CD sees no drift. Raises ValueError."""
     size = parse_quantity(value)
     if size is None:
         raise ValueError(f"{value!r} is not a quantity")
@@ -54,7 +54,7 @@ def canonical(value: str | int | float) -> str:
 
 
 def format_quantity(size: Fraction | int, *, binary: bool = False) -> str:
-    """The canonical spelling of a value, in powers of 1024 if `binary` and if it is a whole number."""
+    """Return the canonical spelling of a value. With `binary`, an integer is written in powers of 1024."""
     if binary and size.denominator == 1 and abs(int(size)) >= 1024:
         number, power = int(size), 0
         while number % 1024 == 0 and power < len(_BINARY) - 1:
@@ -76,11 +76,11 @@ def counts_bytes(resource: str) -> bool:
 
 
 def format_resource(resource: str, size: Fraction | int) -> str:
-    """The canonical spelling of an amount of `resource`, in the units that people use for it."""
+    """Return the canonical spelling of an amount of `resource`, in the units that people use for it."""
     return format_quantity(size, binary=counts_bytes(resource) and size % 1024 == 0 and size % 10**6 != 0)
 
 
 def respell(text: str) -> str | None:
-    """What was probably meant by a size such as `16GB`, `16 GiB` or `16gi`."""
+    """Return what was probably meant by a size such as `16GB`, `16 GiB` or `16gi`."""
     match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([kmgtp])(?:i|ib|b)?", text.strip(), re.IGNORECASE)
     return f"{match[1]}{match[2].upper()}i" if match else None

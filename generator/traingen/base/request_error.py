@@ -1,4 +1,4 @@
-"""The error of this layer that belongs to no line of a file."""
+"""The error for a failure that no file causes, such as a missing program or an unreachable cluster."""
 
 from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Rule
 

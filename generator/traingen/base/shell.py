@@ -13,7 +13,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _CLOSERS = {"$(": ")", "${": "}", '"': '"', "`": "`"}
 _BLOCKS = {"(": ")", "{": "}", "if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done"}
 _BEFORE_COMMAND = frozenset(("then", "elif", "else", "do"))
-# Commands whose failure is an answer, as in `[ -f x ] && rm x`.
+# Commands whose failure is an expected result, as in `[ -f x ] && rm x`.
 _TESTS = frozenset(("!", "[", "[[", "((", "test", "grep", "command", "type", "which", "hash", "cmp", "pgrep"))
 
 
@@ -32,7 +32,7 @@ class Script:
         #: The positional parameters that the shell expands: `@`, `*` and numbers.
         self.parameters: set[str] = set()
         self.has_pipe = False
-        #: False if a quote or substitution seems to stay open. The tokens are then not to be trusted.
+        #: False if a quote or substitution is not closed. The tokens are then unreliable.
         self.is_complete = True
         self.tokens = list(self._read_tokens())
 

@@ -1,4 +1,4 @@
-"""Small pieces of English for messages."""
+"""Builds phrases for messages: lists, counts, articles and spelling suggestions."""
 
 from bisect import bisect
 from collections.abc import Iterable
@@ -8,12 +8,12 @@ _MOST_COMPARED = 300
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is probably a misspelling of."""
+    """Return the choice that `word` is probably a misspelling of."""
     import difflib
 
     by_lower = {choice.lower(): choice for choice in sorted(choices)}
     word, compared = word.lower()[:100], list(by_lower)
-    if len(compared) > _MOST_COMPARED:  # comparing is slow, so among thousands only the neighbours in the alphabet are
+    if len(compared) > _MOST_COMPARED:  # comparing is slow, so compare only the alphabetical neighbours
         compared.sort()
         place = bisect(compared, word)
         compared = compared[max(place - 20, 0) : place + 20]
@@ -22,7 +22,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, choices: Iterable[str], what: str = "choices") -> str:
-    """A hint for an unknown name: the likely one, or else the known ones."""
+    """Return a hint for an unknown name: the closest choice, or else a list of the choices."""
     known = sorted(choices)
     match = closest(word, known)
     if match is None:
@@ -33,7 +33,7 @@ def suggest(word: str, choices: Iterable[str], what: str = "choices") -> str:
 
 
 def listing(items: Iterable[str], conjunction: str = "and") -> str:
-    """`a, b and c`, cut short when there are many."""
+    """Join items as `a, b and c`. A long list is shortened."""
     words = list(items)
     if len(words) > _MOST_LISTED:
         words[_MOST_LISTED - 1 :] = [f"{len(words) - _MOST_LISTED + 1} more"]
@@ -43,11 +43,11 @@ def listing(items: Iterable[str], conjunction: str = "and") -> str:
 
 
 def indefinite(noun: str) -> str:
-    """`a TrainJob`, `an Overlay`, and by the sound of its first letter `an MPIJob`."""
+    """Put `a` or `an` before a noun, by its sound: `a TrainJob`, `an Overlay`, `an MPIJob`."""
     vowel_sounds = "AEFHILMNORSX" if noun[:2].isupper() else "AEIOaeio"
     return f"{'an' if noun[:1] and noun[0] in vowel_sounds else 'a'} {noun}"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """`1 node`, `2 nodes`."""
+    """Format a number with its noun: `1 node`, `2 nodes`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,4 +1,4 @@
-"""Small edits to a YAML file that leave every other byte as it was."""
+"""Makes small edits to a YAML file, and leaves every other byte unchanged."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 
 
 class Edit(NamedTuple):
-    """`text` takes the place of the characters from `start` to `end`."""
+    """A replacement of the characters from `start` to `end` with `text`."""
 
     start: int
     end: int
@@ -23,7 +23,7 @@ class Edit(NamedTuple):
 
 
 class Span:
-    """A value as it stands in the text. `end` is that of its last word, not of the comments after it."""
+    """The position of a value in the text. `end` excludes the comments after it."""
 
     def __init__(self, event: Any) -> None:
         self.event = event
@@ -65,7 +65,7 @@ class Editor:
                     stack.append(span)
 
     def set(self, mark: Mark, key: str, value: int | str) -> None:
-        """Sets a field of the map at `mark`. A new one goes after `name`."""
+        """Set a field of the map at `mark`. A new one goes after `name`."""
         parent = self._maps[mark.line, mark.column]
         text = json.dumps(value) if self._is_json(parent) else inline(value)
         if key not in parent.entries:
@@ -77,7 +77,7 @@ class Editor:
         self._edits.append(Edit(old.start, end, f"{' ' if old.start == end else ''}{anchor}{text}"))
 
     def append(self, mark: Mark, key: str, items: list[Any], after: str) -> None:
-        """Adds items, each on one line, to a list in the map at `mark`. A new list goes after the field `after`."""
+        """Add items, each on one line, to a list in the map at `mark`. A new list goes after the field `after`."""
         parent = self._maps[mark.line, mark.column]
         texts = [json.dumps(item) if self._is_json(parent) else flow(item) for item in items]
         name, old = parent.entries.get(key, (None, None))

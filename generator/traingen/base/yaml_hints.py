@@ -1,4 +1,4 @@
-"""Names the cause of a YAML error, where the parser only names the place at which it gave up."""
+"""Finds the cause of a YAML error. The parser only reports the position at which it stopped."""
 
 import re
 
@@ -12,12 +12,12 @@ YAML_SYNTAX = Rule(
     ERROR,
     "A file is not valid YAML",
     "The usual causes are a tab in the indentation, a conflict marker, an unquoted `${{` inside `{…}` or `[…]`, and "
-    "an unquoted value that holds `: `. The message names the cause where it can be told.",
+    "an unquoted value that holds `: `. Fix the cause that the message names.",
 )
 LOOKALIKE = Rule(
     "lookalike-character",
     ERROR,
-    "A curly quote or an invisible character stands where YAML syntax was meant",
+    "A curly quote or an invisible character is used in place of YAML syntax",
     "Chat programs and word processors replace quotes and spaces with characters that YAML reads as ordinary "
     "letters, so they would become part of a key or value. Retype them; if the character is meant, put the value "
     "in straight quotes.",
@@ -51,7 +51,7 @@ _CAUSES = (
 
 
 def invisible_character(scalar: Scalar) -> Diagnostic | None:
-    """The problem with an unquoted scalar that holds a look-alike of YAML's own syntax."""
+    """Return an error if an unquoted scalar holds a character that only looks like YAML syntax."""
     text = scalar.text
     if text.isascii():
         return None
@@ -65,7 +65,7 @@ def invisible_character(scalar: Scalar) -> Diagnostic | None:
 
 
 def as_meant(text: str) -> str:
-    """Without the look-alikes, so that one that has been reported does not make a name unknown as well."""
+    """Remove look-alike characters, so that one that has been reported does not also make a name unknown."""
     return re.sub(_ANY_INVISIBLE, lambda found: " " if found[0].isspace() else "", text).strip(f" {_CURLY}") or text
 
 

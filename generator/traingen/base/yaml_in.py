@@ -1,4 +1,4 @@
-"""YAML text to marked nodes. It builds them from libyaml's events, so no input can exhaust the stack."""
+"""Parses YAML text into marked nodes. It reads libyaml's events without recursion, so the stack cannot overflow."""
 
 import re
 from collections.abc import Callable
@@ -27,15 +27,15 @@ _DOCUMENT_START = re.compile(r"^(?=---(?:[ \t]|$))", re.MULTILINE)
 
 
 class Document(NamedTuple):
-    """`root` is None when the document could not be parsed; `source` is then its text."""
+    """One document of a YAML stream, with its errors."""
 
-    root: Node | None
+    root: Node | None  # None if the document could not be parsed
     problems: tuple[Diagnostic, ...] = ()
-    source: str = ""
+    source: str = ""  # the text of a document that could not be parsed
 
 
 def parse(text: str, file: str) -> list[Document]:
-    """The documents of a stream, without the empty ones. One that is broken does not hide the others."""
+    """Return the non-empty documents of a stream. An invalid document does not hide the others."""
     try:
         return _Builder(file).documents(text)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Plain data to YAML that Python's reader and Go's reader both read back unchanged. Keys keep their order."""
+"""Writes plain data as YAML that Python's and Go's readers both read back unchanged. Keys keep their order."""
 
 import re
 from collections.abc import Container, Iterable
@@ -43,7 +43,7 @@ def dump_all(values: Iterable[Any]) -> str:
 
 
 def inline(value: Any) -> str:
-    """A scalar or an empty collection on one line, for block context."""
+    """Write a scalar or an empty collection on one line, for block context."""
     if isinstance(value, str):
         text = _inline_cache.get(value)
         if text is None:
@@ -89,7 +89,7 @@ def quoted(text: str) -> str:
 
 
 def _mapping(mapping: dict[str, Any], prefix: str, indent: str, lines: list[str]) -> None:
-    """`prefix` starts the first line, where it may hold the dash of a list item, and `indent` the others."""
+    """Append a map's lines. `prefix` starts the first and may hold a list item's dash; `indent` starts the others."""
     known = _inline_cache.get
     for key, value in mapping.items():
         name = known(key) or inline(key)

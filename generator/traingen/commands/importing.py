@@ -1,4 +1,4 @@
-"""`import`: from files to a stream of specs, or into a project, of which nothing is overwritten."""
+"""Implements `traingen import`, which prints specs or adds them to a project. It never overwrites a file."""
 
 import errno
 import os
@@ -41,25 +41,22 @@ revision: main
 
 
 class Request(NamedTuple):
-    """`values` fill in `${NAME}`. `profile` is for a cluster file that has yet to be made."""
+    """The arguments of an import."""
 
     paths: tuple[str, ...]
     stdin: bytes
-    values: Map[str, str]
+    values: Map[str, str]  # the values for `${NAME}`
     team: str | None
     cluster: str | None
-    profile: str
+    profile: str  # the profile of a new cluster file
 
 
 class ImportResult(NamedTuple):
-    """`files` is by path in a project: each document's text, or once written, `created` or `extended`.
+    """The outcome of an import."""
 
-    `texts` are the inputs.
-    """
-
-    files: dict[str, str]
+    files: dict[str, str]  # by path in a project: each document's text or, once written, `created` or `extended`
     report: Report
-    texts: dict[str, str]
+    texts: dict[str, str]  # the inputs, by file name
 
 
 def import_to_stream(request: Request) -> ImportResult:
@@ -77,7 +74,7 @@ def import_to_stream(request: Request) -> ImportResult:
 
 
 def import_into(root: Path, request: Request) -> ImportResult:
-    """All that could be imported is written, or else nothing. Raises UsageError."""
+    """Write everything that could be imported into a project, or else nothing. Raises UsageError."""
     report = Report()
     texts = _read_inputs(request, report)
     project = None
@@ -123,7 +120,7 @@ def _read_inputs(request: Request, report: Report) -> dict[str, str]:
 
 
 def _from_outside(diagnostics: Iterable[Diagnostic], root: Path) -> Report:
-    """A project's files are named from its root, and the manifests from the working directory."""
+    """Name a project's files from the working directory, as the manifests are named."""
     return Report(diagnostic._replace(file=(root / diagnostic.file).as_posix()) for diagnostic in diagnostics)
 
 
@@ -160,7 +157,7 @@ def _sections(imported: Imported, report: Report) -> Sections:
 
 
 def _report_needs(imported: Imported, report: Report) -> None:
-    """With no cluster file to draft them in, a namespace, a queue and a priority are said here."""
+    """Report the teams and priorities that the cluster file needs, when there is no cluster file to draft them in."""
     for section, entries in drafts(imported.site).items():
         for name, (entry, flag) in entries.items():
             message = f"the cluster file needs `{name}: {flow_text(entry.value)}` under `{section}`"

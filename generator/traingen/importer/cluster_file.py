@@ -1,4 +1,4 @@
-"""Adds drafted entries to a cluster file. It only inserts, so every byte that was there stays."""
+"""Adds drafted entries to a cluster file, and leaves every existing byte unchanged."""
 
 import json
 from collections.abc import Mapping as Map
@@ -20,11 +20,13 @@ CANNOT_WRITE = Rule(
     ERROR,
     "An import cannot be added to the project",
     "A file cannot be written, or the cluster file is laid out so that nothing can be inserted into it without a "
-    "change of meaning, as when a section is an alias. The project is left as it was.",
+    "change of meaning, as when a section is an alias. Nothing is written. Fix the cause, and import again.",
 )
 
 
 class Entry(NamedTuple):
+    """A value to add to a section of the cluster file, with the comments above it."""
+
     value: Any
     comments: tuple[str, ...] = ()
 

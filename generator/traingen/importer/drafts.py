@@ -1,4 +1,4 @@
-"""Drafted pools, priorities and teams as entries of the cluster file, each flagged for the user to check."""
+"""Drafts the cluster file's entries for new pools, priorities and teams, each with a warning to check it."""
 
 import math
 from typing import NamedTuple
@@ -17,17 +17,19 @@ DRAFTED = Rule(
     WARNING,
     "A team, pool or priority was drafted for the cluster file",
     "Manifests say what pods ask for, and not what the nodes have. A draft is just enough for the imported jobs to "
-    "render. Put the real figures in: a job that gives no `cpu` or `memory` gets its share of a node from them.",
+    "render. Enter the real figures: a job that gives no `cpu` or `memory` gets its share of a node from them.",
 )
 
 
 class Drafted(NamedTuple):
+    """A drafted entry, and the warning that tells the user to check it."""
+
     entry: Entry
     flag: Diagnostic
 
 
 def drafts(site: Site) -> dict[str, dict[str, Drafted]]:
-    """By section of the cluster file, and by name."""
+    """Return the drafts by section of the cluster file, and then by name."""
     return {
         "pools": {pool.name: _pool(pool, pool.origin) for pool in site.pools.values() if pool.origin},
         "priorities": {name: _priority(name, *known) for name, known in site.priorities.items()},
@@ -69,7 +71,7 @@ def _pool(pool: SitePool, origin: Mark) -> Drafted:
 
 
 def _card(resource: str, labels: dict[str, str]) -> str | Data:
-    """Takes the label that names the card out of `labels`."""
+    """Return a pool's `gpu` field, and remove the label that names the GPU model from `labels`."""
     vendor = "amd" if resource == unnamed_card("amd").resource else "nvidia"
     product = labels.pop(unnamed_card(vendor).label, None)
     if resource == NVIDIA_RESOURCE and (card := card_for_product(product or "")):

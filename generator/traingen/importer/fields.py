@@ -1,4 +1,4 @@
-"""Reads a manifest field by field and remembers what was read, so that nothing can be left behind unnoticed."""
+"""Reads a manifest field by field and records what was read, so that every unread field can be reported."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -62,7 +62,7 @@ class Fields:
         return {name: inner.text(name) for name in inner.node.entries}
 
     def child(self, key: str) -> "Fields":
-        """An empty one where the field is absent."""
+        """Return a nested map, which is empty if the field is absent."""
         node = self._take(key) or Mapping({}, {}, self.place)
         if not isinstance(node, Mapping):
             raise self.wrong(key, "a map")
@@ -77,16 +77,16 @@ class Fields:
         return children
 
     def data(self, key: str) -> Any:
-        """A piece of a Kubernetes object, whole. Strings are as typed, even where they look like numbers."""
+        """Return a whole part of a Kubernetes object. Strings stay as typed, even where they look like numbers."""
         node = self._take(key)
         return None if node is None else _without_nulls(kubernetes_data(node, key))
 
     def rest(self) -> Data:
-        """All that has not been read yet, as data."""
+        """Return every field that has not been read yet, as data."""
         return {key: self.data(key) for key in self if key not in self._asked}
 
     def skip(self, *keys: str) -> None:
-        """For fields that say nothing about the job, such as those that the API server adds."""
+        """Mark fields as read that say nothing about the job, such as those that the API server adds."""
         self._asked.update(keys)
 
     def drop(self, key: str, why: str, notes: Notes, hint: str = "") -> None:
@@ -96,7 +96,7 @@ class Fields:
             notes.dropped(self.mark(key), what, why, hint, format_path((*self.path, key)))
 
     def drop_unread(self, notes: Notes) -> None:
-        """Reports every field, at any depth, that no reader asked for."""
+        """Report every field, at any depth, that no reader asked for."""
         known = sorted(self._asked)
         for key in self:
             if key not in known:
@@ -124,7 +124,7 @@ class Fields:
 
 
 def _without_nulls(value: Any) -> Any:
-    """To the API server a null field is an absent one, but in a `patch` it would delete something."""
+    """Remove nulls. The API server treats a null field as absent, but in a `patch` it would delete something."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""The form that every source is read into. Passes move what they understand from its pods into its `fields`."""
+"""The model that every kind of job is read into. Passes move what they recognize from its pods into its `fields`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -19,17 +19,13 @@ from traingen.language.runtime import Runtimes
 
 @dataclass(eq=False)
 class Role:
-    """Pods that are alike: a replica type of the v1 APIs, or a replicated job.
+    """A group of identical pods: a replica type of the v1 APIs, or a replicated job."""
 
-    `container` is the main one, and `pod` the rest of the pod's spec. `name` is the source's; `new_name` and `purpose`
-    say what the role is in the spec.
-    """
-
-    name: str
+    name: str  # the name in the manifest
     mark: Mark
     count: int = 1
-    container: Data = field(default_factory=dict)
-    pod: Data = field(default_factory=dict)
+    container: Data = field(default_factory=dict)  # the main container
+    pod: Data = field(default_factory=dict)  # the rest of the pod's spec
     job: Data = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
@@ -37,14 +33,14 @@ class Role:
     replicas: int = 1
     waits_for: dict[str, str] = field(default_factory=dict)
     ancestor: str = ""
-    new_name: str = NODE
-    purpose: Literal["main", "role", "step", "service"] = "role"
+    new_name: str = NODE  # the name in the spec
+    purpose: Literal["main", "role", "step", "service"] = "role"  # what the role becomes in the spec
     finishes: bool = True
     requests: dict[str, Fraction] = field(default_factory=dict)
     fields: Data = field(default_factory=dict)
 
     def at(self, *key: str) -> Mark:
-        """Where a field of the pod or its container was typed: `at("command")`, `at("env", "RANK")`."""
+        """Return the mark of a field of the pod or its container, as in `at("command")` or `at("env", "RANK")`."""
         return self.marks.get(key) or self.marks.get(key[:1]) or self.mark
 
     @property
@@ -68,7 +64,7 @@ class Role:
         take(self.container, "env", lambda item: item["name"] in names)
 
     def take_mount(self, path: str) -> Data | None:
-        """Removes the mount at `path`, and its volume unless another mount needs it. Returns the volume."""
+        """Remove the mount at `path`, and its volume unless another mount needs it. Return the volume."""
         mounts = take(self.container, "volumeMounts", lambda mount: mount["mountPath"].rstrip("/") == path.rstrip("/"))
         volume = self.volume(mounts[0]["name"]) if mounts else None
         if volume and not any(mount["name"] == volume["name"] for mount in self.all_mounts()):
@@ -91,11 +87,7 @@ class Role:
 
 @dataclass(eq=False)
 class Workload:
-    """A job, or a runtime that jobs may share.
-
-    `fields` are job fields, `runtime` what the job needs of a Runtime beyond its `framework`, and `job_set` what is
-    left of a JobSet's spec.
-    """
+    """A job, or a runtime that jobs may share."""
 
     kind: str
     api_version: str
@@ -107,20 +99,20 @@ class Workload:
     notes: Notes = field(default_factory=Notes)
     framework: str = "plain"
     roles: list[Role] = field(default_factory=list)
-    job_set: Data = field(default_factory=dict)
+    job_set: Data = field(default_factory=dict)  # the part of a JobSet's spec that no pass has recognized
     marks: dict[str, Mark] = field(default_factory=dict)
     suspended: bool = False
     #: As typed: a number, or one of Trainer's words.
     processes: str = ""
     ranks_per_pod: int = 1
     launcher_trains: bool = False
-    #: The runtime that a TrainJob names, and whether its pods had to be assumed for want of its manifest.
+    #: The runtime that a TrainJob names, and whether its pods were assumed because its manifest is missing.
     runtime_name: str = ""
     runtime_assumed: bool = False
     #: For `dataset` and `model`: the `env` and `envFrom` that a TrainJob gives to the initializer.
     downloads: dict[str, Data] = field(default_factory=dict)
-    fields: Data = field(default_factory=dict)
-    runtime: Data = field(default_factory=dict)
+    fields: Data = field(default_factory=dict)  # the job fields that are known so far
+    runtime: Data = field(default_factory=dict)  # what the job needs of a Runtime, besides its `framework`
     files: dict[str, bytes] = field(default_factory=dict)
 
     def at(self, key: str) -> Mark:
@@ -153,17 +145,17 @@ class Workload:
 
 @cache
 def built_in_only() -> Runtimes:
-    """The runtimes where there is no project."""
+    """Return the built-in runtimes, for an import with no project."""
     return Runtimes({}, [], Settings(default_profile()))
 
 
 def as_count(text: str) -> int | None:
-    """A number of 1 or more."""
+    """Parse an integer of 1 or more."""
     return int(text) if re.fullmatch("0{0,11}[1-9][0-9]{0,8}", text) else None
 
 
 def take(owner: Data, key: str, wanted: Callable[[Data], object]) -> list[Data]:
-    """Removes the wanted items from the list `owner[key]`, and the list itself once it is empty."""
+    """Remove the wanted items from the list `owner[key]`, and the list itself once it is empty."""
     taken: list[Data] = []
     kept: list[Data] = []
     for item in owner.get(key, ()):

@@ -1,4 +1,4 @@
-"""Each difference between a source and its spec is a diagnostic at the source's line, and a comment in the spec."""
+"""Records each difference between a manifest and its spec, as a diagnostic and as a comment in the spec."""
 
 from traingen.base.credentials import mask
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, InputError, Mark, Rule
@@ -6,9 +6,9 @@ from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, InputErr
 INVALID = Rule(
     "import-invalid",
     ERROR,
-    "A manifest cannot be imported as it stands",
-    "It lacks something that every job needs, or a field has a value of the wrong type. Mend the line and import it "
-    "again. The other documents are imported all the same.",
+    "A manifest is incomplete or invalid",
+    "It lacks something that every job needs, or a field has a value of the wrong type. Fix the line and import it "
+    "again. The other documents are still imported.",
 )
 DROPPED = Rule(
     "import-dropped",
@@ -22,7 +22,7 @@ CHANGED = Rule(
     WARNING,
     "A setting of the source is carried over with another meaning",
     "The spec says the nearest thing that the language has, and keeps a comment about the difference. Check that the "
-    "job can live with it.",
+    "job tolerates it.",
 )
 DIFFERS = Rule(
     "import-differs",
@@ -34,7 +34,7 @@ DIFFERS = Rule(
 
 
 def short_place(mark: Mark) -> str:
-    """For a comment, which outlives the folder that the manifest was read from."""
+    """Format a mark for a comment. It omits the folder, which the comment outlives."""
     return f"{mark.file.rpartition('/')[2]}:{mark.line}"
 
 
@@ -49,7 +49,7 @@ class Notes:
         self._items: dict[str, Diagnostic] = {}
 
     def add(self, diagnostic: Diagnostic) -> None:
-        """The same thing said of several roles is said once."""
+        """Add a diagnostic, unless its message is already there, as it may be for another role."""
         self._items.setdefault(diagnostic.message, diagnostic)
 
     def dropped(self, mark: Mark, what: str, why: str, hint: str = "", path: str = "") -> None:

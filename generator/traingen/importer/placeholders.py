@@ -1,4 +1,4 @@
-"""Manifests that are templates: `${VAR}` for envsubst, `{{ }}` for Helm, `<your-project>` for the reader."""
+"""Finds the placeholders in manifests that are templates: `${VAR}`, Helm's `{{ }}`, and text like `<your-project>`."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ PLACEHOLDER = Rule(
     "import-placeholder",
     WARNING,
     "A value looks like a placeholder that was never filled in",
-    "Kubernetes does not expand `${NAME}`, and neither does traingen, so the text is imported as it stands. Import "
+    "Kubernetes does not expand `${NAME}`, and neither does traingen, so the text is imported unchanged. Import "
     "again with `--set NAME=VALUE`, or edit the spec; `vars` and `${{ vars.name }}` do the same job there.",
 )
 
@@ -40,7 +40,7 @@ _SHELL_FLAG = re.compile(r"-[a-z]*c[a-z]*")
 
 
 def fill(text: str, values: Map[str, str]) -> str:
-    """As envsubst would, but only for the given names, so that a script's own variables stay."""
+    """Replace variables as envsubst does, but only the given ones, so that a script's own variables stay."""
     return _VARIABLE.sub(lambda match: values.get(match["braced"] or match["bare"], match[0]), text)
 
 
@@ -49,7 +49,7 @@ def holds_placeholder(text: str) -> bool:
 
 
 def explain_template(text: str, file: str) -> Diagnostic | None:
-    """For a file that did not parse: whether that is because it is a template."""
+    """Return an error if a file that did not parse is a Helm or Jinja template."""
     match = _HELM.search(text)
     if not match:
         return None
@@ -59,7 +59,7 @@ def explain_template(text: str, file: str) -> Diagnostic | None:
 
 
 def explain_missing_lines(lines: list[str], file: str, failed_at: int) -> Diagnostic | None:
-    """For a file that did not parse: whether a variable stands for whole lines just where it failed."""
+    """Return an error if a file failed to parse at a variable that stands for whole lines."""
     for number in range(max(failed_at - 1, 1), min(failed_at, len(lines)) + 1):
         if match := _OWN_LINE.match(lines[number - 1].rstrip()):
             message = f"`{match[0].strip()}` is a placeholder where lines of YAML are needed"
@@ -69,10 +69,10 @@ def explain_missing_lines(lines: list[str], file: str, failed_at: int) -> Diagno
 
 
 def check_placeholders(document: Mapping, notes: Notes) -> None:
-    """Raises InputError for placeholders in place of numbers, and notes the others."""
+    """Raise InputError for a placeholder in place of a number, and add a note for any other."""
     found = list(_find(document, ""))
     names = " ".join(dict.fromkeys(f"--set {name}=…" for _, _, match in found if (name := _name(match))))
-    hint = f"import it with `{names}`" if names else "write the real values in"
+    hint = f"import it with `{names}`" if names else "enter the real values"
     numbers = [(mark, match) for key, mark, match in found if key in _NUMBERS]
     shown = numbers or [(mark, match) for _, mark, match in found]
     words = list(dict.fromkeys(f"`{match[0]}`" for _, match in shown))

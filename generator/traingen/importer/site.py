@@ -1,4 +1,4 @@
-"""The cluster as the importer sees it: the pools, teams and priorities that it has, and those drafted for it."""
+"""Holds the target cluster's pools, teams and priorities: those that exist, and those that the import drafts."""
 
 import re
 from collections.abc import Collection
@@ -18,28 +18,28 @@ GUESS_PER_GPU = {"cpu": Fraction(4), "memory": Fraction(16 * 2**30)}
 
 
 class Sharing(NamedTuple):
-    """A pool's `field: value`, the slices that one card then gives, and the node label that this implies."""
+    """How a pool shares its GPUs."""
 
-    field: str
+    field: str  # the pool's field that is set to `value`
     value: str | int
-    slices: int
-    label: str
+    slices: int  # how many slices one GPU gives
+    label: str  # the node label that this implies
 
 
 @dataclass(eq=False)
 class SitePool:
-    """`origin` is the place that a drafted pool was made from; its `capacity` grows to hold the imported pods."""
+    """An existing or drafted pool."""
 
     name: str
     gpu_resource: str | None
     selector: dict[str, str]
     tolerations: list[Data]
-    capacity: dict[str, Fraction]
+    capacity: dict[str, Fraction]  # in a drafted pool, it grows to hold the imported pods
     opt_in: bool = False
     topology: dict[str, str] = field(default_factory=dict)
     flavor: str = ""
     fabric: Fabric | None = None
-    origin: Mark | None = None
+    origin: Mark | None = None  # where a drafted pool came from
     has_quota: bool = False
     per_gpu: dict[str, Fraction] = field(default_factory=GUESS_PER_GPU.copy)
 
@@ -51,12 +51,12 @@ class SitePool:
 
     @property
     def own_toleration(self) -> Data:
-        """What a GPU pool tolerates without being told."""
+        """The toleration that every GPU pool has by default."""
         return toleration_of(NVIDIA_RESOURCE if self.sharing else self.gpu_resource or "")
 
     @property
     def sharing(self) -> Sharing | None:
-        """How the cards are shared, where the nodes have the labels that traingen would select them by."""
+        """How the GPUs are shared, if the nodes have the labels by which traingen would select them."""
         resource, card = self.gpu_resource or "", card_for_product(self.selector.get(unnamed_card().label, ""))
         profile = resource.removeprefix("nvidia.com/mig-")
         if card and profile in card.mig and self.selector.get(MIG_LABEL) == f"all-{profile}":
@@ -76,18 +76,18 @@ class SitePool:
 
 @dataclass(eq=False)
 class SiteTeam:
-    """`pools` are those that its quota allows, or none for all. A drafted team has an `origin` and `settings`."""
+    """An existing or drafted team."""
 
     name: str
     namespace: str
     queue: str | None = None
-    pools: tuple[str, ...] = ()
-    origin: Mark | None = None
+    pools: tuple[str, ...] = ()  # the pools that its quota allows; empty for all
+    origin: Mark | None = None  # set for a drafted team, as is `settings`
     settings: Data = field(default_factory=dict)
 
 
 class Site:
-    """`drafts_pools` is off where no cluster file is written: node selectors then stay with the job."""
+    """The target cluster. Without `drafts_pools`, no cluster file is written, and node selectors stay with the job."""
 
     def __init__(self, cluster: Cluster | None, *, drafts_pools: bool) -> None:
         self.cluster = cluster
@@ -95,7 +95,7 @@ class Site:
         self.cohort = cluster.cohort if cluster else None
         self.pools: dict[str, SitePool] = {}
         self.teams: dict[str, SiteTeam] = {}
-        #: Those that the cluster file lacks, each with its value if that is known.
+        #: The priorities that the cluster file lacks, each with its value if that is known.
         self.priorities: dict[str, tuple[int | None, Mark]] = {}
         for pool in cluster.pools.values() if cluster else ():
             self.pools[pool.name] = SitePool(
@@ -130,6 +130,6 @@ def is_gpu(resource: str) -> bool:
 
 
 def toleration_of(key: str, value: str | None = None, effect: str = "NoSchedule") -> Data:
-    """What a pod gets for one of its pool's `taints`."""
+    """Return the toleration that a pod gets for one of its pool's `taints`."""
     match = {"operator": "Equal", "value": value} if value else {"operator": "Exists"}
     return {"key": key, **match, "effect": effect}

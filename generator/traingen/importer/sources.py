@@ -26,13 +26,13 @@ FOREIGN = Rule(
     WARNING,
     "An object has the kind of a job, but belongs to another project's API",
     "Several operators have a `PyTorchJob` or a `TrainJob` of their own, with other fields and meanings. It is left "
-    "alone rather than misread.",
+    "out. If you need the job, write its spec by hand.",
 )
 SKIPPED = Rule(
     "import-skipped",
     NOTE,
     "A document is neither a job, a runtime nor a queue",
-    "Nothing is made of it. An object that the jobs need, such as a claim or a ConfigMap, can stay where it is or go "
+    "It is not imported. An object that the jobs need, such as a claim or a ConfigMap, can stay where it is or go "
     "into `overlays/<cluster>/manifests/`.",
 )
 
@@ -70,7 +70,7 @@ class Source(NamedTuple):
         return f"{self.kind} `{self.name}`" if self.name else indefinite(self.kind)
 
     def read(self) -> Fields:
-        """Its fields, without those that the API server adds to a live object."""
+        """Return the document's fields, without those that the API server adds to a live object."""
         root = Fields(self.node, mark=self.mark)
         root.skip("apiVersion", "kind", "status")
         metadata = root.child("metadata")
@@ -94,7 +94,7 @@ class Sources:
         return found
 
     def find(self, kind: str, name: str, namespace: str = "") -> Source | None:
-        """A manifest without a namespace is taken to be in the namespace of whatever refers to it."""
+        """Find a document. One with no namespace counts as being in the namespace of whatever refers to it."""
         source = self._named.get((kind, namespace, name)) or self._named.get((kind, "", name))
         if source is None and not namespace:
             source = next((other for other in self._all if (other.kind, other.name) == (kind, name)), None)

@@ -1,4 +1,4 @@
-"""Documents of the language as a person would type them: small maps and lists on one line, and few quotes."""
+"""Writes specs as a person would type them: small maps and lists on one line, and few quotes."""
 
 import re
 import textwrap
@@ -19,7 +19,7 @@ _SCRIPT = re.compile(r"(?s).*\n[^\n]*\S[^\S\n]*\n?|[^\n]*\S[^\S\n]*\n")
 _LONE_SPACE = re.compile(r"(?<=\S) (?=\S)")
 # A scalar means what was typed, so here a number needs no quotes to stay text.
 _BARE_NUMBERS = frozenset(("command", "args", "launcherArgs", "env", "cpu", "resources", "quota"))
-# Maps whose entries are things of their own, and read better one to a line.
+# Maps whose entries are separate things, and are easier to read one to a line.
 _ONE_TO_A_LINE = frozenset(("patch", "roles", "services", "defaults", "pools", "teams", "before"))
 
 
@@ -37,13 +37,13 @@ def comment_lines(comment: str, indent: str = "") -> list[str]:
 
 
 def summary(value: Any) -> str:
-    """A value on one line, for a message."""
+    """Format a value on one short line, for a message."""
     text = flow_text(value, bare=True)
     return text if len(text) <= _LONGEST_SUMMARY else f"{text[: _LONGEST_SUMMARY - 1]}…"
 
 
 def readable_amount(resource: str, size: Fraction) -> str:
-    """Things that are counted are written out: `2000` cores, where Kubernetes says `2k`."""
+    """Format an amount, with counts written out: `2000` cores, where Kubernetes says `2k`."""
     return str(size) if size.denominator == 1 and not counts_bytes(resource) else format_resource(resource, size)
 
 
@@ -61,7 +61,7 @@ def block_lines(mapping: Data, indent: str = "", *, bare: bool = False) -> list[
 
 
 def _entry(head: str, value: Any, indent: str, bare: bool, *, spread: bool = False) -> list[str]:
-    """`head` is a key with its colon, or the dash of a list item."""
+    """Return the lines of one entry. `head` is a key with its colon, or the dash of a list item."""
     if isinstance(value, str) and _SCRIPT.fullmatch(value) and value.replace("\n", "").replace("\t", "").isprintable():
         style = f"|{'2' if value[0].isspace() else ''}{'' if value.endswith(chr(10)) else '-'}"
         return [f"{head} {style}", *(line and f"{indent}  {line}" for line in value.removesuffix("\n").split("\n"))]
@@ -83,7 +83,7 @@ def _entry(head: str, value: Any, indent: str, bare: bool, *, spread: bool = Fal
 
 
 def _folded(text: str) -> list[str]:
-    """The lines of a folded scalar, or just one where the text is short or cannot be folded."""
+    """Return the lines of a folded scalar, or just one where the text is short or cannot be folded."""
     if len(text) <= _WIDTH or not text.isprintable() or text != text.strip():
         return [text]
     first, *words = _LONE_SPACE.split(text)
@@ -98,12 +98,12 @@ def _folded(text: str) -> list[str]:
 
 
 def _is_word(item: object) -> bool:
-    """As opposed to a script."""
+    """Return whether an item is a short argument, and not a script."""
     return isinstance(item, str) and (len(item) < 60 or " " not in item)
 
 
 def _option_lines(words: list[str]) -> list[str]:
-    """An option to a line, with its values."""
+    """Put each option on its own line, with its values."""
     lines: list[str] = []
     for index, word in enumerate(words):
         is_first_value = index and words[index - 1].startswith("-") and "=" not in words[index - 1]

@@ -1,4 +1,4 @@
-"""What the scheduler needs of a backend, and what a backend is given."""
+"""The interface between the scheduler and a backend, which starts containers."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,29 +12,27 @@ from traingen.local.secrets import Secrets
 
 
 class Setup(NamedTuple):
-    """A run, and what the user chose for it. It holds secrets, so it is never saved.
-
-    `mounts` are the folders given with `--mount`, by mount path. `volumes` holds the project's lasting volumes.
-    `devices` are the GPUs of each pod that has any. `folder` is where the user stands.
-    """
+    """A run and the user's choices for it. It holds secrets, so it is never saved."""
 
     plan: Plan
     secrets: Secrets
     environ: Mapping[str, str]
-    mounts: Mapping[str, Path]
-    volumes: Path
-    devices: Mapping[str, tuple[str, ...]]
-    folder: Path
+    mounts: Mapping[str, Path]  # the folders given with `--mount`, by mount path
+    volumes: Path  # the folder of the project's persistent volumes
+    devices: Mapping[str, tuple[str, ...]]  # the GPUs of each pod that has any
+    folder: Path  # the user's working directory
 
 
 class Container(Protocol):
+    """A container that a backend has started."""
+
     source: str
 
     def poll(self) -> int | None:
-        """The exit code; None while it runs."""
+        """Return the exit code, or None while the container runs."""
 
     def terminate(self) -> None:
-        """Sends SIGTERM to its first process."""
+        """Send SIGTERM to its first process."""
 
     def kill(self) -> None: ...
 
@@ -42,28 +40,30 @@ class Container(Protocol):
 
 
 class Backend(Protocol):
+    """Starts the containers of one run, and holds what they need."""
+
     name: str
 
     def check(self) -> Iterator[Finding]:
-        """What would keep the run from starting, at a field of the role in the fact `role`."""
+        """Yield what would keep the run from starting. Each finding is at a field of the role that it names."""
 
     def notes(self) -> Iterator[str]:
-        """Where the run will differ from the one on the cluster."""
+        """Yield the ways in which the run will differ from one on the cluster."""
 
     def open(self, folder: Path, log: Log) -> None:
-        """Takes what the run needs. `folder` is the run's own."""
+        """Acquire what the run needs. `folder` is the run's own folder."""
 
     def close(self) -> None:
-        """Gives it all back, also after `open` failed halfway."""
+        """Release everything, even if `open` failed halfway."""
 
     def start(self, pod: PodPlan, container: Data) -> Container: ...
 
     def probe(self, pod: PodPlan, container: Data, probe: Data) -> bool: ...
 
     def release(self, pod: PodPlan) -> None:
-        """The pod has ended, and the next of that name starts with empty folders."""
+        """Clean up after a pod that has ended, so that the next of that name starts with empty folders."""
 
 
 def source_name(pod: PodPlan, container: Data) -> str:
-    """The prefix of a container's output."""
+    """Return the prefix of a container's output."""
     return pod.name if container["name"] == pod.main["name"] else f"{pod.name}/{container['name']}"

@@ -1,4 +1,4 @@
-"""A command that runs under a keeper, with its output copied to the log."""
+"""Runs a command under `keeper.py`, and copies its output to the log."""
 
 import contextlib
 import marshal
@@ -17,7 +17,7 @@ _LINES_REMEMBERED = 200
 
 
 class Child:
-    """The command and its variables reach the keeper through a pipe, so that they are written nowhere."""
+    """A running command. It and its variables reach the keeper through a pipe, so they are never written to disk."""
 
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], folder: Path, source: str, log: Log, records: Path
@@ -43,7 +43,7 @@ class Child:
         self._send(len(request).to_bytes(8) + request)
 
     def poll(self) -> int | None:
-        """The exit code, once the command and all that it started have ended and their output is in the log."""
+        """Return the exit code, once the command and all that it started have ended and their output is in the log."""
         code = self._keeper.poll()
         if code is not None and not self._output.closed:
             end_recorded(self._record)  # still there only if the keeper itself was killed
@@ -68,7 +68,7 @@ class Child:
 
 
 def end_recorded(record: Path) -> None:
-    """Kills what is left of the processes in a keeper's record."""
+    """Kill what is left of the processes in a keeper's record."""
     with contextlib.suppress(FileNotFoundError):
         rows = (line.partition(" ") for line in record.read_text().splitlines())
         keeper.end_families({int(pid): started for pid, _, started in rows})

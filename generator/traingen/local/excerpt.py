@@ -1,4 +1,4 @@
-"""The lines of a failed container that say why it failed."""
+"""Picks the lines of a failed container's output that say why it failed."""
 
 import re
 

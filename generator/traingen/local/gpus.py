@@ -1,4 +1,4 @@
-"""This machine's NVIDIA GPUs, and which pod gets which."""
+"""Finds this machine's NVIDIA GPUs, and assigns them to pods."""
 
 import re
 import shutil
@@ -11,7 +11,7 @@ from traingen.local.plan import Plan, PodPlan
 
 
 def find_gpus(environ: Mapping[str, str]) -> list[str]:
-    """Their ids, as far as `CUDA_VISIBLE_DEVICES` allows."""
+    """Return the ids of the GPUs that `CUDA_VISIBLE_DEVICES` allows."""
     program = shutil.which("nvidia-smi", path=environ.get("PATH"))
     try:
         listed = subprocess.run([program, "-L"], capture_output=True, text=True, timeout=20).stdout if program else ""
@@ -29,7 +29,7 @@ def gpus_of(pod: PodPlan) -> int:
 
 
 def gpu_numbers(plan: Plan, most_per_pod: int | None = None) -> dict[str, range]:
-    """Places in a list of GPUs, by pod. A step's GPUs are free again for whatever starts after it."""
+    """Return each pod's indexes into a list of GPUs. A step's GPUs are free again for what starts after it."""
     steps = {role for job in plan.jobs for role, status in job.depends_on.items() if status == "Complete"}
     numbers, taken = {}, 0
     for job in plan.jobs:
@@ -47,7 +47,10 @@ def gpus_needed(numbers: Mapping[str, range]) -> int:
 
 
 def assign(numbers: Mapping[str, range], gpus: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Nothing unless there are enough for all: ranks that share a GPU, or mix GPUs and CPUs, cannot form a group."""
+    """Return each pod's GPUs, or nothing unless there are enough for all pods.
+
+    Ranks that share a GPU, or that mix GPUs and CPUs, cannot form a process group.
+    """
     if gpus_needed(numbers) > len(gpus):
         return {}
     return {pod: tuple(gpus[place] for place in places) for pod, places in numbers.items()}

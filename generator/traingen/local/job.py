@@ -1,4 +1,4 @@
-"""One Job, as the Job controller runs it: its pods, their retries and its deadline."""
+"""Runs one Job as the Job controller does, with its pods, their retries and its deadline."""
 
 import time
 from typing import NamedTuple
@@ -12,16 +12,18 @@ from traingen.local.pod import Exit, Pod
 
 
 class Failure(NamedTuple):
-    """`reason` and `message` are what JobSet's rules match; `summary` is for people."""
+    """Why a Job failed."""
 
     role: str
-    reason: str
+    reason: str  # matched by JobSet's failure rules, as is `message`
     message: str
-    summary: str
+    summary: str  # shown to the user
     exit: Exit | None
 
 
 class Job:
+    """A Job that is running on this machine."""
+
     def __init__(self, plan: JobPlan, restarts: int, backend: Backend, log: Log) -> None:
         self.plan = plan
         self.pods: dict[str, Pod] = {}
@@ -68,7 +70,7 @@ class Job:
 
 
 def _action(job: Data, exit: Exit) -> str:
-    """The verdict of the Job's `podFailurePolicy`. Rules on pod conditions never apply: nothing is evicted here."""
+    """Return the action of the Job's `podFailurePolicy`. No pod is evicted here, so rules on conditions never apply."""
     for rule in dig(job, "podFailurePolicy", "rules", default=()):
         codes = rule.get("onExitCodes")
         applies = codes and codes.get("containerName", exit.container) == exit.container

@@ -1,8 +1,8 @@
-"""Gives a command what a container has: when it ends, or whoever started it does, everything that it began ends too.
+"""Runs a command, and ends all its descendants when it or its parent ends, as a container would.
 
-Signalling a process group is not enough, since launchers such as torchrun give their workers groups of their own.
-This file runs as a script, once for each container, so it imports little. Its standard input carries the request
-after its length, then one byte for each SIGTERM to pass on; the end of that input means "kill".
+Signalling a process group is not enough, since launchers such as torchrun give their workers groups of their own. This
+file runs as a script, once for each container, so it imports little. Its standard input carries the request's length,
+the request, and then one byte for each SIGTERM to pass on. The end of that input means "kill".
 """
 
 import contextlib
@@ -17,7 +17,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def processes(*only: int) -> dict[int, tuple[int, int, str]]:
-    """The parent, group and start time of each live process. An id can be used again; with its start time it cannot."""
+    """Return the parent, group and start time of each live process. The start time tells reused ids apart."""
     if sys.platform != "linux":
         with os.popen("LC_ALL=C TZ=UTC0 /bin/ps -A -o pid= -o ppid= -o pgid= -o stat= -o lstart=") as listing:
             rows = [line.split(None, 4) for line in listing]
@@ -40,7 +40,7 @@ def _read(path: str) -> str:
 
 
 def end_families(roots: dict[int, str], patience: float = 10) -> None:
-    """Kills each process that still has the given start time, with its group and all its descendants."""
+    """Kill each process that still has the given start time, with its group and all its descendants."""
     known, deadline = dict(roots), time.monotonic() + patience
     while time.monotonic() < deadline:
         table = processes()
@@ -63,7 +63,7 @@ def _identify(*pids: int) -> dict[int, str]:
 
 
 def _start(argv: list[str], env: dict[str, str], folder: str, record: str, handled: list[int]) -> int:
-    """The record is written before the command begins, for the case that its keeper is killed too."""
+    """Start the command. Its process record is written first, in case the keeper is killed too."""
     signal.pthread_sigmask(signal.SIG_BLOCK, handled)  # or an early SIGTERM would be lost in the copy's handler
     if pid := os.fork():
         signal.pthread_sigmask(signal.SIG_UNBLOCK, handled)
@@ -85,7 +85,7 @@ def _start(argv: list[str], env: dict[str, str], folder: str, record: str, handl
 
 
 def _wait(command: int, signals: int) -> int:
-    """The command's exit code, as a shell gives it; 137 when it is to be killed."""
+    """Return the command's exit code as a shell gives it, or 137 when the command must be killed."""
     while True:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if pid == command:

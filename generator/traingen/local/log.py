@@ -1,4 +1,4 @@
-"""A run's output: one file of lines, each under the name of the pod that wrote it, with secrets masked."""
+"""Writes and reads a run's output. Each line has the name of the pod that wrote it, and secrets are masked."""
 
 import re
 import threading
@@ -15,7 +15,7 @@ _LONGEST_LINE = 1 << 16
 
 
 class Log:
-    """Several threads may write to it."""
+    """A run's log file, to which several threads may write."""
 
     def __init__(self, path: Path, secrets: Iterable[str] = ()) -> None:
         self._file = path.open("ab", buffering=0)
@@ -37,7 +37,7 @@ class Log:
         self._append(RUNNER, text.encode(errors="replace").splitlines())
 
     def copy(self, source: str, read: Callable[[], bytes], last_lines: Callable[[list[bytes]], object]) -> None:
-        """Copies a stream until `read` gives nothing. A carriage return ends a line, so progress bars move."""
+        """Copy a stream until `read` gives nothing. A carriage return ends a line, so progress bars move."""
         pending, after_return = b"", False
         while chunk := read():
             fresh = chunk.removeprefix(b"\n") if after_return else chunk
@@ -52,7 +52,7 @@ class Log:
             last_lines(self._append(source, [pending]))
 
     def _safe_cut(self, text: bytes) -> int:
-        """A place near the end that is inside no secret, not even one whose rest has yet to arrive."""
+        """Return a place near the end that is inside no secret, not even one whose rest has yet to arrive."""
         cut = len(text) - self._longest
         return next((match.end() for match in self._secret.finditer(text) if match.start() < cut < match.end()), cut)
 
@@ -67,7 +67,7 @@ class Log:
 
 
 def read_log(path: Path, more_to_come: Callable[[], bool] = lambda: False) -> Iterator[list[Line]]:
-    """The lines in batches, waiting for new ones as long as `more_to_come()`."""
+    """Yield the lines in batches, and wait for new ones as long as `more_to_come()` is true."""
     with path.open("rb") as file:
         pending = b""
         while True:

@@ -1,4 +1,4 @@
-"""The Jobs and pods that the controllers would make of a JobSet."""
+"""Expands a JobSet into the Jobs and pods that the controllers would create."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,11 +9,11 @@ from traingen.kube.names import COMPLETION_INDEX, JOBSET_PREFIX
 
 
 class PodPlan(NamedTuple):
-    """`name` is the short one that users see, such as `node-0`; `role` is its replicated job, `rank` its index."""
+    """A pod to run."""
 
-    name: str
-    role: str
-    rank: int
+    name: str  # the short name that users see, such as `node-0`
+    role: str  # the name of its replicated job
+    rank: int  # its completion index
     hostname: str
     subdomain: str
     metadata: Data
@@ -26,7 +26,7 @@ class PodPlan(NamedTuple):
 
     @property
     def containers(self) -> list[Data]:
-        """Init containers too."""
+        """The init containers and the regular containers."""
         return [*self.spec.get("initContainers", ()), *self.spec["containers"]]
 
     @property
@@ -35,7 +35,7 @@ class PodPlan(NamedTuple):
 
     @property
     def hosts(self) -> tuple[str, ...]:
-        """Every name by which other pods can reach it."""
+        """Every name by which other pods can reach this one."""
         qualified = f"{self.host}.{self.metadata['namespace']}"
         return (self.host, qualified, f"{qualified}.svc", f"{qualified}.svc.cluster.local")
 
@@ -49,30 +49,30 @@ class PodPlan(NamedTuple):
 
 
 class JobPlan(NamedTuple):
-    """`depends_on` maps replicated jobs to `Ready` or `Complete`."""
+    """A Job to run."""
 
     role: str
     spec: Data
-    depends_on: dict[str, str]
+    depends_on: dict[str, str]  # the status, `Ready` or `Complete`, that each of these replicated jobs must reach first
     pods: tuple[PodPlan, ...]
 
 
 class Plan(NamedTuple):
-    """`spec` is the JobSet's. `config_maps` are by name; `claims` names the job's own `keep` claims."""
+    """A JobSet to run."""
 
     name: str
     namespace: str
-    spec: Data
+    spec: Data  # the JobSet's spec
     jobs: tuple[JobPlan, ...]
-    config_maps: dict[str, Data]
-    claims: frozenset[str]
+    config_maps: dict[str, Data]  # by name
+    claims: frozenset[str]  # the names of the job's own `keep` claims
 
     @property
     def pods(self) -> list[PodPlan]:
         return [pod for job in self.jobs for pod in job.pods]
 
     def containers(self) -> Iterator[tuple[PodPlan, Data]]:
-        """Each container once, with the first pod that has it."""
+        """Yield each container once, with the first pod that has it."""
         first: dict[str, PodPlan] = {}
         for pod in self.pods:
             first.setdefault(pod.role, pod)
@@ -80,7 +80,7 @@ class Plan(NamedTuple):
 
 
 def make_plan(objects: Sequence[Data], kept_claims: Sequence[str] = ()) -> Plan:
-    """`objects` are a JobSet, last, and the ConfigMaps and claims that come and go with it."""
+    """Plan a run. `objects` are the run's own ConfigMaps and claims, and last its JobSet."""
     jobset = objects[-1]
     name, namespace = jobset["metadata"]["name"], dig(jobset, "metadata", "namespace", default="default")
     scratch = [data["metadata"]["name"] for data in objects if data["kind"] == "PersistentVolumeClaim"]
@@ -121,7 +121,7 @@ def _job(jobset: Data, namespace: str, replicated: Data, replica: int, scratch: 
 
 
 def _with_scratch(spec: Data, jobset: Data, scratch: list[str]) -> Data:
-    """Both kinds of claim that end with the run become volumes of the source `scratch`."""
+    """Turn both kinds of claim that end with the run into volumes with the source `scratch`."""
     volumes = []
     for volume in spec.get("volumes", ()):
         claim = dig(volume, "persistentVolumeClaim", "claimName")
@@ -133,7 +133,7 @@ def _with_scratch(spec: Data, jobset: Data, scratch: list[str]) -> Data:
 
 
 def with_restarts(pod: PodPlan, restarts: int) -> PodPlan:
-    """The pod as JobSet labels it after that many restarts."""
+    """Return the pod as JobSet labels it after that many restarts."""
     attempt = {f"{JOBSET_PREFIX}restart-attempt": str(restarts)}
     parts = {part: {**pod.metadata[part], **attempt} for part in ("labels", "annotations")}
     return pod._replace(metadata={**pod.metadata, **parts})
@@ -144,14 +144,14 @@ def is_sidecar(container: Data) -> bool:
 
 
 def port_number(container: Data, probe: Data) -> int:
-    """The port of a network probe, which may be given by the name of one of the container's."""
+    """Return the port of a network probe, which may be given by the name of one of the container's."""
     port = next((probe[kind]["port"] for kind in ("tcpSocket", "httpGet", "grpc") if kind in probe), 0)
     named = (entry["containerPort"] for entry in container.get("ports", ()) if entry.get("name") == port)
     return port if isinstance(port, int) else next(named, 0)
 
 
 def service_port(pod: PodPlan) -> int | None:
-    """The `port` of a service; None for a pod that is no service."""
+    """Return the `port` of a service; None for a pod that is no service."""
     given = {entry["name"]: entry.get("value", "") for entry in pod.main.get("env", ())}
     port = given.get(f"{variable_prefix(pod.role)}_PORT", "")
     is_service = "readinessProbe" in pod.main and port.isdecimal() and int(port) in pod.ports

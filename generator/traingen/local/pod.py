@@ -1,4 +1,4 @@
-"""One pod's life, as the kubelet leads it: init containers in order, sidecars, probes, and the grace period."""
+"""Runs one pod as the kubelet does: init containers in order, sidecars, probes, and the grace period."""
 
 import time
 from collections.abc import Iterator
@@ -34,7 +34,10 @@ class _Running:
 
 
 class Pod:
-    """Nothing here blocks: `advance` does what can be done now. `phase` is as in Kubernetes, plus `Stopped`."""
+    """A pod that is running on this machine. `phase` is as in Kubernetes, plus `Stopped`.
+
+    No method blocks: `advance` does what can be done now.
+    """
 
     def __init__(self, plan: PodPlan, backend: Backend, log: Log) -> None:
         self.plan = plan
@@ -82,7 +85,7 @@ class Pod:
             self._restart_sidecars()
 
     def _run(self, specs: list[Data]) -> Iterator[None]:
-        """Until all have ended, as on the cluster: one that fails does not end the others."""
+        """Run containers until all have ended. As on the cluster, one that fails does not end the others."""
         self._containers = []
         for spec in specs:
             self._containers.append(self._start(spec))
@@ -121,7 +124,7 @@ class Pod:
         return kind in running.passed
 
     def _end(self, phase: str) -> Iterator[None]:
-        """The containers stop first, then the sidecars in reverse, all within one grace period."""
+        """Stop the containers and then the sidecars in reverse order, all within one grace period."""
         self.ready = False
         for group in (self._containers, *([sidecar] for sidecar in reversed(self._sidecars))):
             yield from self._stop_all([running.process for running in group])

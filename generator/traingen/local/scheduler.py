@@ -18,16 +18,16 @@ _TICK_SECONDS = 0.02
 
 
 class Outcome(NamedTuple):
-    """`code` is that of the container that failed the run, where one did."""
+    """How a run ended."""
 
     state: str
-    code: int
+    code: int  # the exit code of the container that failed the run, if one did
     summary: str
     exit: Exit | None = None
 
 
 class Scheduler:
-    """`stop` and `kill` are requests, which a signal handler or `on_tick` may set at any time."""
+    """Starts, restarts and ends the Jobs of a plan. A signal handler or `on_tick` may set `stop` or `kill`."""
 
     def __init__(self, plan: Plan, backend: Backend, log: Log, on_tick: Callable[[], object] = lambda: None) -> None:
         self.stop = False
@@ -42,7 +42,7 @@ class Scheduler:
         return [pod for job in self._jobs.values() for pod in job.pods.values()]
 
     def run(self) -> Outcome:
-        """No pod is left when it returns or raises."""
+        """Run the plan to its end. No pod is left when this returns or raises."""
         try:
             while (outcome := self._step()) is None:
                 self._pause()
@@ -72,7 +72,7 @@ class Scheduler:
         return None
 
     def _of(self, roles: Iterable[str]) -> list[Job | None]:
-        """The Jobs of these replicated jobs; None for one that has not been made."""
+        """Return the Jobs of these replicated jobs, with None for each that has not been created."""
         return [self._jobs.get(number) for number, plan in enumerate(self._plan.jobs) if plan.role in roles]
 
     def _may_start(self, plan: JobPlan) -> bool:

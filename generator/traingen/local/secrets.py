@@ -1,4 +1,4 @@
-"""Values that the cluster would take from Secrets and ConfigMaps come from the user's environment instead."""
+"""Takes the values of Secrets and ConfigMaps from the user's environment."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ SECRET_MISSING = Rule(
     ERROR,
     "A local run lacks the value of a secret",
     "A local run reads no Secret or ConfigMap from a cluster. Each variable that would come from one is taken from "
-    "the variable of the same name in your environment; where several refer to one key, any of them will do.",
+    "the variable of the same name in your environment; export it. If several refer to one key, one is enough.",
 )
 
 _LOOKS_SECRET = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|ACCESS_KEY|PRIVATE_KEY)$", re.IGNORECASE)
@@ -25,19 +25,24 @@ _SHORTEST_GUESS = 8
 
 
 def looks_secret(name: str, value: str) -> bool:
-    """A short value is more likely a setting, such as `PAD_TOKEN=0`, and masking it would garble the output."""
+    """Return whether a variable looks like a secret.
+
+    A short value is more likely a setting, such as `PAD_TOKEN=0`, and masking it would garble the output.
+    """
     is_likely = len(value) >= _SHORTEST_GUESS and _LOOKS_SECRET.search(name) is not None
     return is_likely or any(find_in_data({name: value}, ("env",)))
 
 
 class Reference(NamedTuple):
+    """A key of a Secret or ConfigMap."""
+
     kind: str
     name: str
     key: str
 
 
 def outside_reference(entry: Data, plan: Plan) -> Reference | None:
-    """What a variable reads from an object that is not part of the run."""
+    """Return the key that a variable reads, if its object is not part of the run."""
     source = entry.get("valueFrom", {})
     if key := source.get("secretKeyRef"):
         return Reference("Secret", key["name"], key["key"])
@@ -52,7 +57,7 @@ def secret_variables(plan: Plan) -> set[str]:
 
 
 class Secrets:
-    """`extra` holds the variables named with `--secret`. Every container gets them, as keys of an `envFrom` would."""
+    """The secret values of one run. `extra` holds those named with `--secret`, which every container gets."""
 
     def __init__(self, plan: Plan, environ: Mapping[str, str], extra: Iterable[str] = ()) -> None:
         self._environ = environ
@@ -74,12 +79,12 @@ class Secrets:
         return next((self._environ[n] for n in (name, *self._names[reference]) if n in self._environ), None)
 
     def values(self) -> set[str]:
-        """The secrets that the job is given."""
+        """Return the secrets that the job is given."""
         names = [name for reference, names in self._names.items() if reference.kind == "Secret" for name in names]
         return {self._environ.get(name, "") for name in (*names, *self.extra)} - {""}
 
     def to_mask(self) -> set[str]:
-        """Those, and what else looks like one in the environment, which local processes inherit."""
+        """Return the job's secrets, and the variables that look like secrets, since local processes inherit them."""
         return self.values() | {value for name, value in self._environ.items() if looks_secret(name, value)}
 
     def notes(self) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Changes to a plan that fit it to one machine: stand-ins for services, data that is there already, MPI without SSH."""
+"""Adapts a plan to one machine: it replaces services, skips downloads, and runs MPI without SSH."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -11,7 +11,7 @@ from traingen.base.words import suggest
 from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, SSH_VOLUME
 from traingen.local.plan import JobPlan, Plan, service_port
 
-#: By initializer, where the training pods find what it fetched.
+#: The path at which the training pods find each initializer's download.
 DOWNLOAD_PATHS = {role: f"/workspace/{field}" for field, role in INITIALIZERS.items()}
 
 _ADDRESS = re.compile(r"([\w.-]+):([0-9]{1,5})")
@@ -46,7 +46,7 @@ def service_address(stand_in: str) -> tuple[str, int] | None:
 
 
 def with_stand_ins(plan: Plan, stand_ins: Mapping[str, str]) -> Plan:
-    """Each named service is replaced by a shell command, or by the `HOST:PORT` of one that is running."""
+    """Replace each named service with a shell command, or with the `HOST:PORT` of one that is running."""
     services = {pod.role: pod for pod in plan.pods if service_port(pod)}
     for name, stand_in in stand_ins.items():
         if name not in services:
@@ -68,7 +68,7 @@ def _with_command(plan: Plan, role: str, command: str) -> Plan:
 
 
 def _replace_text(plan: Plan, texts: Mapping[str, str], variables: Mapping[str, str]) -> Plan:
-    """Replaces `texts` in all commands, arguments and variables, and gives `variables` new values."""
+    """Replace `texts` in all commands, arguments and variables, and gives `variables` new values."""
 
     def moved(text: str) -> str:
         for old, new in texts.items():
@@ -86,7 +86,7 @@ def _replace_text(plan: Plan, texts: Mapping[str, str], variables: Mapping[str, 
 
 
 def without_downloads(plan: Plan, mounts: Collection[str]) -> Plan:
-    """An initializer has nothing to do where the user mounts its result."""
+    """Remove each initializer whose result the user mounts."""
     for role, path in DOWNLOAD_PATHS.items():
         if path in mounts:
             plan = _without(plan, role)
@@ -94,7 +94,7 @@ def without_downloads(plan: Plan, mounts: Collection[str]) -> Plan:
 
 
 def mpi_workers(plan: Plan) -> list[str]:
-    """The names of the pods that only wait for an MPI launcher; none for other jobs."""
+    """Return the names of the pods that only wait for an MPI launcher; none for other jobs."""
     launchers = [pod for pod in plan.pods if pod.role == LAUNCHER]
     if not any(entry["name"] == _HOSTFILE for pod in launchers for entry in pod.main.get("env", ())):
         return []
@@ -102,7 +102,7 @@ def mpi_workers(plan: Plan) -> list[str]:
 
 
 def with_mpi_in_launcher(plan: Plan) -> Plan:
-    """The launcher also becomes the only worker: mpirun needs no SSH for a host file that names its own machine."""
+    """Make the launcher the only worker. mpirun needs no SSH for a host file that names its own machine."""
     workers = [pod for pod in plan.pods if pod.role == NODE]
     launcher = next(pod for pod in plan.pods if pod.role == LAUNCHER)
     config_maps = clone(plan.config_maps)
@@ -132,7 +132,7 @@ def _prepares_ssh(container: Data) -> bool:
 
 
 def _without_ssh_setup(command: list[str], keys: str | None) -> list[str]:
-    """That is `sh -c SCRIPT launcher KEYS PORT`, before the command proper."""
+    """Remove `sh -c SCRIPT launcher KEYS PORT` from the front of the launcher's command."""
     for start in range(len(command)):
         if command[start : start + 2] == ["sh", "-c"] and command[start + 3 : start + 5] == ["launcher", keys]:
             return command[:start] + command[start + 6 :]
@@ -140,7 +140,7 @@ def _without_ssh_setup(command: list[str], keys: str | None) -> list[str]:
 
 
 def with_own_git(plan: Plan) -> Plan:
-    """Outside an image, the clone is made with the user's own git settings and credentials."""
+    """Make the clone use the user's own git settings and credentials, for a run outside an image."""
 
     def replace(spec: Data) -> None:
         for container in spec.get("initContainers", ()):
@@ -161,7 +161,7 @@ def _add_missing(target: Data, source: Data, field: str, key: str) -> None:
 
 
 def _without(plan: Plan, role: str) -> Plan:
-    """What waited for it now waits for what it waited for."""
+    """Remove a role. The roles that depended on it take over its dependencies."""
     inherited = next((job.depends_on for job in plan.jobs if job.role == role), {})
 
     def bridged(job: JobPlan) -> JobPlan:

@@ -1,7 +1,7 @@
-"""Where local runs keep their state: a folder each, under the user's own state folder and outside any project.
+"""Stores each local run in its own folder, under the user's state folder and outside any project.
 
-A run's supervisor holds a lock for as long as it lives, and is asked to stop through a file. So no other process ever
-has to trust, or signal, a process id that was written down.
+A run's supervisor holds a lock for as long as it lives, and is asked to stop through a file. So no other process has to
+trust or signal a recorded process id.
 """
 
 import contextlib
@@ -36,7 +36,7 @@ def state_home() -> Path:
 
 
 def state_folder(*parts: str) -> Path:
-    """A folder under the state home, made if need be, that only this user can enter and that git ignores."""
+    """Return a folder under the state home, made if need be, that only this user can enter and that git ignores."""
     home = state_home()
     try:
         home.mkdir(parents=True, exist_ok=True)
@@ -55,7 +55,7 @@ def volumes_folder(project: Path) -> Path:
 
 
 def try_lock(file: IO[bytes], place: int) -> bool:
-    """Locks one byte of the file against other processes, until the file is closed."""
+    """Lock one byte of the file against other processes, until the file is closed."""
     try:
         fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, place)
     except OSError:
@@ -64,6 +64,8 @@ def try_lock(file: IO[bytes], place: int) -> bool:
 
 
 class RunFolder:
+    """The folder that holds one run's status, log and lock."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = path.name
@@ -72,7 +74,7 @@ class RunFolder:
 
     @staticmethod
     def create(run_id: str, facts: Data) -> "tuple[RunFolder, IO[bytes]]":
-        """A new run, and its lock."""
+        """Create the folder of a new run, and return it with its lock."""
         while True:
             run = RunFolder(state_folder("runs") / f"{run_id}-{os.urandom(2).hex()}")
             try:
@@ -90,7 +92,7 @@ class RunFolder:
         write_atomically({self.path / "status.json": json.dumps(status).encode()}, make_folders=False)
 
     def status(self) -> Data:
-        """Empty if the run has been deleted."""
+        """Return the run's status, which is empty if the run has been deleted."""
         alive = self.alive()
         try:
             status: Data = json.loads((self.path / "status.json").read_text())
@@ -112,7 +114,7 @@ class RunFolder:
         return False
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Whether the run has ended by then."""
+        """Wait up to `seconds` for the run to end, and return whether it has."""
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
         while self.alive():
             if time.monotonic() >= deadline:
@@ -121,7 +123,7 @@ class RunFolder:
         return True
 
     def request(self, what: str) -> None:
-        """`stop`, or `kill` to do without the grace period."""
+        """Ask the supervisor to `stop` the run, or to `kill` it with no grace period."""
         with contextlib.suppress(FileNotFoundError):
             (self.path / what).touch()
 
@@ -130,7 +132,7 @@ class RunFolder:
 
 
 def list_runs(project: Path | None = None) -> list[tuple[RunFolder, Data]]:
-    """The runs of one project or of all, with their status, oldest first."""
+    """Return the runs of one project or of all, with their status, oldest first."""
     folders = map(RunFolder, (state_home() / "runs").glob("*/"))
     runs = [(run, status) for run in folders if (status := run.status())]
     return sorted(
@@ -139,7 +141,7 @@ def list_runs(project: Path | None = None) -> list[tuple[RunFolder, Data]]:
 
 
 def find_runs(name: str, project: Path | None) -> list[RunFolder]:
-    """The run of that name, or else the runs of that job, oldest first."""
+    """Return the run of that name, or else the runs of that job, oldest first."""
     runs = list_runs()
     if exact := [run for run, _ in runs if run.name == name]:
         return exact
@@ -159,5 +161,5 @@ def _is_named(name: str, status: Data, *names: str) -> bool:
 
 
 def _run_names(run_id: str) -> tuple[str, str]:
-    """Its id, and the name that it has in its matrix, by which it was started."""
+    """Return the run's id, and its name in its matrix, by which it was started."""
     return run_id, re.sub(r"-r[0-9]+$", "", run_id)

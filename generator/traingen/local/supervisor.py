@@ -1,4 +1,4 @@
-"""The process that sees one run through. Commands start it, read its files, and may come and go."""
+"""The background process that runs one plan to its end. Commands start it and read its files."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ _COMMAND = ("-P", "-c", "from traingen.local.supervisor import main; main()")
 def start(
     run: RunFolder, lock: IO[bytes], plan: Plan, backend: Backend, masked: set[str], *, detach: bool
 ) -> "subprocess.Popen[bytes]":
-    """Hands the run and its lock to a supervisor. Unless detached, the run stops when the returned pipe closes."""
+    """Hand the run and its lock to a supervisor. Unless detached, the run stops when the returned pipe closes."""
     with lock, (run.path / "supervisor.log").open("wb") as errors:
         process = subprocess.Popen(
             [sys.executable, *_COMMAND],

@@ -1,4 +1,4 @@
-"""A container's variables, command and arguments, resolved as the kubelet resolves them."""
+"""Resolves a container's variables, command and arguments as the kubelet does."""
 
 import math
 import os
@@ -16,17 +16,17 @@ _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 
 
 class Resolved(NamedTuple):
-    """`command` is empty where the image's entrypoint runs."""
+    """A container's variables and command line, with references expanded."""
 
     env: dict[str, str]
-    command: list[str]
+    command: list[str]  # empty if the image's entrypoint runs
     args: list[str]
 
 
 def resolve(
     plan: Plan, pod: PodPlan, container: Data, secrets: Secrets, overrides: Mapping[str, str] | None = None
 ) -> Resolved:
-    """`overrides` take the place of the variables of those names, also for whatever refers to them."""
+    """Resolve a container. `overrides` replace the variables of those names, in references to them too."""
     env, overrides = dict(secrets.extra), {**secrets.extra, **(overrides or {})}
     for source in container.get("envFrom", ()):
         known = plan.config_maps.get(dig(source, "configMapRef", "name"))
@@ -56,7 +56,7 @@ def _value_from(entry: Data, plan: Plan, pod: PodPlan, container: Data, secrets:
 
 
 def downward_value(source: Data, pod: PodPlan, container: Data) -> str:
-    """What a `fieldRef` or `resourceFieldRef` gives."""
+    """Return the value of a `fieldRef` or `resourceFieldRef`."""
     if reference := source.get("resourceFieldRef"):
         return _resource(reference, pod, container)
     path: str = dig(source, "fieldRef", "fieldPath", default="")

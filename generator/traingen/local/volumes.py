@@ -1,4 +1,4 @@
-"""The local folders that stand for a pod's volumes."""
+"""Creates the local folders that replace a pod's volumes."""
 
 import base64
 import shutil
@@ -19,7 +19,7 @@ MOUNT_MISSING = Rule(
     "local-mount-missing",
     ERROR,
     "A local run lacks the files of a mounted Secret or ConfigMap",
-    "A local run reads nothing from a cluster and never writes a secret down. Put the files in a folder of your own, "
+    "A local run reads nothing from a cluster and never saves a secret. Put the files in a folder of your own, "
     "and name it with `--mount PATH=DIR`.",
 )
 
@@ -28,13 +28,15 @@ _OF_THE_POD = ("emptyDir", "ephemeral", "configMap", "secret", "downwardAPI", "p
 
 
 class Mount(NamedTuple):
+    """A local folder, and the path at which a container sees it."""
+
     path: str
     folder: Path
     read_only: bool
 
 
 def make_mounts(setup: Setup, run: Path, pod: PodPlan, container: Data, env: Mapping[str, str]) -> list[Mount]:
-    """The container's mounts, outer ones first, with their folders made. Shared memory is the backend's business."""
+    """Create a container's folders and return its mounts, outer ones first. The backend handles shared memory."""
     mounts = {}
     for entry, volume in _mounted(pod, container):
         path = _path(entry)
@@ -55,14 +57,14 @@ def pod_folder(run: Path, pod: PodPlan) -> Path:
 
 
 def make_folder(folder: Path) -> None:
-    """Open to all, since an image may run as any user. The state folder above it is closed to other users."""
+    """Create a folder that is open to all, since an image may run as any user. The state folder above is private."""
     if not folder.exists():
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o777)
 
 
 def remove_folder(folder: Path) -> bool:
-    """False if something is left, as files that a container wrote under another user id may be."""
+    """Remove a folder and return whether it is gone. Files that a container wrote as another user may remain."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         _make_writable(folder)
@@ -96,7 +98,7 @@ def _kind(volume: Data) -> str:
 
 
 def _lasting(setup: Setup, volume: Data) -> Path | None:
-    """The folder of a volume that outlives the run. Jobs that share it on the cluster share it here."""
+    """Return the folder of a volume that outlives the run. Jobs that share it on the cluster share it here."""
     if _kind(volume) in (*_OF_THE_POD, "scratch"):
         return None
     if claim := dig(volume, "persistentVolumeClaim", "claimName"):
@@ -131,7 +133,7 @@ def _files(source: Data, plan: Plan, pod: PodPlan, container: Data) -> Iterator[
 
 
 def _needing_a_folder(setup: Setup) -> Iterator[tuple[str, Data, str]]:
-    """The path, volume and first role of each mount, bar those that the user gave a folder."""
+    """Yield the path, volume and first role of each mount, except those for which the user gave a folder."""
     seen = set()
     for pod, container in setup.plan.containers():
         for entry, volume in _mounted(pod, container):
@@ -153,7 +155,7 @@ def check_mounts(setup: Setup) -> Iterator[Finding]:
 
 
 def kept_folders(setup: Setup) -> dict[str, Path]:
-    """The folders of the job's own `keep` volumes, by mount path."""
+    """Return the folders of the job's own `keep` volumes, by mount path."""
     return {
         path: folder
         for path, volume, _ in _needing_a_folder(setup)

@@ -1,4 +1,4 @@
-"""The user's `kubectl` or `oc`, with their own credentials, used for `get` and `logs` only."""
+"""Calls the user's `kubectl` or `oc` with the user's credentials. From a cluster it reads only by `get` and `logs`."""
 
 import json
 import shutil
@@ -17,12 +17,14 @@ class Forbidden(RequestError):
 
 
 class Kubectl(NamedTuple):
+    """The client program, and the kubeconfig context that it uses."""
+
     program: str
     context: str
 
     @staticmethod
     def find(context: str | None = None) -> "Kubectl":
-        """Reads the kubeconfig first: without one, kubectl would try a server on this machine."""
+        """Find the program and check the context. Without a kubeconfig, kubectl would try a server on this machine."""
         program = next((name for name in ("kubectl", "oc") if shutil.which(name)), None)
         if program is None:
             raise RequestError("neither `kubectl` nor `oc` is on your PATH", "install one, and log in to the cluster")
@@ -43,7 +45,7 @@ class Kubectl(NamedTuple):
         return [self.program, verb, f"--context={self.context}", f"--namespace={namespace}", *args]
 
     def get(self, resource: str, namespace: str, *options: str) -> list[Data]:
-        """A kind that the cluster does not have has no objects."""
+        """List the objects of a kind. The list is empty if the cluster does not have that kind."""
         argv = self._command("get", namespace, resource, *options, "--output=json", "--request-timeout=20s")
         try:
             return list(dig(_call(argv, f"cannot read from context `{self.context}`"), "items", default=()))
@@ -80,5 +82,5 @@ def _call(argv: list[str], failure: str) -> Data:
 
 
 def last_line(errors: str) -> str:
-    """kubectl logs its retries first, and says what went wrong last."""
+    """Return kubectl's error. It prints that last, after its retries."""
     return errors.strip().rpartition("\n")[2].removeprefix("error: ")

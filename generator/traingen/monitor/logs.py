@@ -1,4 +1,4 @@
-"""The output of a run's pods on the cluster."""
+"""Reads the output of a run's pods from the cluster."""
 
 import queue
 import subprocess
@@ -18,14 +18,14 @@ _LOOK_AGAIN_WHILE_TRAINING_SECONDS = 30
 
 
 def chosen_pods(seen: Seen, wanted: str | None) -> list[Data]:
-    """The newest pod of each name, in the order in which they were made. `wanted` is such a name or a role."""
+    """Return the newest pod of each short name, oldest first. `wanted` selects a short name or a role."""
     newest = {short_name(pod): pod for pod in sorted(seen.pods, key=created)}
     pods = [pod for name, pod in newest.items() if wanted in (None, name, role_of(pod))]
     return sorted(pods, key=lambda pod: (created(pod), len(short_name(pod)), short_name(pod)))
 
 
 def speaking_container(pod: Data) -> str | None:
-    """The main container once it has begun; before that, the init container that the pod has got to."""
+    """Return the container to read: the main one once it has started, or else the latest init container."""
     begun = [
         status["name"]
         for status in container_statuses(pod)
@@ -38,7 +38,7 @@ def speaking_container(pod: Data) -> str | None:
 
 
 class _Readers:
-    """One `kubectl logs` for each container, all feeding one queue. A None in it says that one has ended."""
+    """Runs one `kubectl logs` for each container. All feed one queue, in which None means that one has ended."""
 
     def __init__(self, kubectl: Kubectl, namespace: str, follow: bool) -> None:
         self.errors: list[str] = []
@@ -68,7 +68,7 @@ class _Readers:
         self._lines.put(None)
 
     def lines(self, seconds: float | None = None) -> Generator[Line, None, None]:
-        """For that long, or less once a container has ended; with no limit, until all have."""
+        """Yield lines for `seconds`, or less once a container has ended. With no limit, yield until all have ended."""
         deadline = time.monotonic() + (seconds or 0)
         while time.monotonic() < deadline if seconds else self.active:
             try:
@@ -89,7 +89,7 @@ class _Readers:
 def read_logs(
     kubectl: Kubectl, namespace: str, seen: Seen, wanted: str | None, look_again: Callable[[], Seen | None] | None
 ) -> Generator[Line, None, None]:
-    """Pod by pod; or, with `look_again`, as it is written, through steps and restarts, until the run has ended."""
+    """Yield the output pod by pod. With `look_again`, follow it through steps and restarts until the run ends."""
     following = look_again is not None and judge(seen).word not in FINISHED
     readers = _Readers(kubectl, namespace, following)
     try:

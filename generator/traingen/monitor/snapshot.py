@@ -1,4 +1,4 @@
-"""What a namespace holds of some runs, read in a few requests however many runs there are."""
+"""Reads the objects of runs from a namespace, with a fixed number of requests however many runs there are."""
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -13,21 +13,21 @@ NAME_LABEL = f"{JOBSET_PREFIX}jobset-name"
 
 
 class Seen(NamedTuple):
-    """One run's objects. `owner` is its TrainJob, or else its JobSet; `events` are the warnings about any of them."""
+    """The objects that the cluster holds for one run."""
 
-    owner: Data
+    owner: Data  # the TrainJob, or else the JobSet
     jobset: Data | None
     workload: Data | None
     pods: list[Data]
-    events: list[Data]
+    events: list[Data]  # the warnings about any of these objects
 
 
 class Snapshot(NamedTuple):
-    """`runs` is by id. `blind` says what could not be read; if that is the runs themselves, `closed` says so."""
+    """The runs that were read from one namespace."""
 
-    runs: dict[str, Seen]
-    blind: list[str]
-    closed: str | None
+    runs: dict[str, Seen]  # by run id
+    blind: list[str]  # a message for each supporting kind that the user may not list
+    closed: str | None  # the message if the user may not list the runs themselves
 
 
 def read_namespace(kubectl: Kubectl, namespace: str, ids: Collection[str]) -> Snapshot:
@@ -67,7 +67,7 @@ def name_of(data: Data) -> str:
 
 
 def created(data: Data) -> str:
-    """Kubernetes' time stamps sort as text."""
+    """Return an object's creation time. Kubernetes' time stamps sort as text."""
     return str(data["metadata"].get("creationTimestamp") or "")
 
 
@@ -81,7 +81,7 @@ def role_of(pod: Data) -> str:
 
 
 def short_name(pod: Data) -> str:
-    """`node-0`, as in a local run."""
+    """Return a pod's name in the form that local runs use, such as `node-0`."""
     metadata = pod["metadata"]
     index = dig(metadata, "labels", COMPLETION_INDEX) or dig(metadata, "annotations", COMPLETION_INDEX)
     if index is None or not role_of(pod):
@@ -99,13 +99,13 @@ def _belongs(workload: Data, owner: Data) -> bool:
 
 
 def _refers_to(reference: Data, data: Data) -> bool:
-    """An object that was deleted and made again has the same name, and another uid."""
+    """Return whether a reference names this object. A recreated object has the same name but another uid."""
     same_name = reference.get("kind") == data["kind"] and reference.get("name") == name_of(data)
     return same_name and reference.get("uid") in (None, data["metadata"].get("uid"))
 
 
 def _events_of(seen: Seen, events: list[Data]) -> list[Data]:
-    """Oldest first."""
+    """Return the events about a run's objects, oldest first."""
     objects = [seen.owner, *filter(None, [seen.jobset]), *seen.pods]
     roles = [job["name"] for job in dig(seen.jobset, "spec", "replicatedJobs", default=())]
     roles += [status["name"] for status in dig(seen.owner, "status", "jobsStatus", default=())]

@@ -1,4 +1,4 @@
-"""One word for where a run stands, and the reason, from what its controllers have written."""
+"""Reduces what the controllers have written about a run to one state and its reason."""
 
 import re
 from typing import NamedTuple
@@ -13,11 +13,13 @@ from traingen.monitor.snapshot import Seen, created, last_seen, name_of, short_n
 FINISHED = ("complete", "failed")
 # A container that waits for any other reason will not start without help.
 _PASSING_WAITS = (None, "ContainerCreating", "PodInitializing")
-# Controllers also warn of things that they go on to handle, such as a restart.
+# Controllers also warn about things that they then handle, such as a restart.
 _BLOCKING_EVENT = re.compile(r"^Failed|^Err|CreationFailed$")
 
 
 class State(NamedTuple):
+    """A run's state as one word, with the reason or the progress."""
+
     word: str
     detail: str = ""
 
@@ -34,7 +36,7 @@ def _condition(data: Data | None, *types: str, status: str = "True") -> Data | N
 
 
 def _said(source: Data) -> str:
-    """The reason and message of a condition, an event or a container's state."""
+    """Return the reason and message of a condition, an event or a container's state."""
     return ": ".join(filter(None, (source.get("reason"), " ".join((source.get("message") or "").split()))))
 
 
@@ -58,7 +60,7 @@ def container_statuses(pod: Data) -> list[Data]:
 
 
 def _first_exit(pods: list[Data]) -> str:
-    """The first container to fail is the cause; its peers follow it."""
+    """Describe the first container that failed. It is the cause, and its peers fail after it."""
     exits = [
         (ended.get("finishedAt") or "", short_name(pod), ended["exitCode"], ended.get("reason"))
         for pod in pods
@@ -91,7 +93,7 @@ def _waiting(seen: Seen) -> State | None:
 def _not_admitted(workload: Data) -> State:
     evicted = _condition(workload, "Evicted")
     if finished := _condition(workload, "Finished"):
-        return State("stuck", f"Kueue has given it up: {_said(finished)}")
+        return State("stuck", f"Kueue has stopped trying to admit it: {_said(finished)}")
     if dig(workload, "spec", "active") is False:
         return State("suspended", "deactivated in Kueue" + (f": {_said(evicted)}" if evicted else ""))
     if _condition(workload, "QuotaReserved"):
@@ -100,7 +102,7 @@ def _not_admitted(workload: Data) -> State:
             "queued", "it has quota, and waits for " + (f"the check {', '.join(checks)}" if checks else "nodes")
         )
     pending = _condition(workload, "QuotaReserved", status="False") or {}
-    reasons = [" ".join((pending.get("message") or pending.get("reason") or "Kueue has not judged it yet").split())]
+    reasons = [" ".join((pending.get("message") or pending.get("reason") or "Kueue has not evaluated it yet").split())]
     if evicted and evicted.get("message") != pending.get("message"):
         reasons.append(f"evicted: {_said(evicted)}")
     return State("queued", "; ".join(reasons))
@@ -147,7 +149,7 @@ def _pod_trouble(pod: Data, events: list[Data]) -> str | None:
 
 
 def _blocked(seen: Seen) -> State | None:
-    """A controller cannot make an object. That shows in no status, and counts until a pod has been made since."""
+    """Return `stuck` if a controller cannot create an object. Only events show that, and a newer pod cancels it."""
     newest_pod = max(map(created, seen.pods), default="")
     for event in reversed(seen.events):
         about_pod = event["involvedObject"].get("kind") == "Pod"

@@ -1,4 +1,4 @@
-"""Where this copy of traingen came from. It is on no package index, so a new project must name it by its address."""
+"""Finds where this copy of traingen came from. It is on no package index, so a new project names it by its address."""
 
 import json
 import re
@@ -23,11 +23,11 @@ _CREDENTIALS = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@|:[^/:@]*(?=
 
 
 class Source(NamedTuple):
-    """With a `commit`, `url` is a git repository; without, an archive or a folder."""
+    """An address from which traingen can be installed."""
 
-    url: str
+    url: str  # a git repository if there is a `commit`, or else an archive or a folder
     commit: str = ""
-    #: The checkout has edits that `commit` lacks.
+    #: Whether the checkout has edits that `commit` lacks.
     edited: bool = False
 
     @property
@@ -42,13 +42,13 @@ class Source(NamedTuple):
 
 
 def without_credentials(url: str) -> str:
-    """An address that is safe to commit. Over HTTP a user name may be a token; over SSH it is part of the address."""
+    """Return an address that is safe to commit. A user name stays only for SSH, since over HTTP it may be a token."""
     url = _CREDENTIALS.sub("", url) if "://" in url else url
     return re.sub(r"\?[^#]*", "", url) if any(find_in_text(url)) else url
 
 
 def installed_source() -> Source | None:
-    """None if the installer left no record, or what it installed from is gone."""
+    """Return the source of this copy, or None if the installer left no record or that source is gone."""
     checkout = shipped_data("runtimes").parent
     if (checkout / "pyproject.toml").is_file():
         return _from_folder(checkout)
@@ -60,7 +60,7 @@ def installed_source() -> Source | None:
 
 
 def recorded_source(record: Data) -> Source | None:
-    """Reads a `direct_url.json`, which installers write for whatever does not come from an index."""
+    """Read a `direct_url.json`, which installers write for whatever does not come from an index."""
     try:
         origin = DirectUrl.from_dict(record)
     except DirectUrlValidationError:
@@ -73,7 +73,7 @@ def recorded_source(record: Data) -> Source | None:
 
 
 def named_source(text: str) -> Source:
-    """A git URL with an optional `@REF`, an archive's URL, or a path. Raises UsageError."""
+    """Parse `--source`: a git URL with an optional `@REF`, an archive's URL, or a path. Raises UsageError."""
     url = _as_url(text.removeprefix("git+"))
     if "://" not in url:
         path = Path(text).resolve()
@@ -96,7 +96,7 @@ def named_source(text: str) -> Source:
 
 
 def _as_url(address: str) -> str:
-    """pip does not read git's `user@host:path`."""
+    """Turn git's `user@host:path`, which pip does not read, into a URL."""
     short = _SCP_STYLE.fullmatch(address)
     return f"ssh://{short[1]}/{short[2]}" if short else address
 
@@ -111,7 +111,7 @@ def _from_folder(folder: Path) -> Source:
 
 
 def _published_at(git: Git, commit: str) -> str | None:
-    """A remote on another machine that is known to have the commit."""
+    """Return a remote on another machine that is known to have the commit."""
     for remote in (git.ask("remote") or "").split():
         url = _as_url(git.ask("config", f"remote.{remote}.url") or "")
         elsewhere = "://" in url and not url.startswith("file:")

@@ -1,4 +1,4 @@
-"""A new project, with everything around it: make, pre-commit, CI and editor schemas."""
+"""Writes a new project, with its Makefile, pre-commit hook, CI workflows and editor schemas."""
 
 import os
 import posixpath
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     in_git: bool = False
 
     def at_top(self, name: str) -> str:
-        """The path from the project to a file at the top of its repository."""
+        """Return the path from the project to a file at the top of its repository."""
         return posixpath.relpath(f"/{name}", posixpath.normpath(f"/{self.path}"))
 
 
@@ -47,15 +47,15 @@ EXAMPLE = Example()
 
 
 class Outcome(NamedTuple):
-    """Paths from the project's folder. `kept` were there already and differ from what would have been written."""
+    """What `init` did. Paths are relative to the project's folder."""
 
     written: list[str]
-    kept: list[str]
+    kept: list[str]  # files that existed already and differ from what `init` would have written
     place: Place
 
 
 def init_project(root: Path, profile: str, source: Source | None, example: Example) -> Outcome:
-    """Writes what is missing, or nothing. A project that has a cluster gets no example. Raises UsageError."""
+    """Write all the missing files, or none. A project that has a cluster gets no example. Raises UsageError."""
     root = root.resolve()
     place = find_place(root)
     existing = next((name for name in PROJECT_FILES if os.path.lexists(root / name)), None)
@@ -78,7 +78,7 @@ def init_project(root: Path, profile: str, source: Source | None, example: Examp
 def scaffold(
     profile: str, place: Place | None = None, source: Source | None = None, example: Example | None = EXAMPLE
 ) -> dict[str, str]:
-    """Each file's text, by its path from the project. pre-commit and CI look only at the repository's top."""
+    """Return each file's text, by its path from the project. The hook and CI files go at the repository's top."""
     place = place or Place()
     name = "-".join(["traingen", *re.findall("[a-z0-9]+", place.path.lower())])
     templates = {"traingen.yaml": "traingen.yaml"}
@@ -105,7 +105,7 @@ def scaffold(
 
 
 def find_place(root: Path) -> Place:
-    """What git knows of a folder, which need not exist yet."""
+    """Ask git for the repository, branch and path of a folder, which need not exist yet."""
     nearest = next(folder for folder in (root, *root.parents) if os.path.isdir(folder))  # noqa: PTH112 (never raises)
     git = Git.around(nearest)
     with suppress(GitError):
@@ -120,7 +120,7 @@ def find_place(root: Path) -> Place:
 
 
 def _main_branch(git: Git, remote: str) -> str:
-    """The branch that is checked out comes last: it may be the one that adds the project."""
+    """Return the default branch. The checked-out branch is the last choice, since it may be a feature branch."""
     tracking = f"refs/remotes/{remote}/"
     if default := git.ask("symbolic-ref", "--quiet", f"{tracking}HEAD"):
         return default.removeprefix(tracking)
@@ -129,7 +129,7 @@ def _main_branch(git: Git, remote: str) -> str:
 
 
 def _engine() -> jinja2.Environment:
-    # Jinja's usual braces are GitHub's and the shell's too.
+    # Jinja's usual braces would clash with GitHub's and the shell's.
     engine = jinja2.Environment(
         "<%",
         "%>",

@@ -1,4 +1,4 @@
-"""Manifests in; specs, runtimes and drafts for the cluster file out. Nothing here touches the disk."""
+"""Converts manifests into specs, runtimes and drafts for the cluster file. It does not use the disk."""
 
 import re
 from collections import Counter
@@ -40,32 +40,29 @@ EXISTS = Rule(
 
 
 class Target(NamedTuple):
-    """The project that the specs are for. `defaults` are its choices of team and runtime.
-
-    `jobs` holds the team and name of each job that it has, and `paths` its files under specs/.
-    """
+    """The project that the specs are for."""
 
     cluster: Cluster | None = None
     runtimes: Runtimes | None = None
-    defaults: Map[str, str] = {}
+    defaults: Map[str, str] = {}  # its default team and runtime
     names_cluster: bool = False
-    jobs: Collection[tuple[str, str]] = ()
-    paths: Collection[str] = ()
+    jobs: Collection[tuple[str, str]] = ()  # the team and name of each of its jobs
+    paths: Collection[str] = ()  # its files under specs/
     on_disk: bool = False
     team: str | None = None
 
 
 class Imported(NamedTuple):
-    """`specs` and `runtimes` hold documents, and `shipped` the files beside them, all by their paths in a project."""
+    """The result of an import. Files are keyed by their paths in a project."""
 
     specs: dict[str, str]
     runtimes: dict[str, str]
-    shipped: dict[str, bytes]
+    shipped: dict[str, bytes]  # the files that go beside the specs
     site: Site
 
 
 def import_manifests(texts: Map[str, str], target: Target, report: Report) -> Imported:
-    """One document that cannot be imported is reported, and does not stop the others."""
+    """Import every document. One that cannot be imported is reported, and does not stop the others."""
     sources = Sources(texts, report)
     has_queues = bool(sources.take("ResourceFlavor", "ClusterQueue"))
     site = Site(target.cluster, drafts_pools=target.on_disk or has_queues)
@@ -108,7 +105,7 @@ class _Importer:
         self.names: dict[str, set[str]] = {}
 
     def read_runtimes(self) -> None:
-        """A runtime with a single job is folded into that job. Any other becomes a Runtime."""
+        """Convert each runtime into a Runtime, unless it has only one job, into which it is then merged."""
         trainjobs = self.sources.take("TrainJob")
         users = Counter(used.mark for job in trainjobs if (used := self._runtime_of(job)))
         for source in self.sources.take(*RUNTIMES):
@@ -130,7 +127,7 @@ class _Importer:
         return None if _is_on_shared_runtime(trainjob) else runtime_of(trainjob, self.sources)
 
     def read_jobs(self) -> Iterator[tuple[Workload, SiteTeam, str | None]]:
-        """Each with its team, and the Runtime that was made of its runtime."""
+        """Yield each job with its team, and with the name of the Runtime that was made from its runtime."""
         for source in self.sources.take(*JOBS):
             runtime = self._runtime_of(source) if source.kind == "TrainJob" else None
             try:
@@ -197,13 +194,16 @@ def _finished_fields(workload: Workload) -> Data:
 
 
 def _is_on_shared_runtime(trainjob: Source) -> bool:
-    """Whether traingen rendered it, with `sharedRuntime`."""
+    """Return whether traingen rendered it, with `sharedRuntime`."""
     runtime = trainjob.node.mapping("spec").mapping("runtimeRef").text("name")
     return JOB_LABEL in trainjob.node.mapping("metadata").mapping("labels").entries and runtime != trainjob.name
 
 
 def _longest_name(workload: Workload) -> int:
-    """Pods are named `<run>-<role>-<replica>-<index>-xxxxx`, and a label holds the coordinator's address."""
+    """Return the longest job name for which its pods' names and its coordinator's address fit in a label.
+
+    Pods are named `<run>-<role>-<replica>-<index>-xxxxx`.
+    """
     endings = [f"-{role.new_name}-{role.replicas - 1}-{role.count - 1}-xxxxx" for role in workload.roles]
     endings += [f"-{field}-initializer-0-0-xxxxx" for field in ("dataset", "model") if field in workload.fields]
     return max(min(63 - max(map(len, endings)), 26 if workload.fields.get("coordinator") else 63), 12)

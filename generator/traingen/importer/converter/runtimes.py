@@ -18,7 +18,7 @@ _PARAMETER_SERVER = {"chief": {}, "ps": {"finishes": False}, NODE: {"finishes": 
 
 
 class RuntimeShelf:
-    """`documents` holds the Runtimes that are to be written, by name, each with its comments."""
+    """The runtimes that jobs can use. `documents` holds the new Runtimes by name, each with its comments."""
 
     def __init__(self, known: Runtimes) -> None:
         self.known = known
@@ -42,7 +42,7 @@ class RuntimeShelf:
         return self.add(name, shape(runtime) | present(defaults=in_order(fields)), runtime.notes.comments)
 
     def share(self, name: str, workload: Workload, fields: Data) -> Data | None:
-        """The job's fields over those of an imported runtime; None if no layer could undo what that one sets."""
+        """Return the job's fields as a layer over an imported runtime, or None if no layer can undo what that sets."""
         document = dict(self.documents[name][0])
         defaults = document.pop("defaults", {})
         fits = {"kind": "Runtime", "name": name, **shape(workload)} == document
@@ -51,7 +51,7 @@ class RuntimeShelf:
         return {"runtime": name} | difference(defaults, fields)
 
     def choose(self, workload: Workload, fields: Data) -> Data:
-        """The job's fields, with its `runtime`."""
+        """Return the job's fields, with its `runtime`."""
         settings = shape(workload)
         roles = settings.get("roles", {})
         if workload.runtime_assumed and workload.runtime_name in self and not workload.runtime:
@@ -79,7 +79,7 @@ class RuntimeShelf:
         return self.add(slug("-".join([settings["framework"], *words, settings.get("gang", "")])), settings, [])
 
     def settle_assumed(self, workload: Workload) -> None:
-        """For a TrainJob whose runtime is not among the manifests. Raises InputError."""
+        """Fill in the image of a TrainJob whose runtime is not among the manifests. Raises InputError."""
         name, mark = workload.runtime_name, workload.at("runtime")
         has_image = all(role.container.get("image") for role in workload.roles)
         images = {key: image for stack in profiles().values() for key, image in platform_images(stack).items()}
@@ -94,9 +94,7 @@ class RuntimeShelf:
         elif name in self.documents:
             return
         elif has_image:
-            message = (
-                f"the runtime `{name}` is not among the manifests; it is taken for a bare `{workload.framework}` one"
-            )
+            message = f"the runtime `{name}` is not among the manifests; assuming a bare `{workload.framework}` one"
             workload.notes.changed(mark, message, hint)
         else:
             raise invalid(mark, f"the job's image is in the runtime `{name}`, which is not among the manifests", hint)
@@ -109,14 +107,14 @@ class RuntimeShelf:
 
 
 def _covers(patch: object, below: object) -> bool:
-    """In a patch, `null` deletes from the pod, so a layer cannot take back a key of the patch below it."""
+    """Return whether a patch sets every key of the one below. It cannot unset one, as `null` deletes from the pod."""
     if not isinstance(patch, dict) or not isinstance(below, dict):
         return True
     return all(key in patch and _covers(patch[key], value) for key, value in below.items())
 
 
 def shape(workload: Workload) -> Data:
-    """What the job needs of its Runtime."""
+    """Return what the job needs of its Runtime."""
     roles: Data = {}
     for role in workload.trainers:
         usual = role.purpose == "role" or workload.framework != "mpi"

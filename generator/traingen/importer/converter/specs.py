@@ -1,4 +1,4 @@
-"""Puts the roles' fields together as one job, in which each says only what it does not inherit."""
+"""Combines the roles' fields into one job, in which each role sets only what it does not inherit."""
 
 import re
 from typing import Any
@@ -10,7 +10,7 @@ from traingen.importer.passes.hosts import RUN_ID
 from traingen.language.fields import ENTRY_FIELDS, STEPS_INHERIT
 from traingen.language.layers import MOUNT_SOURCES
 
-# The order in which a person would write them: who, what, on how much, with what, and last the exceptions.
+# The order in which a person would write the fields: identity, code, resources, environment, and then the exceptions.
 _ORDER = """
     kind name run team cluster state runtime output sharedRuntime port image pullPolicy pullSecrets git files packages
     workdir script function program command launcherArgs args nodes gpus processes cpu memory shm resources pool
@@ -52,7 +52,7 @@ def _role_fields(role: Role, workload: Workload, counts: dict[str, int]) -> Data
 
 
 def difference(base: Data, wanted: Data) -> Data:
-    """The layer that makes `wanted` of `base`."""
+    """Return the layer that turns `base` into `wanted`."""
     layer = {key: _over(base.get(key), value) for key, value in wanted.items() if (key, value) not in base.items()}
     replaced = ENTRY_FIELDS if any(field in layer for field in ENTRY_FIELDS) else ()
     return layer | {key: None for key in base if key not in wanted and key not in replaced}
@@ -70,6 +70,6 @@ def in_order(fields: Data) -> Data:
 
 
 def with_readable_args(fields: Data) -> Data:
-    """Only where no role's own `args` are laid over them: lists replace one another, but maps merge."""
+    """Write the job's `args` as a map. Roles keep lists, since lists replace one another but maps would merge."""
     options = args_as_map(fields["args"]) if isinstance(fields.get("args"), list) else None
     return fields | {"args": options} if options else fields

@@ -1,4 +1,4 @@
-"""The passes, in their order."""
+"""Runs the passes over one workload, in order."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from traingen.lower.metadata import JOB_LABEL
 
 
 class Surroundings(NamedTuple):
-    """What passes look things up in: the other manifests, and the cluster that the jobs are for, if it is known."""
+    """What the passes can look up: the other manifests, and the target cluster if it is known."""
 
     sources: Sources
     cluster: Cluster | None
@@ -25,7 +25,7 @@ class Surroundings(NamedTuple):
 
 
 def recognise(workload: Workload, around: Surroundings) -> None:
-    """Everything but teams and pools, which are chosen for all jobs together. Raises InputError."""
+    """Run every pass except placement, which chooses teams and pools for all jobs together. Raises InputError."""
     cluster = around.cluster
     _require_pods(workload)
     hosts.escape_expressions(workload)
@@ -80,7 +80,7 @@ def _take_services(workload: Workload) -> None:
 
 
 def _report_the_usual(workload: Workload) -> None:
-    """What changes for nearly every job is said once, as a note."""
+    """Report the changes that nearly every imported job has, each once."""
     if JOB_LABEL in workload.labels:
         return
     main = workload.main

@@ -1,1 +1,4 @@
-"""Each pass recognises one idiom, says it in the language, and takes what it understood out of the pods."""
+"""Each pass takes a `Workload`, finds one idiom in its pods, and replaces it with job fields.
+
+`converter.workload.recognise` runs the passes in order.
+"""

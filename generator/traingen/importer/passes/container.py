@@ -1,4 +1,4 @@
-"""The plain fields of a pod: image, sizes, variables and ports."""
+"""Converts the simple fields of a pod: image, sizes, variables and ports."""
 
 import re
 
@@ -37,7 +37,7 @@ def take_basics(role: Role) -> None:
     container = role.container
     ports = [_as_port(port) for port in container.pop("ports", ()) if port["containerPort"]]
     whole_secrets = [dig(source, "secretRef", "name") for source in container.get("envFrom", ())]
-    # Later sources win, so they are split between `envFrom` and `patch` only at the risk of another order.
+    # Later sources win, so splitting them between `envFrom` and `patch` could change their order.
     if whole_secrets and container["envFrom"] == [{"secretRef": {"name": name}} for name in whole_secrets]:
         del container["envFrom"]
         role.fields["envFrom"] = whole_secrets
@@ -51,13 +51,13 @@ def take_basics(role: Role) -> None:
 
 
 def _as_port(port: Data) -> int | Data:
-    """The bare number, where the compiler would make as much of it."""
+    """Return just the port's number, if the compiler would build the same port from it."""
     number: int = port["containerPort"]
     return number if port in ({"containerPort": number}, {"containerPort": number, "name": f"tcp-{number}"}) else port
 
 
 def take_variables(role: Role) -> None:
-    """A variable of the `patch` comes after those of `env`, so one that refers to it must stay there too."""
+    """Move variables into `env` and `secrets`. One that refers to a variable of the `patch` stays, to come after it."""
     env: Data = {}
     secrets: Data = {}
     staying: set[str] = set()
@@ -85,7 +85,7 @@ def _reference(selector: Data | None) -> str:
 
 
 def take_sizes(role: Role) -> None:
-    """`cpu` is a request, and the other sizes are both request and limit. What the source says beside stays."""
+    """Move resources into job fields. `cpu` is a request, and the others are request and limit. The rest stays."""
     resources = role.container.pop("resources", {})
     limits = resources.pop("limits", {})
     requests = {**limits, **resources.pop("requests", {})}

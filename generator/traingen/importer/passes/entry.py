@@ -1,4 +1,4 @@
-"""What a container starts: `program`, `script`, `function` or `command`, and its `args`."""
+"""Converts what a container starts into `program`, `script`, `function` or `command`, and its `args`."""
 
 import json
 import posixpath
@@ -62,7 +62,7 @@ def _as_string(argv: list[str]) -> Data | None:
 
 
 def _as_received(text: str) -> str:
-    """Kubernetes reads `$$` as `$`, and a spec means what it says. One `$` of a `$${{` is the spec's own escape."""
+    """Undo Kubernetes' `$$` escape, since a spec's text is literal. One `$` of a `$${{` is the spec's own escape."""
 
     def halve(match: re.Match[str]) -> str:
         if not match[1]:  # an escaped `$(`, or a `$(…)`, inside which Kubernetes halves nothing
@@ -95,7 +95,7 @@ def _as_torchrun_program(argv: list[str]) -> Data | None:
 
 
 def _as_shipped(entry: Data, role: Role) -> Data:
-    """A program among the files that traingen shipped is a `script` or a `function` again."""
+    """Turn a program that is among the files that traingen shipped back into a `script` or a `function`."""
     if "git" in role.fields and "workdir" not in role.fields:
         entry["program"] = entry["program"].removeprefix(f"{WORK}/")
     files, args = role.fields.get("files", []), entry.get("args", [])
@@ -121,7 +121,7 @@ def _in_work(path: str, role: Role) -> str:
 
 
 def args_as_map(args: list[str]) -> Data | None:
-    """`[--lr, 1e-4, --bf16]` as `{lr: 1e-4, bf16: true}`, if that gives back the very same words."""
+    """Turn `[--lr, 1e-4, --bf16]` into `{lr: 1e-4, bf16: true}`, if that gives back the same words."""
     options: dict[str, list[str]] = {}
     values: list[str] | None = None
     for word in args:

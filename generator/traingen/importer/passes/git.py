@@ -1,4 +1,4 @@
-"""An init container that only clones a repository becomes `git`."""
+"""Converts an init container that only clones a repository into `git`."""
 
 import posixpath
 import re
@@ -16,6 +16,8 @@ _HARMLESS = ("--single-branch", "--quiet", "-q", "--progress", "--no-tags", "--"
 
 
 class Clone(NamedTuple):
+    """What an init container clones, and into which folder."""
+
     repo: str
     ref: str
     folder: str
@@ -36,7 +38,7 @@ def take_clone(role: Role, workload: Workload) -> None:
 
 
 def _seen_from_main(clone: Clone, container: Data, role: Role) -> tuple[str, str] | None:
-    """The clone's folder and its volume's mount path in the main container, if only those two share an `emptyDir`."""
+    """Return the clone's folder and mount path in the main container, if only those two share an `emptyDir`."""
     mounts = container.get("volumeMounts", [])
     if len(mounts) != 1 or not clone.folder.startswith("/") or not mounts[0]["mountPath"].startswith("/"):
         return None
@@ -51,7 +53,7 @@ def _seen_from_main(clone: Clone, container: Data, role: Role) -> tuple[str, str
 
 
 def _can_move(role: Role, folder: str) -> bool:
-    """The clone becomes the working directory, so nothing may count on the image's own."""
+    """Return whether the clone can become the working directory, which it cannot if the image's own is in use."""
     workdir = role.container.get("workingDir", "")
     is_named = any(_pattern(folder).search(text) for text in (*role.argv, workdir))
     return is_named and (bool(workdir) or not any(re.fullmatch(r"[\w.][\w./-]*\.(py|sh)", word) for word in role.argv))
@@ -70,7 +72,7 @@ def _move_to_work(role: Role, folder: str, mount_path: str) -> None:
 
 
 def _git_clone(container: Data) -> Clone | None:
-    """`git clone [-b REF] URL [FOLDER]`, and at most a checkout after it."""
+    """Parse `git clone [-b REF] URL [FOLDER]`, followed by at most a checkout."""
     argv = [*container.get("command", ["git"]), *container.get("args", ())]
     script = script_of(argv)
     commands: list[list[str]] = (simple_commands(script) or [[]]) if script else [argv]
@@ -101,7 +103,7 @@ def _git_clone(container: Data) -> Clone | None:
 
 
 def _git_sync(container: Data) -> Clone | None:
-    """git-sync 3 or 4, set up by flags or by variables."""
+    """Parse the flags or variables of git-sync 3 or 4."""
     if "git-sync" not in container.get("image", "") or "command" in container:
         return None
     settings = {

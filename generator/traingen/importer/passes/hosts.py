@@ -1,4 +1,4 @@
-"""The source's host names and pod labels, wherever they are written, become the new ones."""
+"""Replaces the manifest's host names and pod labels with the new ones, wherever they appear."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def rewrite_strings(role: Role, change: Callable[[str], str]) -> None:
 
 
 def escape_expressions(workload: Workload) -> None:
-    """Comes first: from here on, `${{` in a value is one of the importer's own expressions."""
+    """Escape `${{` in all values. This pass runs first, so any later `${{` is one of the importer's expressions."""
 
     def escape(text: str) -> str:
         return text.replace("${{", "$${{")
@@ -45,7 +45,10 @@ def rename_hosts(workload: Workload) -> None:
 
 
 def _renamer(workload: Workload, target: Role) -> Callable[[str], str]:
-    """v1 named a pod `<job>-<role>-<index>`, and a JobSet names it `<job>-<role>-<replica>-<index>.<subdomain>`."""
+    """Return a function that replaces the host names of one role's pods.
+
+    v1 names a pod `<job>-<role>-<index>`, and a JobSet names it `<job>-<role>-<replica>-<index>.<subdomain>`.
+    """
     name = re.escape(workload.name)
     subdomain = re.escape(dig(workload.job_set, "network", "subdomain", default=workload.name))
     job, replica = (name, "(?P<replica>)") if workload.is_v1 else (f"(?:{name}|{_VARIABLE})", r"-(?P<replica>[0-9]+)")
@@ -66,7 +69,7 @@ def _renamer(workload: Workload, target: Role) -> Callable[[str], str]:
 
 
 def _rename_selectors(value: object, workload: Workload) -> None:
-    """Affinities that keep a job's pods together or apart go by labels that its operator gave them."""
+    """Replace the old operator's labels in the affinities that keep a job's pods together or apart."""
     if isinstance(value, list):
         for item in value:
             _rename_selectors(item, workload)
@@ -109,7 +112,7 @@ def _report_leftovers(role: Role, workload: Workload) -> None:
 
 
 def _jobset_leftovers(renamed: list[Role], workload: Workload) -> list[str]:
-    """Host names under another job's name, as a runtime has to write them, and the subdomain by itself."""
+    """Return patterns for host names under another job's name, as a runtime writes them, and for the subdomain."""
     patterns = [rf"(?<=[a-z0-9]-){re.escape(role.name)}-[0-9]+-[0-9]+(?=\.)" for role in renamed]
     subdomain = dig(workload.job_set, "network", "subdomain", default=workload.name)
     return patterns + ([rf"(?<![\w-]){re.escape(subdomain)}\.[a-z0-9-]+\.svc"] if subdomain != workload.name else [])

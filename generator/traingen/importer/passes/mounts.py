@@ -1,4 +1,4 @@
-"""Volumes and their mounts become `mounts` and `shm`."""
+"""Converts volumes and their mounts into `mounts` and `shm`."""
 
 import posixpath
 from collections.abc import Mapping as Map
@@ -17,7 +17,7 @@ _RESERVED = RESERVED_NAMES | {"initializer"}
 
 
 def take_shared_memory(workload: Workload) -> None:
-    """Training pods and steps get a `/dev/shm` anyway; `shm` is its size in the job's own pods."""
+    """Remove the `/dev/shm` volumes, which training pods and steps get anyway. The main role's size becomes `shm`."""
     for role in (role for role in workload.roles if role.purpose != "service"):
         mount = next((m for m in role.container.get("volumeMounts", ()) if m["mountPath"].rstrip("/") == _SHM), None)
         volume = role.volume(mount["name"]) if mount else None
@@ -37,12 +37,12 @@ def take_shared_memory(workload: Workload) -> None:
 
 
 def _shared_volumes(role: Role) -> set[str]:
-    """Those that another container mounts too, and that must therefore keep their names."""
+    """Return the volumes that another container mounts too, and that must therefore keep their names."""
     return {mount["name"] for helper in role.helpers() for mount in helper.get("volumeMounts", ())}
 
 
 def replace_fs_group(role: Role, workload: Workload, claims: Map[str, Data]) -> None:
-    """An `fsGroup` that would change the files of an existing volume becomes a supplemental group."""
+    """Turn an `fsGroup` that would change the files of an existing volume into a supplemental group."""
     context = role.pod.get("securityContext", {})
     own = [name for name, source in claims.items() if "job" not in source]
     volume = next(filter(takes_fs_group, foreign_volumes(role.pod, own)), None)
@@ -56,7 +56,7 @@ def replace_fs_group(role: Role, workload: Workload, claims: Map[str, Data]) -> 
 
 
 def take_mounts(role: Role, claims: Map[str, Data], declared: Map[str, Volume]) -> None:
-    """`claims` holds the mount source of each claim that the job itself makes, by the claim's name."""
+    """Move mounts into `mounts`. `claims` holds the mount source of each claim that the job creates, by name."""
     shared = _shared_volumes(role)
     names = [mount["name"] for mount in role.container.get("volumeMounts", ())]
     mounts: Data = {}
@@ -103,7 +103,7 @@ def _source(volume: Data, claims: Map[str, Data], declared: Map[str, Volume]) ->
 
 
 def _free_volume_names(role: Role, mounts: Data) -> None:
-    """A volume of the `patch` would merge with one of the compiler's that has its name."""
+    """Rename each volume of the `patch` that would otherwise merge with a compiler's volume of the same name."""
     take(role.pod, "volumes", lambda volume: _is_unused(volume, role))
     taken = {*_RESERVED, *(slug(posixpath.basename(path)) for path in mounts)}
     for source in mounts.values():

@@ -1,4 +1,4 @@
-"""MPI: the workers' sshd and the SSH plumbing disappear."""
+"""Removes an MPI job's sshd and SSH settings, which traingen provides itself."""
 
 import posixpath
 import re
@@ -23,7 +23,7 @@ _OLD_PLUMBING = re.compile(r"plm_rsh_agent|discover_hosts\.sh|kubexec\.sh|/\.ssh
 
 
 def recognise_mpi(workload: Workload) -> None:
-    """A JobSet is an MPI job if it is laid out as Trainer lays one out."""
+    """Treat a JobSet as an MPI job if it has the layout that Trainer gives one."""
     launcher = workload.role(LAUNCHER)
     if workload.kind == "JobSet" and launcher and workload.role(NODE) and launcher.volume(HOSTFILE_VOLUME):
         workload.framework = "mpi"
@@ -127,7 +127,7 @@ def _drop_ssh_port(workers: Role, ports: tuple[int | None, ...]) -> None:
 
 
 def _keep_own_sshd(workers: Role, ssh_home: str, workload: Workload) -> None:
-    """A script that does more than start sshd stays, with the key and the port where it expects them."""
+    """Keep a script that does more than start sshd, with the key and the port where it expects them."""
     stated = _STATED_PORT.search(" ".join(workers.argv))
     probed = dig(workers.container, "readinessProbe", "tcpSocket", "port")
     port = int(stated[1]) if stated else probed if type(probed) is int else 22 if ssh_home.startswith("/root") else 2222
@@ -135,7 +135,7 @@ def _keep_own_sshd(workers: Role, ssh_home: str, workload: Workload) -> None:
     workers.container["command"] = workers.argv
     workers.container.pop("args", None)
     _drop_ssh_port(workers, (port,))
-    message = f"the workers keep their own script, whose sshd is taken to listen on port {port}"
+    message = f"the workers keep their own script, whose sshd is assumed to listen on port {port}"
     workload.notes.changed(workers.at("command"), message, "without that `patch`, traingen starts sshd itself")
 
 
@@ -149,7 +149,7 @@ def _unwrap_launcher(launcher: Role) -> None:
 
 
 def _start_without_entrypoint(launcher: Role, workload: Workload) -> None:
-    """traingen can prepare the SSH key only for a command that it starts."""
+    """Make the launcher's `args` its command if possible. traingen prepares the SSH key only for a command."""
     if "command" in launcher.container:
         return
     argv = launcher.argv

@@ -1,4 +1,4 @@
-"""`mpirun … train.py` becomes `program`, `launcherArgs` and `args`."""
+"""Converts `mpirun … train.py` into `program`, `launcherArgs` and `args`."""
 
 from traingen.base.data import Data, present
 from traingen.base.words import listing
@@ -18,7 +18,7 @@ _OPTIONS = {
 
 
 def as_mpirun_program(argv: list[str], launcher: Role, workload: Workload) -> Data | None:
-    """`program`, `launcherArgs` and `args`; None unless the compiler would make the same mpirun of them."""
+    """Return `program`, `launcherArgs` and `args`, or None unless they compile to the same mpirun command."""
     if (script := script_of(argv)) is not None:
         env = {name: value for name, value in launcher.fields.get("env", {}).items() if isinstance(value, str)}
         commands = simple_commands(with_references(script, env)) or []
@@ -49,13 +49,13 @@ def as_mpirun_program(argv: list[str], launcher: Role, workload: Workload) -> Da
 
 
 def _fills_every_slot(option: list[str]) -> bool:
-    """Whether an mpirun with this option and no `-np` still starts a rank for each slot of the host file."""
+    """Return whether an mpirun with this option and no `-np` still starts a rank for each slot of the host file."""
     name = option[0].lstrip("-")
     return name not in ("N", "npernode", "use-hwthread-cpus") and (name != "map-by" or option[1] in ("slot", "node"))
 
 
 def _report_new_variables(forwarded: list[str], options: list[list[str]], launcher: Role, workload: Workload) -> None:
-    """mpirun passed on only Open MPI's own variables, and those named with `-x`."""
+    """Report the variables that are new to the ranks. mpirun passed on only its own and those named with `-x`."""
     named = {option[1].partition("=")[0] for option in options if option[0] == "-x"}
     known = {*named, *workload.main.fields.get("env", ()), *workload.main.fields.get("secrets", ())}
     if new := [name for name in forwarded if name not in known and not name.startswith(("OMPI_", "PMIX_", "PRTE_"))]:
@@ -64,14 +64,14 @@ def _report_new_variables(forwarded: list[str], options: list[list[str]], launch
 
 
 def python_target(words: list[str]) -> list[str] | None:
-    """The `program` and its arguments in `python train.py …` or `python -m module …`."""
+    """Return the `program` and its arguments in `python train.py …` or `python -m module …`."""
     if words[:2] == ["python", "-m"] and words[2:]:
         return [f"-m {words[2]}", *words[3:]]
     return words[1:] if words[:1] == ["python"] and words[1:] and words[1].endswith(".py") else None
 
 
 def _forwarded(launcher: Role, workers: Role) -> list[str]:
-    """The variables that the compiler passes on to the ranks by itself."""
+    """Return the variables that the compiler passes on to the ranks by itself."""
     own, theirs = ({**role.fields.get("env", {}), **role.fields.get("secrets", {})} for role in (launcher, workers))
     return [
         name

@@ -1,4 +1,4 @@
-"""Namespaces and queues become teams, and node selectors become pools. What the cluster file lacks is drafted."""
+"""Converts namespaces and queues into teams, and node selectors into pools. It drafts what the cluster file lacks."""
 
 from collections.abc import Iterable
 
@@ -19,7 +19,7 @@ _ANY_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
 
 
 def choose_team(workload: Workload, site: Site, wanted: str | None, default: str | None) -> SiteTeam:
-    """`wanted` is the user's choice for all jobs, and `default` the project's for a job that names no namespace."""
+    """Find or draft a job's team. `wanted` is the user's choice, and `default` is for a job with no namespace."""
     queue = workload.labels.get(QUEUE_NAME) or workload.annotations.get(QUEUE_NAME)
     if queue and holds_placeholder(queue):
         workload.notes.dropped(workload.at("labels"), f"the queue `{queue}`", "it is a placeholder")
@@ -38,7 +38,7 @@ def choose_team(workload: Workload, site: Site, wanted: str | None, default: str
     if priority := workload.labels.get(PRIORITY_CLASS):
         workload.fields["priority"] = slug(priority)
         site.need_priority(slug(priority), workload.at("labels"))
-    # Kueue suspends the jobs of its queues, and their authors do so ahead of it.
+    # Kueue suspends the jobs of its queues, so their authors often create them suspended.
     if workload.suspended and not queue:
         workload.fields["state"] = "suspended"
     return team
@@ -60,7 +60,7 @@ def _find_team(site: Site, namespace: str, queue: str | None, default: str | Non
 
 def place_pods(jobs: Iterable[tuple[Workload, SiteTeam]], site: Site) -> None:
     pods = [(role, workload, team) for workload, team in jobs for role in workload.roles]
-    # Pods that take any node come first: the pool that is drafted for them holds the choosier ones too.
+    # Pods with no selector come first, because the pool that is drafted for them also holds the pods with one.
     pods.sort(key=lambda pod: "nodeSelector" in pod[0].pod)
     had_pools = list(site.pools.values())
     chosen = [_choose_pools(role, _usable(site, team), site, team, had_pools) for role, _, team in pods]
@@ -108,7 +108,7 @@ def _choose_pools(
 
 
 def _by_affinity(role: Role, able: list[SitePool]) -> list[SitePool]:
-    """traingen lets a pod choose among several pools with a term for each."""
+    """Return the pools that a node affinity selects, if it has one term for each, as traingen writes it."""
     terms = dig(role.pod, *_REQUIRED, default=[])
     selectors = [
         {item["key"]: item["values"][0] for item in term.get("matchExpressions", ()) if _is_equality(item)}
@@ -123,7 +123,7 @@ def _is_equality(expression: Data) -> bool:
 
 
 def _draft_pool(role: Role, resource: str | None, *, labelled: bool, opt_in: bool) -> SitePool:
-    """`opt_in` keeps the project's other jobs where they are."""
+    """Draft a pool for a role. `opt_in` keeps the project's other jobs out of it."""
     stated = role.pod.get("nodeSelector", {}) if labelled else {}
     selector = {key: word for key, word in stated.items() if not holds_placeholder(word)}
     taints = [taint for taint in map(_as_taint, role.pod.get("tolerations", ())) if taint and selector]
@@ -132,7 +132,7 @@ def _draft_pool(role: Role, resource: str | None, *, labelled: bool, opt_in: boo
 
 
 def _pool_name(resource: str | None, selector: dict[str, str]) -> str:
-    """After its card, or else a label that says something, or else its resource: `gpu`, `amd-gpu`, `mig-1g.10gb`."""
+    """Name a pool after its GPU model, a descriptive label, or its resource: `gpu`, `amd-gpu`, `mig-1g.10gb`."""
     if resource == NVIDIA_RESOURCE and (card := card_for_product(selector.get(unnamed_card().label, ""))):
         return card.name
     telling = next((word for word in selector.values() if len(word) > 1 and word.lower() not in ("true", "false")), "")
@@ -140,7 +140,7 @@ def _pool_name(resource: str | None, selector: dict[str, str]) -> str:
 
 
 def _as_taint(toleration: Data) -> Data | None:
-    """The toleration in the form that a pool's `taints` give; None where they cannot."""
+    """Return the toleration in the form that a pool's `taints` give, or None if they cannot give it."""
     key, value, effect = (toleration.get(field) for field in ("key", "value", "effect"))
     if not key or not effect or key == OPT_IN_TAINT or "tolerationSeconds" in toleration:
         return None
@@ -173,7 +173,7 @@ def _take_placement(role: Role, workload: Workload, pools: list[SitePool], usabl
 
 
 def _is_own_affinity(role: Role, workload: Workload, pools: list[SitePool]) -> bool:
-    """traingen makes it again from the pools, if they are the ones that it was made from."""
+    """Return whether traingen wrote the node affinity, and will write it again from these pools."""
     affinity = dig(role.pod, *_REQUIRED[:2], default={})
     labels = {key for term in dig(role.pod, *_REQUIRED, default=()) for key in term}
     is_own = TEAM_LABEL in workload.labels and affinity.keys() == {_REQUIRED[2]} and labels == {"matchExpressions"}
@@ -192,7 +192,7 @@ def _report_narrowing(role: Role, workload: Workload, pools: list[SitePool], usa
 
 
 def _take_tolerations(role: Role, pools: list[SitePool]) -> None:
-    """A patch replaces the whole list, so it holds either none of them or all, the pools' own included."""
+    """Remove the tolerations that the pools give. If others remain, keep all, since a patch replaces the list."""
     given = [toleration for pool in pools for toleration in pool.tolerations]
 
     def is_given(toleration: Data) -> bool:
@@ -220,7 +220,7 @@ def _take_topology(role: Role, workload: Workload, pool: SitePool, team: SiteTea
 
 
 def _take_fabric(role: Role, workload: Workload, pool: SitePool) -> None:
-    """The training pods of a job on several nodes get these from their pool."""
+    """Remove the fabric settings that the training pods of a job on several nodes get from their pool."""
     ranks = [other for other in workload.trainers if other is not workload.launcher]
     fabric = pool.fabric
     if not fabric or role not in ranks or sum(other.count for other in ranks) == 1:

@@ -1,4 +1,4 @@
-"""When a JobSet restarts and when it is done: `restarts`, `fatalExitCodes`, `timeout`, `finishes` and `coordinator`."""
+"""Converts a JobSet's policies into `restarts`, `fatalExitCodes`, `timeout`, `finishes` and `coordinator`."""
 
 from traingen.base.data import Data, dig, present
 from traingen.base.duration import format_duration
@@ -63,7 +63,7 @@ def _take_own_rules(role: Role, workload: Workload) -> None:
 
 
 def _take_retries(role: Role, workload: Workload) -> None:
-    """A Job's own retries stay where the source asks for them, and go where they were only a default."""
+    """Keep a Job's own retries if the manifest asks for them, and drop them if they were only a default."""
     in_place = role.pod.pop("restartPolicy", "OnFailure") != "Never"
     limit = role.job.get("backoffLimit")
     if limit == 0:
@@ -104,7 +104,7 @@ def _take_network(workload: Workload) -> None:
 
 
 def _take_job_shape(role: Role, workload: Workload) -> None:
-    """Trainer gives each role one Job whose pods all run at once. Another shape is patched onto the JobSet."""
+    """Patch the JobSet for a role that is not one Job whose pods all run at once, which is what Trainer creates."""
     if role.job.get("completionMode") == "Indexed":
         del role.job["completionMode"]
     completions = role.job.pop("completions", role.count)

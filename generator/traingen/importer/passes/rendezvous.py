@@ -1,4 +1,4 @@
-"""Ranks, addresses and process counts: what the source set by hand, or got from its operator, and traingen now sets."""
+"""Removes the ranks, addresses and process counts that were set by hand or by an operator, and that traingen sets."""
 
 import json
 import math
@@ -65,7 +65,7 @@ def _take_torch(workload: Workload) -> None:
 
 
 def _recognise_framework(workload: Workload) -> None:
-    """By the variables that traingen would set for it."""
+    """Recognize the framework by the variables that traingen would set for it."""
     main = workload.main
     jax = (f"{host(NODE)}:{RENDEZVOUS_PORT}", str(main.count), _RANK)
     *xgboost, workers = map(main.value, _TRAINERS_OWN["xgboost"])
@@ -123,7 +123,7 @@ def _mentions(role: Role, word: str) -> int:
 
 
 def _keep_v1_variables(workload: Workload) -> None:
-    """In v1, `RANK` numbered the pods, and `WORLD_SIZE` was their number times a numeric `nprocPerNode`."""
+    """Add v1's variables: `RANK` numbers the pods, and `WORLD_SIZE` is their count times a numeric `nprocPerNode`."""
     size = _NODES if workload.ranks_per_pod == 1 else f"${{{{ job.nodes * {workload.ranks_per_pod} }}}}"
     values = {"RANK": _RANK, "WORLD_SIZE": size} if workload.role("Master") else {}
     for role in workload.roles:
@@ -136,7 +136,7 @@ def _keep_v1_variables(workload: Workload) -> None:
 
 
 def settle_processes(workload: Workload) -> None:
-    """Sets `processes` where the default would mean something else, and drops the ranks that then are implied."""
+    """Set `processes` where the default would mean something else, and drops the ranks that then are implied."""
     main, fields = workload.main, workload.main.fields
     default = 1 if workload.framework in ("jax", "xgboost", "tensorflow") else fields.get("gpus", 1)
     processes = _processes(workload) or default
@@ -156,12 +156,12 @@ def settle_processes(workload: Workload) -> None:
 
 
 def _is_one_python(command: object) -> bool:
-    """A script or an image's entrypoint may start torchrun, which goes by `processes`."""
+    """Return whether the command is one Python process. A script or an entrypoint may start torchrun."""
     return isinstance(command, list) and is_python(command[0]) and not any("torch.distributed" in w for w in command)
 
 
 def _processes(workload: Workload) -> int | None:
-    """The number behind Trainer's and torchrun's words."""
+    """Return the number of processes, resolving Trainer's and torchrun's words such as `auto`."""
     main, word = workload.main, workload.processes
     if number := as_count(word):
         return number

@@ -34,7 +34,7 @@ def assign_roles(workload: Workload) -> None:
 
 
 def _find_tensorflow_ends(workload: Workload) -> None:
-    """A TFJob ends with its chief; without one, or with `AllWorkers`, it ends with its workers."""
+    """Set the success policy. A TFJob ends with its chief, or with its workers if it has none or `AllWorkers`."""
     if workload.kind == "TFJob" and len(workload.roles) > 1:
         chief = workload.role("Chief") or workload.role("Master")
         if chief or "successPolicy" not in workload.job_set:
@@ -67,7 +67,7 @@ def service_port(role: Role) -> int | None:
 
 
 def _choose_main(workload: Workload) -> Role:
-    """The spec's own pods come first in the JobSet, so they cannot wait for another role."""
+    """Choose the role that becomes the job itself. It comes first in the JobSet, so it cannot wait for another."""
     roles = workload.trainers
     names = {role.name for role in roles}
     free = [role for role in roles if names.isdisjoint(role.waits_for)] or roles
@@ -82,7 +82,7 @@ def _gpus(role: Role) -> int:
 
 
 def merge_master(workload: Workload) -> None:
-    """PyTorch's Master and Workers become one role, whose pod 0 is the master."""
+    """Merge PyTorch's Master and Workers into one role, whose pod 0 is the master."""
     master, worker = workload.role("Master"), workload.role("Worker")
     if workload.kind != "PyTorchJob" or not master or not worker:
         return

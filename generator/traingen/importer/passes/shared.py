@@ -1,4 +1,4 @@
-"""What the language says once for all pods of a job: labels, annotations, the service account and the like."""
+"""Converts what a spec sets once for all pods of a job, such as labels, annotations and the service account."""
 
 import re
 from typing import Any
@@ -43,7 +43,7 @@ def _take_common(workload: Workload, field: str) -> Any:
 
 
 def _take_metadata(workload: Workload, field: str) -> None:
-    """Those of the workload, and those that all its pods share. The others go into the patch of their role."""
+    """Move the workload's labels or annotations, and those that all its pods share. The others go into a patch."""
 
     def users(owner: object) -> dict[str, str]:
         return {key: value for key, value in getattr(owner, field).items() if not _NOT_THE_USERS.fullmatch(key)}

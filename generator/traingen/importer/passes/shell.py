@@ -1,4 +1,4 @@
-"""Reads as much of a shell script as can be understood for certain: simple commands, one after another."""
+"""Parses the shell scripts whose meaning is certain: a sequence of simple commands."""
 
 import posixpath
 import re
@@ -7,20 +7,20 @@ from collections.abc import Mapping as Map
 
 _SHELLS = ("sh", "bash")
 _PYTHON = re.compile(r"python(3(\.[0-9]+)?)?")
-# Pipes, redirections, globs and substitutions, but for plain variables.
+# Pipes, redirections, globs and substitutions, except plain variables.
 _BEYOND_US = re.compile(r"[|<>`*?~#]|(?<!&)&(?!&)|\$(?![A-Za-z_]|\{\w+\}|\(\w+\))|(?<!\$)[({]|\[")
 _ONE_WORD = re.compile(r"[\w@%+=:,./^-]+")
 _VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)")
 
 
 def script_of(argv: list[str]) -> str | None:
-    """The script of `bash -c SCRIPT`."""
+    """Return the script of `bash -c SCRIPT`."""
     is_shell = len(argv) == 3 and posixpath.basename(argv[0]) in _SHELLS and re.fullmatch(r"-[eux]*c[eux]*", argv[1])
     return argv[2] if is_shell else None
 
 
 def simple_commands(script: str) -> list[list[str]] | None:
-    """The words of each command, with variables left as they were typed. None for a script that does more."""
+    """Return the words of each command, with variables as typed, or None for a script that does more."""
     script = script.replace("\\\n", " ")
     if _BEYOND_US.search(script):
         return None
@@ -37,13 +37,13 @@ def is_python(word: str) -> bool:
 
 
 def variable_in(word: str) -> str | None:
-    """The name in a word that is one reference: `$(NAME)`, `${NAME}` or `$NAME`."""
+    """Return the name in a word that is one reference: `$(NAME)`, `${NAME}` or `$NAME`."""
     match = _VARIABLE.fullmatch(word)
     return match[match.lastindex or 0] if match else None
 
 
 def with_references(script: str, env: Map[str, str]) -> str:
-    """`$NAME` as Kubernetes' `$(NAME)`, where the pod sets it to one word and no quote could keep a shell from it."""
+    """Rewrite `$NAME` as Kubernetes' `$(NAME)`, if the pod sets it to one word and no quote could hide it."""
 
     def refer(match: re.Match[str]) -> str:
         name = match[match.lastindex or 0]
@@ -53,7 +53,7 @@ def with_references(script: str, env: Map[str, str]) -> str:
 
 
 def needs_shell(words: list[str], env: Map[str, str]) -> bool:
-    """Whether the words would differ without a shell, given the pod's plain variables.
+    """Return whether the words would differ without a shell, given the pod's plain variables.
 
     Kubernetes fills in `$(NAME)` itself, but a shell splits what comes of it, and runs `$(hostname)` as a command.
     """

@@ -1,4 +1,4 @@
-"""What traingen itself puts in a pod for `git`, `files` and `packages` becomes those fields again."""
+"""Converts the init containers that traingen writes for `git`, `files` and `packages` back into those fields."""
 
 import base64
 import posixpath
@@ -11,7 +11,7 @@ from traingen.lower.pods.code import CALL, FILES, PACKAGES, WORK
 
 
 def take_shipped_code(role: Role, workload: Workload, sources: Sources, *, writes_files: bool) -> None:
-    """Shipped files come back only where they can be written beside the spec."""
+    """Recover `git`, `packages` and `files`. Files are recovered only if they can be written beside the spec."""
     helpers = {container["name"]: container for container in role.pod.get("initContainers", ())}
     commands = {name: container.get("command", []) for name, container in helpers.items()}
     understood = []
@@ -57,7 +57,7 @@ def _take_files(role: Role, workload: Workload, sources: Sources | None) -> bool
 
 
 def _contents(items: list[Data], config_map: Fields) -> dict[str, bytes] | None:
-    """None if a file is missing, or would lie outside the job's folder."""
+    """Return the shipped files by path, or None if one is missing or would be outside the job's folder."""
     text, binary = config_map.text_map("data"), config_map.text_map("binaryData")
     files = {}
     for item in items:

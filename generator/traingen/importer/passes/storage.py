@@ -1,4 +1,4 @@
-"""Storage that a job makes for itself: `scratch` and `keep` claims, and the downloads of Trainer's initializers."""
+"""Converts the storage that a job creates into `scratch` and `keep` claims, and initializers into downloads."""
 
 import re
 
@@ -15,7 +15,7 @@ from traingen.lower.metadata import JOB_LABEL
 
 
 def own_claims(workload: Workload, sources: Sources, storage_class: str | None) -> dict[str, Data]:
-    """The mount source for each claim that the job makes, by the name under which its pods know it."""
+    """Return the mount source for each claim that the job makes, by the name under which its pods know it."""
     claims = {}
     for policy in workload.job_set.pop("volumeClaimPolicies", ()):
         kind = "keep" if dig(policy, "retentionPolicy", "whenDeleted") == "Retain" else "scratch"
@@ -39,7 +39,10 @@ def own_claims(workload: Workload, sources: Sources, storage_class: str | None) 
 
 
 def _rendered_claim(claim: Source, workload: Workload, sources: Sources, storage_class: str | None) -> Data | None:
-    """traingen names its claims `<volume>-<run>` for `scratch`, and `<job>-<volume>` for `keep`."""
+    """Return the mount source of a claim that traingen rendered.
+
+    It names them `<volume>-<run>` for `scratch`, and `<job>-<volume>` for `keep`.
+    """
     owner = claim.node.mapping("metadata").mapping("labels").text(JOB_LABEL)
     if owner is None:
         return None
@@ -65,7 +68,7 @@ def _mount_source(spec: Data, kind: str, name: str, storage_class: str | None) -
 
 
 def take_downloads(workload: Workload, claims: dict[str, Data]) -> None:
-    """An initializer that fetches from `hf://` or `s3://` becomes `dataset` or `model`; any other stays a step."""
+    """Convert an initializer that fetches from `hf://` or `s3://` into `dataset` or `model`. Any other stays a step."""
     fetched: dict[str, Role] = {}
     for field, name in INITIALIZERS.items():
         owner = workload.role(name) or workload.role("initializer")
@@ -104,7 +107,7 @@ def _remove_initializer(workload: Workload, initializer: Role | None) -> None:
 
 
 def _take_volume(workload: Workload, field: str, download: Role, claims: dict[str, Data], sharers: int) -> None:
-    """The compiler gives the downloads a scratch claim of their own."""
+    """Remove a download's volume and keep its size. The compiler gives downloads their own scratch claim."""
     size = None
     for role in workload.roles:
         for mount in list(role.container.get("volumeMounts", ())):

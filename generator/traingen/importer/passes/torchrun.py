@@ -1,4 +1,4 @@
-"""`torchrun … train.py` becomes `program` and `args`, and loses the rendezvous flags that Trainer makes needless."""
+"""Parses `torchrun … train.py`, and removes the rendezvous flags that Trainer makes unnecessary."""
 
 import posixpath
 from typing import NamedTuple
@@ -25,9 +25,9 @@ _SWITCHES = frozenset(("standalone", "m", "module", "no-python", "run-path"))
 
 
 class Launch(NamedTuple):
-    """`options` holds each option's words, under its name in the spelling with `-`."""
+    """A parsed torchrun command."""
 
-    options: dict[str, list[str]]
+    options: dict[str, list[str]]  # each option's words, by its name in the spelling with `-`
     target: list[str]
 
     def value(self, name: str) -> str:
@@ -36,7 +36,7 @@ class Launch(NamedTuple):
 
 
 def parse(argv: list[str]) -> Launch | None:
-    """None for another program, and for an option of which it is not known whether it takes a value."""
+    """Parse a torchrun command. Return None for another program, or for an unknown option that may take a value."""
     if argv[:1] and posixpath.basename(argv[0]) == "torchrun":
         words = argv[1:]
     elif argv[1:3] == ["-m", "torch.distributed.run"] and is_python(argv[0]):
@@ -55,7 +55,7 @@ def parse(argv: list[str]) -> Launch | None:
 
 
 def simplify_torchrun(role: Role, workload: Workload) -> bool:
-    """Leaves the command as `torchrun OPTIONS… TARGET…` without rendezvous, if that is all that it does."""
+    """Reduce the command to `torchrun OPTIONS… TARGET…` without rendezvous flags, if that is all that it does."""
     if "command" not in role.container:
         return False
     argv, folder = role.argv, None
@@ -96,7 +96,7 @@ def _resolve(word: str, role: Role) -> str:
 
 
 def _spans(launch: Launch, role: Role, workload: Workload, nodes: int) -> bool:
-    """Whether this torchrun joins all the job's pods, as Trainer's settings would make it do."""
+    """Return whether this torchrun joins all the job's pods, as Trainer's settings would make it do."""
     stated = _resolve(launch.value("nnodes"), role) or role.value("PET_NNODES")
     if "standalone" in launch.options or (not stated and workload.framework != "torch"):
         return nodes == 1

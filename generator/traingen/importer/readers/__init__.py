@@ -1,1 +1,1 @@
-"""One reader for each source API. All of them give a `Workload`."""
+"""One reader for each source API. A job's reader takes a `Source` and returns a `Workload`; `queues` fills the `Site`."""

@@ -1,4 +1,4 @@
-"""The MPIJob of kubeflow.org/v1alpha1, whose launcher and workers were both made of one template."""
+"""Reads the MPIJob of kubeflow.org/v1alpha1, in which the launcher and the workers share one template."""
 
 from traingen.base.data import dig
 from traingen.base.quantity import amount, parse_quantity
@@ -12,7 +12,7 @@ _USUAL_NODE = 8
 
 
 def read_single_template(spec: Fields, workload: Workload) -> None:
-    """The launcher got the template without its resources, and the workers got it without its command."""
+    """Add the launcher, which gets the template without its resources, and the workers, without its command."""
     launcher = Role("Launcher", spec.mark("template"))
     add_template(spec.child("template"), launcher, workload.notes)
     lift_main_container(launcher, ())
@@ -27,7 +27,10 @@ def read_single_template(spec: Fields, workload: Workload) -> None:
 
 
 def _size_workers(spec: Fields, workers: Role, workload: Workload) -> None:
-    """By `replicas`, or by a total of GPUs or CPUs that was spread over whole nodes. Each of those ran one rank."""
+    """Count the workers from `replicas`, or from a total of GPUs or CPUs over whole nodes.
+
+    Each of those runs one rank.
+    """
     resource = spec.text("processingResourceType", NVIDIA_RESOURCE)
     key = "gpus" if "gpus" in spec else "processingUnits"
     total, per_node, replicas = spec.whole(key), spec.whole(f"{key}PerNode"), spec.whole("replicas")

@@ -1,4 +1,4 @@
-"""JobSets, and the JobSet that a Trainer runtime holds."""
+"""Reads a JobSet, or the JobSet inside a Trainer runtime."""
 
 from traingen.base.data import format_path
 from traingen.importer.fields import Fields
@@ -37,7 +37,7 @@ def read_jobset(source: Source) -> Workload:
 
 
 def read_jobset_spec(spec: Fields, workload: Workload) -> None:
-    """The roles' containers stay in their pods, for overrides to merge with."""
+    """Read a JobSet's roles and policies. The containers stay in their pods, so that overrides can merge with them."""
     for job in spec.children("replicatedJobs"):
         role = _read_replicated_job(job, workload)
         if workload.role(role.name):

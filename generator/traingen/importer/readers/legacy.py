@@ -1,4 +1,4 @@
-"""PyTorchJob, TFJob and MPIJob: the APIs of the Training Operator v1 and of the MPI Operator."""
+"""Reads PyTorchJob, TFJob and MPIJob, the APIs of the Training Operator v1 and of the MPI Operator."""
 
 from traingen.base.words import indefinite, listing
 from traingen.importer.fields import Fields
@@ -36,7 +36,7 @@ def read_legacy(source: Source) -> Workload:
         hint = f"`import` reads the {source.kind} of kubeflow.org/v1, and older ones of the same shape"
         raise invalid(spec.mark(key), f"{source.title} has no pods under `spec.{key}`", hint)
 
-    # Before v1 settled, the run policy's fields stood in the spec itself.
+    # Before v1, the run policy's fields were in the spec itself.
     limits = [_read_run_policy(policy, workload) for policy in (spec, spec.child("runPolicy"))]
     _set_restarts(workload, restarting, limits[0] if limits[1] is None else limits[1])
     {"PyTorchJob": _read_pytorch, "TFJob": _read_tensorflow, "MPIJob": _read_mpi}[source.kind](spec, workload)
@@ -45,7 +45,7 @@ def read_legacy(source: Source) -> Workload:
 
 
 def _read_roles(spec: Fields, workload: Workload) -> list[Role]:
-    """Returns the roles whose pods were restarted after a failure."""
+    """Read the roles, and return those whose pods the operator restarts after a failure."""
     _, key, known, container = _KINDS[workload.kind]
     specs, restarting = spec.child(key), []
     for typed in specs:
@@ -78,7 +78,7 @@ def _read_roles(spec: Fields, workload: Workload) -> list[Role]:
 
 
 def _read_run_policy(policy: Fields, workload: Workload) -> int | None:
-    """Returns its `backoffLimit`."""
+    """Read a run policy, and return its `backoffLimit`."""
     notes = workload.notes
     _read_clean_up(policy, workload)
     drop_ttl(policy, notes)
@@ -98,7 +98,7 @@ def _read_run_policy(policy: Fields, workload: Workload) -> int | None:
 
 
 def _read_clean_up(policy: Fields, workload: Workload) -> None:
-    """When a JobSet ends, it deletes the pods that still run and keeps the others, which is what `Running` asks."""
+    """Read `cleanPodPolicy`. A JobSet that ends deletes its running pods and keeps the others, like `Running`."""
     choice = policy.text("cleanPodPolicy", "Running")
     if choice == "None":
         message = "`cleanPodPolicy: None` holds for finished pods; those that still run when the job ends are deleted"

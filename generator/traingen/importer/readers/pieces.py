@@ -13,7 +13,7 @@ from traingen.kube.resource import Resource, is_error
 from traingen.kube.schema.check import check_schema
 from traingen.kube.schema.fields import FIELD_UNKNOWN
 
-# Where each kind of piece stands in a JobSet.
+# The path of each kind of piece in a JobSet.
 JOB_SET: FieldPath = ("spec",)
 JOB: FieldPath = (*JOB_SET, "replicatedJobs", 0, "template", "spec")
 POD: FieldPath = (*JOB, "template", "spec")
@@ -22,7 +22,7 @@ RESOURCES: FieldPath = (*CONTAINER, "resources")
 
 
 def checked(piece: Data, place: FieldPath, origin: Fields, notes: Notes) -> Data:
-    """The piece without unknown fields, which are noted. Any other fault raises InputError."""
+    """Return the piece without its unknown fields, which are noted. Raises InputError for any other fault."""
     job = {"name": "node", "template": {"spec": {"template": {"spec": {"containers": [{"name": "node"}]}}}}}
     job_set: Any = {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "spec": {"replicatedJobs": [job]}}
     dig(job_set, *CONTAINER)["resources"] = {}

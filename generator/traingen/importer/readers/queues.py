@@ -1,4 +1,4 @@
-"""Kueue's flavors and queues, as drafts of the cluster file's pools and teams."""
+"""Reads Kueue's flavors and queues as drafts of the cluster file's pools and teams."""
 
 import re
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _RENAMED = {"Borrow": "MayStopSearch", "Preempt": "MayStopSearch"}
 
 
 def read_queues(sources: Sources, site: Site, report: Report) -> None:
-    """Whatever the cluster file has already stays as it is."""
+    """Add drafts to `site`. What the cluster file already has is not changed."""
     reader = _QueueReader(sources, site)
     steps: dict[str, Callable[[Source, Fields, Notes], None]] = {
         "WorkloadPriorityClass": reader.priority,
@@ -174,13 +174,13 @@ class _QueueReader:
         self._add_team(team, source, target)
 
     def cohort(self, source: Source, root: Fields, notes: Notes) -> None:
-        """Its name comes with the queues that join it."""
+        """Report a Cohort's settings as dropped. Its name is read from the queues that join it."""
         spec = root.child("spec")
         for key in ("resourceGroups", "parentName", "fairSharing"):
             spec.drop(key, "a cohort is only the sum of its teams' quotas", notes)
 
     def adopt_idle_queues(self) -> None:
-        """A ClusterQueue that no LocalQueue leads to becomes a team of its own name."""
+        """Make a team for each ClusterQueue that no LocalQueue points to, with the queue's name."""
         for name, (source, _) in list(self.waiting.items()):
             namespace = slug(name) if dns_label_problem(name) else name
             self._add_team(SiteTeam(name, namespace, DEFAULT_QUEUE), source, name)
@@ -197,7 +197,7 @@ class _QueueReader:
 
 
 def _is_other_resource(name: str) -> bool:
-    """Whether it can stand under a pool's `resources`."""
+    """Return whether a resource is allowed under a pool's `resources`."""
     return not is_gpu(name) and ("/" in name or name.startswith(("ephemeral-", "hugepages-")))
 
 

@@ -1,4 +1,4 @@
-"""What all sources share: an object's metadata, its lifetime, and pod templates."""
+"""Reads what all kinds of job share: metadata, lifetime and pod templates."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +17,7 @@ _NAMED_LISTS = ("env", "volumes", "initContainers")
 
 
 def start_workload(source: Source) -> tuple[Workload, Fields]:
-    """A workload with the object's metadata, and the object's fields."""
+    """Return a new workload with the object's metadata, and the object's fields."""
     root = source.read()
     metadata = root.child("metadata")
     labels, annotations = metadata.text_map("labels"), metadata.text_map("annotations")
@@ -33,7 +33,7 @@ def start_workload(source: Source) -> tuple[Workload, Fields]:
 
 
 def add_metadata(metadata: Fields, owner: Role | Workload) -> None:
-    """A template's own name and namespace mean nothing to any controller."""
+    """Add a template's labels and annotations. Controllers ignore its name and namespace."""
     metadata.skip("name", "namespace", "creationTimestamp")
     owner.labels.update(metadata.text_map("labels"))
     owner.annotations.update(metadata.text_map("annotations"))
@@ -61,7 +61,7 @@ def add_template(template: Fields, role: Role, notes: Notes) -> None:
 
 
 def add_pod_spec(spec: Fields, role: Role, notes: Notes) -> None:
-    """Merges a pod's spec, or an override of it, onto the role."""
+    """Merge a pod's spec, or an override of it, into the role."""
     data = checked(spec.rest(), POD, spec, notes)
     role.pod = strategic_merge(role.pod, data) if role.pod else data
     for container in reversed(spec.node.sequence("containers")):
@@ -80,7 +80,7 @@ def remember_marks(node: Mapping, role: Role) -> None:
 
 
 def lift_main_container(role: Role, names: Iterable[str]) -> None:
-    """Takes the container with one of these names, or else the first, out of the pod."""
+    """Take the container with one of these names, or else the first, out of the pod."""
     containers: list[Any] = role.pod.pop("containers", [])
     if not containers:
         raise invalid(role.mark, f"`{role.name}` has no container", "check the indentation of `containers`")

@@ -1,4 +1,4 @@
-"""TrainJobs and their runtimes, in kubeflow.org/v2alpha1 and in the dialects of Trainer 2.0 to 2.3."""
+"""Reads TrainJobs and their runtimes, in kubeflow.org/v2alpha1 and in the APIs of Trainer 2.0 to 2.3."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from traingen.language.stock_runtimes import own_runtime_name
 
 # What v2alpha1 called the training role and its container.
 _OLD_NODE, _OLD_CONTAINER = "trainer-node", "trainer"
-_NO_FLUX = "traingen has no Flux runtime, so the command runs on each node as it stands"
+_NO_FLUX = "traingen has no Flux runtime, so the command runs unchanged on each node"
 # The frameworks of runtimes that are not among the manifests, by the words in their names.
 _FRAMEWORK_WORDS = {
     "mpi|deepspeed|mlx|horovod": "mpi",
@@ -53,7 +53,7 @@ def read_runtime(source: Source) -> Workload:
 
 
 def read_trainjob(source: Source, runtime: Source | None, framework_of: Callable[[str], str | None]) -> Workload:
-    """The job's pods as its runtime and its overrides make them, before Trainer adds its own settings."""
+    """Read a TrainJob with its runtime and overrides applied, but without the settings that Trainer adds."""
     workload, root = start_workload(source)
     spec = root.child("spec")
     reference = spec.child("runtimeRef")
@@ -135,7 +135,7 @@ def _assume_runtime(workload: Workload, known: str | None) -> None:
 
 
 def _trainer_role(workload: Workload) -> Role:
-    """The role that a TrainJob's `trainer` block configures."""
+    """Return the role that a TrainJob's `trainer` block configures."""
     labelled = next((role for role in workload.roles if role.ancestor == TRAINER), None)
     named = (workload.role(name) for name in (LAUNCHER, NODE, _OLD_NODE))
     return labelled or next(filter(None, named), workload.roles[-1])
@@ -187,7 +187,7 @@ def _override(
 
 
 def _settle_containers(role: Role, mark: Mark, workload: Workload) -> None:
-    """An override names containers that the runtime must have: one that it lacks comes out with no image."""
+    """Merge or drop the containers that an override names but the runtime lacks. They are those with no image."""
     containers = role.pod.get("containers", [])
     aliases = [container for container in containers if container["name"] in (NODE, _OLD_CONTAINER)]
     if len(aliases) == 2 and not aliases[0].get("image"):
@@ -236,7 +236,7 @@ def _set_on_container(role: Role, given: Data, resources: Data, trainer: Fields)
 
 
 def _read_downloads(spec: Fields, workload: Workload) -> None:
-    """What the TrainJob asks of the initializers joins their containers, where a pass finds it."""
+    """Record the TrainJob's settings for its initializers, which the storage pass turns into fields."""
     old_model = spec.child("modelConfig")
     old_model.drop("output", "Trainer 2 exports no model", workload.notes, "write it to a `keep` volume")
     old = {"dataset": spec.child("datasetConfig"), "model": old_model.child("input")}

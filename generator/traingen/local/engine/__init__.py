@@ -1,1 +1,1 @@
-"""The backend that runs each pod in its image, through Docker or Podman."""
+"""Runs each pod in its image, through Docker or Podman. `backend.EngineBackend` takes a `Setup` and an `Engine`."""

@@ -22,7 +22,7 @@ _SOCKET_TABLES = ("/proc/net/tcp", "/proc/net/tcp6")
 
 
 class _Container:
-    """The engine's client stays attached: it copies the output, passes SIGTERM on, and ends with the exit code."""
+    """An attached client of the engine. It copies the output, forwards SIGTERM, and exits with the container's code."""
 
     def __init__(self, engine: Engine, name: str, client: Child) -> None:
         self.name, self.source = name, client.source
@@ -38,6 +38,8 @@ class _Container:
 
 
 class EngineBackend:
+    """The backend that runs containers in Docker or Podman."""
+
     def __init__(self, setup: Setup, engine: Engine) -> None:
         self.name = engine.name
         self._setup, self._engine = setup, engine
@@ -112,7 +114,7 @@ class EngineBackend:
         return json.loads(listed) or []
 
     def _networking(self, pod: PodPlan) -> list[str]:
-        """A pod's containers share the network of the first of them that is running."""
+        """Return the network options. A pod's containers share the network of the first of them that is running."""
         for other in self._started.get(pod.name, {}).values():
             while other.poll() is None:
                 if self._engine.call("inspect", "--format", "{{.State.Running}}", other.name).stdout.strip() == "true":
@@ -121,7 +123,10 @@ class EngineBackend:
         return ["--network", self._network, "--hostname", pod.hostname, *aliases]
 
     def probe(self, pod: PodPlan, container: Data, probe: Data) -> bool:
-        """A port is looked up inside the container, which needs nothing published and works on any engine."""
+        """Run a probe.
+
+        A port is looked up inside the container, which needs no published port and works on any engine.
+        """
         name = self._started[pod.name][container["name"]].name
         if "exec" in probe:
             return not self._engine.call("exec", name, *probe["exec"]["command"], timeout=10).returncode
@@ -133,5 +138,5 @@ class EngineBackend:
 
 
 def toolbox_image(setup: Setup) -> str:
-    """The training image, which is the likeliest to have `cat` and `rm`."""
+    """Return the training image, which is the likeliest to have `cat` and `rm`."""
     return str(setup.plan.pods[-1].main["image"])

@@ -1,4 +1,4 @@
-"""The `docker` or `podman` command, and the engine that the user's environment points it at."""
+"""Calls the `docker` or `podman` command, on the engine that the user's environment selects."""
 
 import shutil
 import subprocess
@@ -19,6 +19,8 @@ _SELECTORS = {"docker": ("DOCKER_HOST", "DOCKER_CONTEXT"), "podman": ("CONTAINER
 
 
 class Engine(NamedTuple):
+    """A container engine's client program, and the environment that it runs in."""
+
     name: str
     environ: Mapping[str, str]
 
@@ -57,19 +59,19 @@ class Engine(NamedTuple):
         return urlsplit(self.address).hostname not in (None, "localhost", "127.0.0.1", "::1")
 
     def problem(self) -> str | None:
-        """Why it cannot be used, if it cannot."""
+        """Return the reason why the engine cannot be used, or None if it can."""
         if not self.installed:
             return f"`{self.name}` is not on your PATH"
         done = self.call("ps", "--quiet", timeout=10)
         return f"the {self.name} engine does not answer: {_reason(done)}" if done.returncode else None
 
     def selection(self) -> dict[str, str]:
-        """What a later command needs to reach the same engine. An address with a password is not written down."""
+        """Return the variables that a later command needs to reach this engine, unless its address has a password."""
         chosen = {name: self.environ.get(name, "") for name in _SELECTORS[self.name]}
         return {} if urlsplit(self.address).password else chosen
 
     def remove_run(self, run: str) -> None:
-        """Removes the containers and the network of a run."""
+        """Remove the containers and the network of a run."""
         mine = ("--quiet", "--filter", f"label={RUN_LABEL}={run}")
         if containers := self.must("ps", "--all", *mine).split():
             self.remove(*containers)
@@ -81,7 +83,7 @@ class Engine(NamedTuple):
         self.call("rm", "--force", "--volumes", *at_once, *containers)
 
     def remove_folder(self, folder: Path, image: str, run: str) -> bool:
-        """Files that a container wrote under its own user id can only be removed by another container."""
+        """Remove a folder. A container removes the files that a container wrote under another user id."""
         if not remove_folder(folder):
             options = ("--rm", "--label", f"{RUN_LABEL}={run}", "--network", "none", "--user", "0", *UNLABELLED)
             script = ("--entrypoint", "rm", image, "-rf", f"/parent/{folder.name}")
@@ -90,7 +92,7 @@ class Engine(NamedTuple):
 
 
 def bind(folder: Path, path: str, read_only: bool = False) -> str:
-    """The value of `--mount`, which is a line of CSV."""
+    """Return the value of `--mount`, which is a line of CSV."""
     fields = ["type=bind", f"source={folder}", f"target={path}", *["readonly"] * read_only]
     return ",".join('"' + field.replace('"', '""') + '"' if {",", '"'} & set(field) else field for field in fields)
 

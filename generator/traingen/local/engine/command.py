@@ -1,4 +1,4 @@
-"""The parts of a `run` command line that come from a container's spec."""
+"""Builds the parts of a `run` command line that come from a container's spec."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -15,7 +15,7 @@ def is_secret(text: str, secrets: Collection[str]) -> bool:
 
 
 def hide_arguments(argv: Sequence[str], secrets: Collection[str]) -> tuple[list[str], dict[str, str]]:
-    """A command that a shell completes inside the container, and the variables that hold its secret arguments."""
+    """Move secret arguments into variables. Return a command in which a shell puts them back, and the variables."""
     hidden = {f"{_HIDDEN_ARGUMENT}{n}": word for n, word in enumerate(argv) if is_secret(word, secrets)}
     words = [f'"${name}"' if (name := f"{_HIDDEN_ARGUMENT}{n}") in hidden else f'"${{{n}}}"' for n in range(len(argv))]
     plain = ["" if is_secret(word, secrets) else word for word in argv]
@@ -23,7 +23,7 @@ def hide_arguments(argv: Sequence[str], secrets: Collection[str]) -> tuple[list[
 
 
 def identity(pod: PodPlan, container: Data) -> Iterator[str]:
-    """Who the container runs as. Privileges are not passed on: a job from a pull request gets none on a laptop."""
+    """Yield the options for the container's user. Privileges are dropped, since a job may come from a pull request."""
     context = {**pod.spec.get("securityContext", {}), **container.get("securityContext", {})}
     if (user := context.get("runAsUser")) is not None:
         yield from ("--user", f"{user}:{context.get('runAsGroup', 0)}")
@@ -48,7 +48,7 @@ def gpu_options(engine: str, devices: Sequence[str]) -> Iterator[str]:
 
 
 def listens(sockets: str, port: int) -> bool:
-    """Whether the text of /proc/net/tcp and tcp6 shows a listener that other pods could reach."""
+    """Return whether the text of /proc/net/tcp and tcp6 shows a listener that other pods could reach."""
     loopback = ("0100007F", "00000000000000000000000001000000", "0000000000000000FFFF00000100007F")
     for fields in map(str.split, sockets.splitlines()):
         if fields[3:4] == ["0A"] and fields[1].endswith(f":{port:04X}") and not fields[1].startswith(loopback):

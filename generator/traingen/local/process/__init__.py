@@ -1,1 +1,1 @@
-"""The backend that runs each pod as processes of this user, on the loopback interface."""
+"""Runs each pod as processes of this user, on the loopback interface. `backend.ProcessBackend` takes a `Setup`."""

@@ -1,4 +1,4 @@
-"""Every pod is on the loopback interface, so its host name becomes that address and its ports become free ones."""
+"""Maps each pod's host name to the loopback address, and its ports to free ones."""
 
 import random
 import re
@@ -34,7 +34,7 @@ def answers(host: str, port: int, timeout: float = 0.5) -> bool:
 
 
 class Addresses:
-    """`ports` maps a pod's name and a port that it declares to the one that stands for it."""
+    """The local addresses of a run's pods. `ports` maps a pod's name and a declared port to the port in use."""
 
     def __init__(self, plan: Plan) -> None:
         self._pods = {host: pod for pod in plan.pods for host in (*pod.hosts, pod.hostname)}
@@ -48,14 +48,14 @@ class Addresses:
         self._leases.close()
 
     def _lease(self) -> int:
-        """A port stays unbound until its pod starts, so a lock keeps other runs from choosing it meanwhile."""
+        """Reserve a free port. It stays unbound until its pod starts, so a lock keeps other runs from choosing it."""
         for port in self._candidates:
             if is_free(port) and try_lock(self._leases, port):
                 return port
         raise RequestError(f"found no free port between {_PORTS.start} and {_PORTS.stop}")
 
     def port_variables(self, container: Data) -> dict[str, str]:
-        """New values for each `X_PORT` that has a pod's name beside it in `X_HOST`, `X_ADDR` or `X_URI`."""
+        """Return a new value for each `X_PORT` whose `X_HOST`, `X_ADDR` or `X_URI` names a pod."""
         given = {entry["name"]: entry.get("value", "") for entry in container.get("env", ())}
         moved = {}
         for name, value in given.items():
@@ -76,5 +76,5 @@ class Addresses:
         return self._address.sub(replace, text)
 
     def move_own_port(self, pod: PodPlan, port: int, text: str) -> str:
-        """For a service that is told its port as a number: `--port 9000`, `--listen=:9000`."""
+        """Replace a service's port where it is given as a number, as in `--port 9000` or `--listen=:9000`."""
         return re.sub(rf"(?<![\w./-]){port}(?![\w.-])", str(self.ports[pod.name, port]), text)

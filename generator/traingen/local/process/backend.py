@@ -25,13 +25,15 @@ _INTERFACE_VARIABLES = ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME", "TP_SOCKET_I
 
 
 class ProcessBackend:
+    """The backend that runs containers as processes, without their images."""
+
     name = "process"
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._leased = False
         self._environments: dict[str, Path] = {}
-        # The declared ports of services that were free when the service started: it may take that one after all.
+        # The declared port of each service, if it was free when the service started. The service may use it.
         self._spare: dict[str, int] = {}
 
     def check(self) -> Iterator[Finding]:
@@ -67,7 +69,7 @@ class ProcessBackend:
         return Child(argv, resolved.env, folder, source_name(pod, container), self._log, self._run.records)
 
     def _with_cache(self, pod: PodPlan, argv: list[str], place: int, env: dict[str, str], folder: Path) -> list[str]:
-        """Points the installer, and the containers after it, at a cached environment if there can be one."""
+        """Point the installer, and the containers after it, at a cached environment if there can be one."""
         cache = packages.cached_folder(argv[:place], argv[place + 1 :], env, folder)
         if cache is None:
             return argv
@@ -75,7 +77,7 @@ class ProcessBackend:
         return packages.install_once(cache, [*argv[:place], str(cache), *argv[place + 1 :]])
 
     def _localise(self, pod: PodPlan, container: Data) -> tuple[Resolved, Path]:
-        """The container's command, variables and working directory as they have to be on this machine."""
+        """Return the container's command, variables and working directory as they have to be on this machine."""
         setup, addresses = self._setup, self._addresses
         own_port = service_port(pod) if container["name"] == pod.main["name"] else None
         ports = addresses.port_variables(container)

@@ -1,4 +1,4 @@
-"""What keeps a job from running outside its image, found before anything starts."""
+"""Finds what keeps a job from running outside its image, before anything starts."""
 
 import shutil
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ def mount_paths(setup: Setup, container: Data) -> list[str]:
 
 
 def _programs(setup: Setup, pod: PodPlan, container: Data) -> Iterator[str]:
-    """Those that must exist already: not what is shipped, cloned, mounted or installed with `packages`."""
+    """Yield the programs that must exist here, which excludes those that are shipped, cloned, mounted or installed."""
     if is_clone(container):
         yield "git"
     command = without_wrapper(container.get("command") or [""])
@@ -69,7 +69,7 @@ def _programs(setup: Setup, pod: PodPlan, container: Data) -> Iterator[str]:
 
 
 def python_alias(setup: Setup) -> str | None:
-    """The program that stands for `python` on a machine that only has `python3`."""
+    """Return the program that stands for `python` on a machine that only has `python3`."""
     path = setup.environ.get("PATH")
     return None if shutil.which("python", path=path) else shutil.which("python3", path=path)
 
@@ -89,7 +89,7 @@ def _needs_image(pod: PodPlan, container: Data) -> Finding:
         hint = f"download it yourself and add `--mount {DOWNLOAD_PATHS[pod.role]}=DIR`, or {_ENGINE}"
     elif service_port(pod):
         what, hint = f"the service `{pod.role}`", _stand_in(pod)
-    message = f"{what} starts the entrypoint of the image `{container.get('image')}`, and processes run no image"
+    message = f"{what} starts the entrypoint of the image `{container.get('image')}`, but processes use no image"
     return Finding(NEEDS_IMAGE, ("image",), message, hint, facts=Subjects(names=(pod.role,)))
 
 
@@ -97,7 +97,7 @@ def _missing(pod: PodPlan, program: str) -> Finding:
     problem = "is not on your PATH"
     hint = f"install {_PROVIDERS.get(program, 'it')}, activate an environment that has it, or {_ENGINE}"
     if program.startswith("/"):
-        problem, hint = "is not on this machine", f"lay a folder over its path with `--mount PATH=DIR`, or {_ENGINE}"
+        problem, hint = "is not on this machine", f"mount a folder over its path with `--mount PATH=DIR`, or {_ENGINE}"
     message = f"`{pod.role}` needs `{program}`, which {problem}"
     path = ("git",) if program == "git" else ()
     return Finding(

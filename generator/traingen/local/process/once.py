@@ -1,6 +1,6 @@
-"""`once.py FOLDER COMMAND…` has the command fill the folder, unless it has done so before.
+"""`once.py FOLDER COMMAND…` runs a command that fills the folder, unless it has done so before.
 
-Runs that want the same folder take turns, and one that was interrupted leaves nothing that counts as filled.
+Runs that need the same folder take turns. A folder whose command was interrupted does not count as filled.
 """
 
 import shutil

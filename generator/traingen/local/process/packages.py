@@ -1,4 +1,4 @@
-"""`packages` are installed by the pod's own init container, but into a folder that later runs find again."""
+"""Caches `packages`. The pod's own init container installs them, but into a folder that later runs reuse."""
 
 import hashlib
 import re
@@ -30,7 +30,7 @@ def is_installer(pod: PodPlan, container: Data) -> bool:
 
 
 def may_provide(pod: PodPlan, program: str) -> bool:
-    """Whether a program could come from the pod's `packages`. A known launcher has to be asked for by name."""
+    """Return whether a program could come from the pod's `packages`. A known launcher has to be asked for by name."""
     installer = next((container for container in pod.containers if is_installer(pod, container)), {})
     words = [*installer.get("command", ()), *installer.get("args", ())]
     arguments = words[words.index(FOLDER) + 1 :] if words else []
@@ -40,7 +40,7 @@ def may_provide(pod: PodPlan, program: str) -> bool:
 def cached_folder(
     installer: Sequence[str], arguments: Sequence[str], env: Mapping[str, str], folder: Path
 ) -> Path | None:
-    """None for requirements that name local code, which may differ next time."""
+    """Return the cache folder for these requirements, or None if they name local code, which may change."""
     requirements = list(_requirements(arguments, folder, set()))
     if any(_LOCAL_PROJECT.search(line) and "://" not in line.replace("file://", "") for line in requirements):
         return None
@@ -51,7 +51,7 @@ def cached_folder(
 
 
 def _requirements(words: Sequence[str], folder: Path, seen: set[Path]) -> Iterator[str]:
-    """The arguments, with the lines of each requirements file in place of its name."""
+    """Return the arguments, with the lines of each requirements file in place of its name."""
     remaining = iter(words)
     for word in remaining:
         include = _INCLUDE.fullmatch(word)

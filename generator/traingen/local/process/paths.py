@@ -1,4 +1,4 @@
-"""A process cannot have mounts of its own, so mount paths in its arguments and variables point at the folders."""
+"""Replaces mount paths in arguments and variables with local folders, since a process cannot have its own mounts."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ _ENDS = r"(?![\w.-])"
 
 
 class Paths:
-    """`links` is a folder for aliases of those folders whose names a shell would split."""
+    """The local folder of each mount path. `links` holds aliases for folders whose names a shell would split."""
 
     def __init__(self, mounts: Iterable[Mount], links: Path) -> None:
         self._folders = {mount.path: _shell_safe(mount.folder, links) for mount in mounts}

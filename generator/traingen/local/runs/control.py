@@ -1,4 +1,4 @@
-"""What commands do to a local run: choose its backend, stop it, and remove it."""
+"""Chooses the backend of a local run, stops a run, and deletes one."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _CLEANUP_SECONDS = 120
 
 
 def choose_engine(wanted: str | None, environ: Mapping[str, str]) -> tuple[Engine | None, str]:
-    """The engine, or None for processes; and why, if nothing was asked for."""
+    """Return the engine, or None for processes. If that is a fallback, the second value gives the reason."""
     if wanted == "process":
         return None, ""
     if wanted:
@@ -31,7 +31,7 @@ def choose_engine(wanted: str | None, environ: Mapping[str, str]) -> tuple[Engin
 
 
 def stop(run: RunFolder, *, at_once: bool = False) -> None:
-    """Returns when nothing of the run is left running, whether or not its supervisor was alive."""
+    """Stop a run and wait until none of it is running, whether or not its supervisor is alive."""
     if run.alive():
         run.request("kill" if at_once else "stop")
         patience = _CLEANUP_SECONDS + (0 if at_once else run.status().get("gracePeriod", 0))
@@ -63,12 +63,12 @@ def delete(run: RunFolder, *, at_once: bool = False, volumes: bool = False) -> N
 
 
 def users_of(folder: Path) -> list[str]:
-    """The runs under way that have this `keep` folder."""
+    """Return the runs under way that have this `keep` folder."""
     return [run.name for run, status in list_runs() if str(folder) in status["kept"].values() and run.alive()]
 
 
 def _engine_of(status: Data) -> Engine:
-    """The engine that the run was started on, whatever the environment says now."""
+    """Return the engine that the run was started on, whatever the environment says now."""
     chosen = status["engine"]
     environ = {name: value for name, value in os.environ.items() if name not in chosen}
     return Engine(status["backend"], environ | {name: value for name, value in chosen.items() if value})

@@ -1,4 +1,4 @@
-"""From a JobSet and the user's choices to a run that is under way."""
+"""Checks a plan against the user's choices, and starts it."""
 
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,19 +22,19 @@ from traingen.local.volumes import check_mounts, kept_folders, mount_notes
 
 
 class Choices(NamedTuple):
-    """`engine` is None for processes. `gpus` are those that the run may use; `processes` caps each pod's share."""
+    """The user's options for a local run."""
 
-    engine: Engine | None
+    engine: Engine | None  # None for the process backend
     environ: Mapping[str, str]
     mounts: Mapping[str, Path] = {}
     services: Mapping[str, str] = {}
     secrets: Sequence[str] = ()
-    gpus: Sequence[str] = ()
-    processes: int | None = None
+    gpus: Sequence[str] = ()  # the GPUs that the run may use
+    processes: int | None = None  # the most GPUs that one pod gets
 
 
 class Launch:
-    """Raises UsageError for choices that do not fit the job."""
+    """A plan that is adapted to this machine and ready to start. Raises UsageError for choices that do not fit it."""
 
     def __init__(self, plan: Plan, project: Path, choices: Choices) -> None:
         plan = shape.without_downloads(shape.with_stand_ins(plan, choices.services), choices.mounts)
@@ -65,7 +65,7 @@ class Launch:
                 yield f"{other} is running with the same {path}; `--mount {path}=DIR` gives a run its own"
 
     def fetch(self, say: Callable[[str], object]) -> None:
-        """Makes sure of what lies outside the run: its images, and the services that it is pointed at."""
+        """Pull the run's missing images, or check that the services which it is pointed at answer."""
         if isinstance(self.backend, EngineBackend):
             for image in self.backend.missing_images():
                 say(f"pulling {image}")
@@ -76,7 +76,7 @@ class Launch:
                 raise RequestError(f"nothing answers at {stand_in}, which was given for the service `{name}`")
 
     def start(self, job: Data, *, detach: bool) -> "tuple[RunFolder, subprocess.Popen[bytes]]":
-        """`job` holds the names by which the run can be found later: `team` and `job`."""
+        """Start the run. `job` holds `team` and `job`, the names by which it can be found later."""
         plan, engine = self.setup.plan, self._choices.engine
         facts = {
             **job,
