@@ -59,7 +59,7 @@ def test_an_untracked_script_does_not_count(project):
     status, said = hook("validate")
     assert status == 1
     assert "error[file-missing]: there is no file specs/b.py" in said
-    assert said.endswith("not staged, and so not seen: ml/specs/b.py\n")
+    assert said.endswith("not staged, and so not checked: ml/specs/b.py\n")
 
 
 def test_rendered_files_that_were_not_added_are_missed(project):
@@ -149,7 +149,7 @@ def test_a_workflow_of_the_same_name_is_no_project(project):
 
 def test_a_project_file_that_is_not_staged_does_not_turn_the_hook_off(project):
     project.git("rm", "-q", "--cached", "traingen.yaml")
-    assert "Error: no traingen.yaml is staged; `git add` it, or take this hook out" in hook("validate")[1]
+    assert "Error: no traingen.yaml is staged; `git add` it, or remove this hook" in hook("validate")[1]
     assert "Error: no project is staged in ml; `git add` its files, or correct" in hook("validate", "ml")[1]
 
 

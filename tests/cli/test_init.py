@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.projects import PROFILES, make_project, traingen, write
 from tests.support.repositories import Repository, git, snapshot
-from traingen.commands.init.install_source import Source
+from traingen.commands.init.install_source import InstallSource
 from traingen.commands.init.project import Place, find_place, scaffold
 
 SOURCE = ("--source", "https://git.example.com/tools/traingen.git@v1")
@@ -154,7 +154,9 @@ def test_a_source_on_this_machine_is_pointed_out(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("source", [None, Source("file:///t.whl"), Source("https://git.example.com/t.git", "1e10")])
+@pytest.mark.parametrize(
+    "source", [None, InstallSource("file:///t.whl"), InstallSource("https://git.example.com/t.git", "1e10")]
+)
 def test_traingen_is_never_installed_by_its_bare_name(source):
     files = scaffold("trainer-2.3", Place(), source)
     installs = [line for text in files.values() for line in text.splitlines() if "pip install" in line]

@@ -3,7 +3,7 @@ import pytest
 from tests.support.repositories import Repository
 from traingen.base.diagnostics import UsageError
 from traingen.commands.init import install_source
-from traingen.commands.init.install_source import Source, named_source, recorded_source
+from traingen.commands.init.install_source import InstallSource, named_source, recorded_source
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from traingen.commands.init.install_source import Source, named_source, recorded
     ],
 )
 def test_a_named_source(monkeypatch, text, requirement):
-    monkeypatch.setattr(install_source, "installed_source", lambda: Source("file:///here", "abc"))
+    monkeypatch.setattr(install_source, "installed_source", lambda: InstallSource("file:///here", "abc"))
     assert named_source(text).requirement == requirement
 
 
@@ -30,12 +30,12 @@ def test_a_git_url_needs_a_commit_from_somewhere(monkeypatch):
 
 def test_what_the_installer_recorded(tmp_path):
     record = {"url": "https://token@example.com/t.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
-    assert recorded_source(record) == Source("https://example.com/t.git", "abc")
+    assert recorded_source(record) == InstallSource("https://example.com/t.git", "abc")
     wheel = tmp_path / "my wheels.whl"
     assert recorded_source({"url": wheel.as_uri(), "archive_info": {}}) is None
     wheel.touch()
     assert recorded_source({"url": wheel.as_uri(), "archive_info": {}}).local_path == wheel
-    assert recorded_source({"url": tmp_path.as_uri(), "dir_info": {}}) == Source(tmp_path.as_uri())
+    assert recorded_source({"url": tmp_path.as_uri(), "dir_info": {}}) == InstallSource(tmp_path.as_uri())
 
 
 def test_a_checkout_is_named_by_its_remote_only_once_that_has_the_commit(tmp_path):
@@ -44,7 +44,7 @@ def test_a_checkout_is_named_by_its_remote_only_once_that_has_the_commit(tmp_pat
     commit = checkout.git("rev-parse", "HEAD").stdout.strip()
     record = {"url": tmp_path.as_uri(), "dir_info": {"editable": True}}
     checkout.git("remote", "add", "origin", "git@example.com:tools/t.git")
-    assert recorded_source(record) == Source(tmp_path.as_uri(), commit)
+    assert recorded_source(record) == InstallSource(tmp_path.as_uri(), commit)
     checkout.git("update-ref", "refs/remotes/origin/main", "HEAD")
     checkout.append("traingen.yaml", "# edit\n")
-    assert recorded_source(record) == Source("ssh://git@example.com/tools/t.git", commit, edited=True)
+    assert recorded_source(record) == InstallSource("ssh://git@example.com/tools/t.git", commit, edited=True)

@@ -13,7 +13,7 @@ from tests.support.docs import run_page
 from tests.support.projects import write
 from tests.support.repositories import Repository, job
 from tests.support.tools import ROOT
-from traingen.commands.init.install_source import Source
+from traingen.commands.init.install_source import InstallSource
 from traingen.commands.init.project import scaffold
 
 PRE_COMMIT = Path(sys.executable).parent / "pre-commit"
@@ -36,7 +36,7 @@ spec:
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("traingen")
-    return Source(folder.as_uri(), publish(folder))
+    return InstallSource(folder.as_uri(), publish(folder))
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +156,7 @@ def test_lint_misses_a_deleted_manifest(project, hooked):
 
 
 def test_pre_commit_accepts_every_configuration(tmp_path, env):
-    sources = {"unknown": None, "wheel": Source("file:///t.whl")}
+    sources = {"unknown": None, "wheel": InstallSource("file:///t.whl")}
     files = {name: scaffold("trainer-2.3", source=it)[".pre-commit-config.yaml"] for name, it in sources.items()}
     write(tmp_path, files)
     command = [PRE_COMMIT, "validate-config", *files, ROOT / ".pre-commit-config.yaml"]

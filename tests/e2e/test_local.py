@@ -95,5 +95,5 @@ def test_a_job_runs_in_containers(name, local, tmp_path):
     assert {f"[node-{n}] boxed-node-0-{n} 200 rows ***" for n in range(2)} <= set(lines)
     [run] = tmp_path.glob("state/runs/boxed-*")
     mine = ("--quiet", "--filter", f"label={RUN_LABEL}={run.name}")
-    assert engine.must("ps", "--all", *mine) == engine.must("network", "ls", *mine) == ""
+    assert engine.check_call("ps", "--all", *mine) == engine.check_call("network", "ls", *mine) == ""
     assert not (run / "data").exists()

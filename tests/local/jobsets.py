@@ -10,7 +10,7 @@ from traingen.local import keeper
 from traingen.local.log import Log, read_log
 from traingen.local.plan import make_plan
 from traingen.local.runs.launch import Choices, Launch
-from traingen.local.scheduler import Outcome, Scheduler
+from traingen.local.scheduler import RunOutcome, Scheduler
 from traingen.local.store import RunFolder
 
 RANK = {"fieldRef": {"fieldPath": "metadata.annotations['batch.kubernetes.io/job-completion-index']"}}
@@ -57,7 +57,7 @@ def launch(*objects, engine=None, environ=None, kept=(), **choices):
 
 
 class Ran(NamedTuple):
-    outcome: Outcome
+    outcome: RunOutcome
     lines: list
     folder: Path
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.projects import CLUSTER, make_project, traingen
 from traingen.monitor import logs
 from traingen.monitor.snapshot import Seen
-from traingen.monitor.state import judge
+from traingen.monitor.state import find_state
 
 TRAINJOBS = "trainjobs.trainer.kubeflow.org"
 JOB = "kind: TrainingJob\nteam: nlp\nimage: example.com/app:1\nname: "
@@ -128,7 +128,7 @@ STATES = [
 
 @pytest.mark.parametrize(("objects", "word", "detail"), STATES)
 def test_states(objects, word, detail):
-    assert judge(objects) == (word, detail)
+    assert find_state(objects) == (word, detail)
 
 
 @pytest.fixture

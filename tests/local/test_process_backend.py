@@ -10,7 +10,7 @@ from traingen.base.diagnostics import UsageError
 from traingen.base.request_error import RequestError
 from traingen.local.process import packages
 from traingen.local.process.paths import Paths
-from traingen.local.volumes import Mount
+from traingen.local.volumes import LocalMount
 
 LISTEN = "import socket, sys, time; s = socket.create_server(('127.0.0.1', int(sys.argv[1]))); time.sleep(600)"
 PYTHON = [sys.executable, "-IS", "-c"]
@@ -37,7 +37,7 @@ def unused_port():
     ],
 )
 def test_mount_paths_point_at_folders(text, expected, tmp_path):
-    mounts = [Mount("/data", Path("/d"), False), Mount("/data/sub", Path("/s"), False)]
+    mounts = [LocalMount("/data", Path("/d"), False), LocalMount("/data/sub", Path("/s"), False)]
     assert Paths(mounts, tmp_path).localise(text) == expected
 
 

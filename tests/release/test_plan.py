@@ -43,7 +43,7 @@ def test_text_puts_stops_first(busy):
         "  nlp/c  prod  borrows",
         "  nlp/b  prod  fits",
         "  1 released run fits",
-        "  this takes every released run for unfinished; archive the ones that are done",
+        "  this assumes that every released run is unfinished; archive the ones that are done",
         "compared with main",
     ]
     assert busy.rendered() == before

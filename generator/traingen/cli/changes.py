@@ -1,4 +1,4 @@
-"""Changes to runs, in words. `render` and `plan` share them."""
+"""Describes changes to runs, for `render` and `plan`."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -37,7 +37,7 @@ def remark(change: Change) -> str:
 
 
 def change_lines(changes: Iterable[Change], most: int | None = None) -> Iterator[str]:
-    """A heading for each action, and under it at most `most` runs."""
+    """Yield a heading for each action, and under it at most `most` runs."""
     for action, group in by_action(changes):
         yield click.style(f"{heading(action, len(group))}:", fg=_HEADINGS[action][2], bold=True)
         shown = group if most is None or len(group) <= most + 1 else group[:most]

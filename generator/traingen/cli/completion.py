@@ -1,4 +1,4 @@
-"""`traingen completion`, and the names that a shell is offered."""
+"""Defines `traingen completion`, and offers a project's names to the shell."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -66,7 +66,7 @@ class _Names(click.types.StringParamType):
         return items or ([CompletionItem(incomplete, type="file")] if self._paths else [])
 
 
-# By how a parameter is written in the help.
+# The completer for each parameter, by how the help writes that parameter.
 _TYPES = {
     "JOB": _Names(_jobs),
     "JOB | RULE": _Names(_jobs_and_rules),
@@ -78,7 +78,7 @@ _TYPES = {
 
 
 def offer_names(command: click.Command) -> None:
-    """Called only while completing, so that no command pays for it at start-up."""
+    """Give a command's parameters their completers. It runs only while completing, to keep start-up short."""
     for param in command.params:
         written = param.opts[0] if isinstance(param, click.Option) else param.human_readable_name.strip("[].")
         param.type = _TYPES.get(written, param.type)

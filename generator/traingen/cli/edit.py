@@ -1,4 +1,4 @@
-"""`bump` and `archive`."""
+"""Defines `traingen bump` and `traingen archive`."""
 
 import click
 
@@ -34,7 +34,7 @@ def archive_command(jobs: tuple[str, ...], base: str | None, format_: str) -> No
     """Set `state: archived`, which ends the run and keeps its `keep` volumes.
 
     JOB is a name, team/name or a glob. The name of one run of a matrix changes that run alone, through `overrides`.
-    A released job whose spec is gone is ended in its record under rendered/.
+    If a released job's spec has been deleted, its record under rendered/ is changed instead.
     """
     _edit(jobs, "state", base, format_)
 

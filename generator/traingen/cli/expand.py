@@ -1,4 +1,4 @@
-"""`traingen expand`."""
+"""Defines `traingen expand`."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,7 @@ from traingen.cli.project import base_option, directory_option, find_project
 @click.command("expand")
 @click.argument("targets", metavar="JOB | PATH...", nargs=-1, required=True)
 @profile_option
-@click.option("--cluster", metavar="NAME", help="For a job that runs on several clusters.")
+@click.option("--cluster", metavar="NAME", help="The cluster, for a job that runs on several.")
 @base_option
 @format_option()
 @directory_option

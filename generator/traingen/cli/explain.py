@@ -1,4 +1,4 @@
-"""`traingen explain`, of a job or of a rule."""
+"""Defines `traingen explain`, which explains a job or a rule."""
 
 import textwrap
 from pathlib import Path
@@ -16,7 +16,7 @@ from traingen.cli.project import base_option, directory_option, find_project
 
 @click.command("explain")
 @click.argument("name", metavar="JOB | RULE")
-@click.option("--cluster", metavar="NAME", help="For a job that runs on several clusters.")
+@click.option("--cluster", metavar="NAME", help="The cluster, for a job that runs on several.")
 @base_option
 @format_option("text", "json")
 @directory_option

@@ -1,4 +1,4 @@
-"""`traingen hook`: the checks of `validate`, `render --check` and `lint`, over what is staged."""
+"""Defines `traingen hook`, which runs `validate`, `render --check` and `lint` on the staged files."""
 
 import os
 import shlex
@@ -27,9 +27,9 @@ _folders_argument = click.argument("folders", metavar="[DIR]...", nargs=-1, type
 
 @click.group("hook")
 def hook_command() -> None:
-    """Check what is staged, for git's hooks.
+    """Check the staged files, from a git hook.
 
-    Untracked files and unstaged edits play no part.
+    Untracked files and unstaged edits are ignored.
     """
 
 
@@ -38,8 +38,8 @@ def hook_command() -> None:
 @base_option
 @strict_option
 def validate(folders: tuple[str, ...], base: str | None, strict: bool) -> None:
-    """Compile and check the projects in DIR, or all."""
-    _judge_projects(folders, strict, lambda root: compile_project(root, base=base).report)
+    """Compile and check the staged projects in DIR, or all of them."""
+    _check_projects(folders, strict, lambda root: compile_project(root, base=base).report)
 
 
 @hook_command.command("render-check")
@@ -47,21 +47,21 @@ def validate(folders: tuple[str, ...], base: str | None, strict: bool) -> None:
 @base_option
 @strict_option
 def render_check(folders: tuple[str, ...], base: str | None, strict: bool) -> None:
-    """As `validate`, and also fail if rendered/ is stale."""
+    """Validate the staged projects, and fail if rendered/ is stale."""
 
-    def judge(root: Path) -> Iterable[Diagnostic]:
+    def check(root: Path) -> Iterable[Diagnostic]:
         return render_project(root, base=base, check=True, strict=strict).compilation.report
 
-    _judge_projects(folders, strict, judge)
+    _check_projects(folders, strict, check)
 
 
 @hook_command.command(params=[param for param in lint_command.params if isinstance(param, click.Option)])
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.pass_context
 def lint(ctx: click.Context, /, paths: tuple[str, ...], **options: Any) -> None:
-    """Lint plain manifests, all together.
+    """Lint the staged manifests together.
 
-    By default, PATH is everything that is no part of a project.
+    By default, PATH is every file that is not part of a project.
     """
     if options["cluster"] and not paths:
         raise UsageError("with `--cluster`, name the manifests: the project's own files are not among them")
@@ -82,7 +82,7 @@ def lint(ctx: click.Context, /, paths: tuple[str, ...], **options: Any) -> None:
 
 
 def _manifests(staged: Staged, named: list[str]) -> list[str]:
-    """Those outside the named paths come too, since a kustomization above them may say that one is a patch."""
+    """Return the manifests to check out. A kustomization outside the named paths may say that one is a patch."""
     own = [folder for project in staged.projects() for folder in parts(project)]
     likely = (file for file in staged.files if file in named or file.lower().endswith((*SUFFIXES, "kustomization")))
     return [file for file in likely if within(file, named) or not within(file, own)]
@@ -99,7 +99,7 @@ class _StagedSources(Sources):
         return os.path.relpath(self._real / file)
 
 
-def _judge_projects(folders: tuple[str, ...], strict: bool, judge: Callable[[Path], Iterable[Diagnostic]]) -> None:
+def _check_projects(folders: tuple[str, ...], strict: bool, check: Callable[[Path], Iterable[Diagnostic]]) -> None:
     staged = Staged()
     start = click.get_current_context().find_root().obj
     projects = _projects(staged, folders or ((start,) if start else ()))
@@ -107,11 +107,11 @@ def _judge_projects(folders: tuple[str, ...], strict: bool, judge: Callable[[Pat
     files = staged.read_by(projects)
     with nullcontext(staged.top) if staged.is_on_disk(projects) else staged.checked_out(files) as copy:
         for project in projects:
-            reports[project] = [_for_commit(found, staged.top / project) for found in judge(copy / project)]
+            reports[project] = [_for_commit(found, staged.top / project) for found in check(copy / project)]
             print_report(reports[project], _StagedSources(copy / project, staged.top / project))
     for project, report in reports.items():
         if failed(report, strict) and (left_out := staged.left_out(project)):
-            say(printable(f"not staged, and so not seen: {listing(left_out)}"), err=True)
+            say(printable(f"not staged, and so not checked: {listing(left_out)}"), err=True)
     finish((found for report in reports.values() for found in report), strict)
 
 
@@ -121,12 +121,12 @@ def _projects(staged: Staged, folders: tuple[str, ...]) -> list[str]:
         if staged.name(folder) not in projects:
             raise UsageError(f"no project is staged in {folder}; `git add` its files, or correct the hook's `args`")
     if not projects and any(part in PROJECT_FOLDERS for file in staged.files for part in file.split("/")[:-1]):
-        raise UsageError("no traingen.yaml is staged; `git add` it, or take this hook out")
+        raise UsageError("no traingen.yaml is staged; `git add` it, or remove this hook")
     return [staged.name(folder) for folder in folders] or projects
 
 
 def _for_commit(found: Diagnostic, project: Path) -> Diagnostic:
-    """The usual cause of a stale commit is a fresh `rendered/` that was not added."""
+    """Add `git add` to the hint for a stale `rendered/`, which usually was rendered but not staged."""
     if found.rule != RENDERED_STALE.id:
         return found
     folder = os.path.relpath(project)

@@ -1,4 +1,4 @@
-"""`traingen import`."""
+"""Defines `traingen import`."""
 
 import os
 import re
@@ -17,12 +17,12 @@ from traingen.cli.output import finish, format_option, print_report, strict_opti
 @click.command("import")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
-    "--into", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="The project to add to, or to make."
+    "--into", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="The project to add to or create."
 )
 @click.option("--team", metavar="NAME", help="The team of every job.  [default: by namespace and queue]")
 @click.option("--cluster", metavar="NAME", help="The cluster, in a project that has several or none.")
 @profile_option
-@click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Fill in `${NAME}` and `$NAME` first.")
+@click.option("--set", "settings", metavar="NAME=VALUE", multiple=True, help="Replace `${NAME}` and `$NAME`.")
 @format_option()
 @strict_option
 def import_command(

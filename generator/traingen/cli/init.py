@@ -1,4 +1,4 @@
-"""`traingen init`."""
+"""Defines `traingen init`."""
 
 import os
 import shlex
@@ -11,14 +11,14 @@ from traingen.base.diagnostics import UsageError
 from traingen.base.names import dns_label_problem
 from traingen.cli.formats.terminal import printable, say
 from traingen.cli.inputs import chosen_stack, profile_option
-from traingen.commands.init.install_source import Source, installed_source, named_source
+from traingen.commands.init.install_source import InstallSource, installed_source, named_source
 from traingen.commands.init.project import (
     EXAMPLE,
     HOOK_CONFIG,
     PLACEHOLDER_REPO,
     REQUIREMENTS,
     Example,
-    Outcome,
+    InitResult,
     init_project,
 )
 
@@ -32,19 +32,19 @@ def _name(_: click.Context, option: click.Parameter, name: str) -> str:
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
 @profile_option
-@click.option("--cluster", metavar="NAME", default=EXAMPLE.cluster, callback=_name, help="Names the first cluster.")
-@click.option("--team", metavar="NAME", default=EXAMPLE.team, callback=_name, help="Names the first team.")
+@click.option("--cluster", metavar="NAME", default=EXAMPLE.cluster, callback=_name, help="The first cluster's name.")
+@click.option("--team", metavar="NAME", default=EXAMPLE.team, callback=_name, help="The first team's name.")
 @click.option(
     "--source",
     "address",
     metavar="URL[@REF]",
-    help="Where make, pre-commit and CI get traingen: a git URL, a wheel or a checkout.  [default: as this copy]",
+    help="Where make, pre-commit and CI get traingen: a git URL, a wheel or a checkout.  [default: this copy's]",
 )
 @click.pass_obj
 def init_command(
     start: Path | None, folder: Path, profile: str | None, cluster: str, team: str, address: str | None
 ) -> None:
-    """Make a project that renders at once, with its hook, CI and editor schemas.
+    """Create a project with an example job, a hook, CI and editor schemas.
 
     No file is overwritten, so it also adds what an existing project lacks. In a subfolder of a repository, the files
     for pre-commit and CI go to the repository's top.
@@ -68,7 +68,7 @@ def _shown(root: Path, name: str) -> str:
     return os.path.relpath(root.resolve() / name)
 
 
-def _source_advice(source: Source | None, outcome: Outcome) -> Iterator[str]:
+def _source_advice(source: InstallSource | None, outcome: InitResult) -> Iterator[str]:
     if REQUIREMENTS not in outcome.written:
         return
     if source is None:
@@ -83,7 +83,7 @@ def _source_advice(source: Source | None, outcome: Outcome) -> Iterator[str]:
         yield f"make and the hook use traingen's commit {source.commit[:12]}, without the edits in its checkout."
 
 
-def _next_steps(root: Path, outcome: Outcome) -> Iterator[str]:
+def _next_steps(root: Path, outcome: InitResult) -> Iterator[str]:
     place = outcome.place
     cluster_file = next((name for name in outcome.written if name.startswith("overlays/")), None)
     yield "next:"
@@ -96,7 +96,7 @@ def _next_steps(root: Path, outcome: Outcome) -> Iterator[str]:
     if not place.in_git:
         yield f"  git init -b {shlex.quote(place.revision)}"
     if place.at_top(HOOK_CONFIG) in outcome.kept:
-        yield f"  see that {place.at_top(HOOK_CONFIG)} has the hook `traingen-render-check`"
+        yield f"  check that {place.at_top(HOOK_CONFIG)} has the hook `traingen-render-check`"
     yield "  pre-commit install"
     yield f"  {'traingen' if 'Makefile' in outcome.kept else 'make'} render, and commit"
     if cluster_file:

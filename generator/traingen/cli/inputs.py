@@ -1,4 +1,4 @@
-"""What the commands that need no project share: the `--profile` option, and standard input."""
+"""Defines the `--profile` option and reads standard input, for the commands that need no project."""
 
 import sys
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ def chosen_stack(profile: str | None) -> Stack:
 
 
 def read_stdin(paths: Iterable[str]) -> bytes:
-    """Standard input, if `-` is among the paths."""
+    """Read standard input, if `-` is among the paths."""
     content = sys.stdin.buffer.read(limits.FILE_BYTES + 1) if "-" in paths and sys.stdin else b""
     if len(content) > limits.FILE_BYTES:
         message = f"standard input is larger than {limits.FILE_BYTES >> 20} MiB"

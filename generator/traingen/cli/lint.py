@@ -1,4 +1,4 @@
-"""`traingen lint`."""
+"""Defines `traingen lint`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ _VERDICTS = {
     "fits": "fits its queue",
     "borrows": "fits its queue by borrowing",
     "never": "is never admitted",
-    "unknown": "is queued; whether it is admitted cannot be told",
+    "unknown": "is queued; whether it is admitted is unknown",
 }
 
 
@@ -31,9 +31,9 @@ _VERDICTS = {
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @profile_option
 @click.option("--cluster", metavar="NAME", help="Check against a cluster of the project, with its queues and CRDs.")
-@click.option("--complete", is_flag=True, help="The manifests are all that the cluster has: a missing object counts.")
-@click.option("--previous", metavar="OLD", multiple=True, help="Also judge the update from these manifests.")
-@click.option("-n", "--namespace", metavar="NAME", default="default", help="For objects that name no namespace.")
+@click.option("--complete", is_flag=True, help="Treat the manifests as the whole cluster, and report missing objects.")
+@click.option("--previous", metavar="OLD", multiple=True, help="Also check the update from these manifests.")
+@click.option("-n", "--namespace", metavar="NAME", default="default", help="The namespace of objects with none.")
 @format_option()
 @strict_option
 @directory_option
@@ -47,9 +47,9 @@ def lint_command(
     format_: str,
     strict: bool,
 ) -> None:
-    """Say what a cluster will do with any manifests.
+    """Check what a cluster will do with any manifests.
 
-    PATH is a file, a folder, or `-` for standard input. Finds what the API server and the webhooks refuse, what is
+    PATH is a file, a folder, or `-` for standard input. It finds what the API server and the webhooks refuse, what is
     accepted and then never gets a pod, and what Kueue never admits.
     """
     from traingen.commands.lint import lint, target_cluster

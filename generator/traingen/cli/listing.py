@@ -1,4 +1,4 @@
-"""`traingen list`."""
+"""Defines `traingen list`."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`traingen local`: try a job on this machine, and manage such runs."""
+"""Defines `traingen local`, which runs jobs on this machine and manages those runs."""
 
 import sys
 import time
@@ -44,7 +44,7 @@ def _shown(status: Data) -> Data:
 
 
 @local_command.command("list")
-@click.option("--all", "everywhere", is_flag=True, help="The runs of every project.")
+@click.option("--all", "everywhere", is_flag=True, help="List the runs of every project.")
 @format_option("text", "json")
 @directory_option
 @reporting_errors
@@ -142,7 +142,7 @@ def stop_command(run: str, now: bool) -> None:
 
 @local_command.command("delete")
 @click.argument("runs", metavar="[RUN]...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Every run of this project.")
+@click.option("--all", "everything", is_flag=True, help="Delete every run of this project.")
 @click.option("--now", is_flag=True, help="Do not wait for the grace period.")
 @click.option("--volumes", is_flag=True, help="Also remove the job's `keep` folders.")
 @directory_option
@@ -150,7 +150,7 @@ def stop_command(run: str, now: bool) -> None:
 def delete_command(runs: tuple[str, ...], everything: bool, now: bool, volumes: bool) -> None:
     """Stop local runs and remove them with their output.
 
-    A job's name stands for all of its runs.
+    A job's name selects all of its runs.
     """
     if bool(runs) == everything:
         raise UsageError("name the runs to delete, or give `--all`")

@@ -1,4 +1,4 @@
-"""`traingen local run`."""
+"""Defines `traingen local run`."""
 
 import os
 import posixpath
@@ -29,7 +29,7 @@ _ECHO_SECONDS = 0.3
 
 
 def _pairs(ctx: click.Context, parameter: click.Parameter, items: tuple[str, ...]) -> dict[str, str]:
-    """The text is not repeated in the error: it may be a secret."""
+    """Parse `NAME=VALUE` options. The error does not repeat the text, which may be a secret."""
     if not all(item.find("=") > 0 for item in items):
         raise click.BadParameter(f"write it as {parameter.metavar}")
     return dict(item.partition("=")[::2] for item in items)
@@ -62,13 +62,13 @@ def _set_variables(ctx: click.Context, parameter: click.Parameter, names: tuple[
     "--backend",
     type=click.Choice(("process", "docker", "podman")),
     envvar="TRAINGEN_BACKEND",
-    help="By default an engine that answers, or else processes.",
+    help="How to run the pods. By default, a container engine that answers, or else processes.",
 )
-@click.option("--nodes", type=click.IntRange(1, 256), metavar="N", help="How many pods train.")
+@click.option("--nodes", type=click.IntRange(1, 256), metavar="N", help="The number of training pods.")
 @click.option("--processes", type=click.IntRange(1, 256), metavar="N", help="Processes per node.")
 @click.option("--mount", metavar="PATH=DIR", multiple=True, callback=_mounts, help="A local folder for a mount path.")
 @click.option("--env", metavar="NAME=VALUE", multiple=True, callback=_pairs, help="Set a variable, as `env` does.")
-@click.option("--secret", metavar="NAME", multiple=True, callback=_set_variables, help="Pass a variable on, masked.")
+@click.option("--secret", metavar="NAME", multiple=True, callback=_set_variables, help="Pass and mask a variable.")
 @click.option(
     "--service",
     metavar="NAME=COMMAND",
@@ -76,7 +76,7 @@ def _set_variables(ctx: click.Context, parameter: click.Parameter, names: tuple[
     callback=_pairs,
     help="Start this shell command as a service; or, with NAME=HOST:PORT, use one that is running.",
 )
-@click.option("--cluster", metavar="NAME", help="Whose overlays apply, for a job on several clusters.")
+@click.option("--cluster", metavar="NAME", help="The cluster, for a job that runs on several.")
 @click.option("--detach", "-d", is_flag=True, help="Print the run's name and leave it running.")
 @directory_option
 @reporting_errors
@@ -92,9 +92,9 @@ def run_command(
     cluster: str | None,
     detach: bool,
 ) -> None:
-    """Run a job here, as the cluster would.
+    """Run a job on this machine, as the cluster would.
 
-    The exit status is 0 when it completes, and else that of the container that failed.
+    The exit status is 0 if the job completes. Otherwise it is that of the container that failed.
     """
     from traingen.commands.local import Request, prepare_run
     from traingen.local.runs.launch import Choices
@@ -121,7 +121,7 @@ def run_command(
 
 
 def _attend(run: RunFolder, supervisor: "subprocess.Popen[bytes]") -> int:
-    """Shows the run until nothing of it is left."""
+    """Print the run's output until all its processes have ended, and return its exit status."""
     with supervisor, _stopping_on_signals(run) as received:
         try:
             say(own_line(f"this run is {run.name}"))
@@ -163,7 +163,7 @@ def _stopping_on_signals(run: RunFolder) -> Iterator[list[int]]:
 
 
 def print_ending(run: RunFolder) -> int:
-    """Says how a run ended, and returns its exit status."""
+    """Print how a run ended, and return its exit status."""
     status = run.status()
     if not status:
         say(own_line(f"{run.name} was deleted"), err=True)

@@ -1,4 +1,4 @@
-"""The command group. A command's module is imported only when it runs, which keeps start-up short."""
+"""Defines the command group. A command's module is imported only when it runs, which keeps start-up short."""
 
 import gc
 import importlib
@@ -78,7 +78,7 @@ class _Commands(click.Group):
 def main(ctx: click.Context, directory: Path | None) -> None:
     """Compile training jobs into manifests that the cluster will run.
 
-    Exit status: 0 fine, 1 errors found or output stale, 2 wrong usage.
+    Exit status: 0 for success, 1 for errors or stale output, 2 for wrong usage.
     """
     ctx.obj = directory
 
@@ -95,4 +95,4 @@ def run() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
     finally:
-        gc.freeze()  # nor is there any use in one last search on the way out
+        gc.freeze()  # skip the last search for cycles at exit too

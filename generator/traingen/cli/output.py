@@ -1,4 +1,4 @@
-"""What every command shares: the `--format` and `--strict` options, and how a report is printed."""
+"""Defines the `--format` and `--strict` options, and prints a report in the chosen format."""
 
 import os
 import sys
@@ -33,7 +33,7 @@ strict_option = click.option("--strict", is_flag=True, help="Fail on warnings to
 def print_report(
     diagnostics: Iterable[Diagnostic], sources: Sources, format_: str = "text", extra: Data | None = None
 ) -> None:
-    """Text goes to standard error, the other formats to standard output. `extra` joins the JSON object."""
+    """Print text to standard error, or another format to standard output. `extra` is added to the JSON object."""
     diagnostics = [
         d._replace(message=mask(d.message), hint=mask(d.hint), path=mask(d.path), details=tuple(mask(d.details)))
         for d in diagnostics

@@ -1,4 +1,4 @@
-"""`plan`."""
+"""Defines `traingen plan`."""
 
 import click
 

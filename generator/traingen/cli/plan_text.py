@@ -1,4 +1,4 @@
-"""A plan for people: for a terminal, and as Markdown for a pull request. Stops come first in both."""
+"""Formats a plan for a terminal, and as Markdown for a pull request. Both list the runs that stop first."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from traingen.kube.kueue.values import format_amount
 
 _BAR_WIDTH = 24
 _LEGEND = "█ within quota  ▓ borrowed  ▒ waiting  ░ free"
-_ASSUMPTION = "this takes every released run for unfinished; archive the ones that are done"
+_ASSUMPTION = "this assumes that every released run is unfinished; archive the ones that are done"
 _OUTCOMES = {"never": "never fits", "waits": "must wait", "unknown": "unknown", "borrows": "borrows", "fits": "fits"}
 _LIMITS = {"quota": "quota", "borrow": "borrowing limit", "lend": "lending limit"}
 _MOST_ADDITIONS = 20
@@ -91,7 +91,7 @@ def _objects_shown(changes: list[ObjectChange]) -> list[ObjectChange]:
 
 
 def _additions_left_out(changes: list[ObjectChange]) -> list[str]:
-    """A new cluster adds dozens of objects, and a line for each would bury the rest."""
+    """Return a count of added objects for each cluster, if there are too many to list, as on a new cluster."""
     added = Counter(change.cluster for change in changes if change.action == "add")
     many = added.total() > _MOST_ADDITIONS
     return [f"add {count(number, 'object')} on {cluster}" for cluster, number in added.items()] if many else []
@@ -108,7 +108,10 @@ def _object_line(change: ObjectChange) -> str:
 
 
 def _by_hand_lines(paths: list[str]) -> list[str]:
-    """A subfolder is never applied: where what it holds is wanted, an object beside it changes too."""
+    """Return the manual steps for changed bootstrap files.
+
+    A subfolder is never applied: where its content is needed, an object beside it changes too.
+    """
     files = [path.rpartition("/") for path in paths if path.rpartition("/")[0].endswith("/bootstrap")]
     lines = (
         f"`kubectl apply -f {folder}/`, where Argo CD runs" if name.endswith(".yaml") else f"follow `{folder}/{name}`"
@@ -130,7 +133,7 @@ def _demand_lines(demands: list[Demand]) -> list[str]:
 
 
 def bar(quota: Amount, asked: Amount, admitted: Amount) -> str:
-    """Scaled to the larger of quota and demand. No part that is above zero is rounded away."""
+    """Draw demand against quota, scaled to the larger. Each part above zero gets at least one cell."""
     own = min(admitted, quota)
     parts = {"█": own, "▓": admitted - own, "▒": asked - admitted, "░": max(quota - asked, 0)}
     total = max(quota, asked)
@@ -150,7 +153,7 @@ def _figures(demand: Demand) -> str:
 
 
 def _admissions_shown(plan: Plan) -> list[Admission]:
-    """A released run that fits is no news."""
+    """Return the admissions to list, which are all except the released runs that fit."""
     shown = (each for each in plan.admissions if not each.released or each.outcome != "fits")
     return sorted(shown, key=lambda each: (each.released, list(_OUTCOMES).index(each.outcome), each))
 
@@ -193,5 +196,5 @@ def _sentence(clause: str) -> str:
 
 
 def _escape(text: str) -> str:
-    """Users' text stays text: it makes no link, mention, cell or HTML. Simple `code` is left as it is."""
+    """Escape text so that it makes no link, mention, cell or HTML. Simple `code` is kept."""
     return re.sub(r"(`[^`|\\]+`)|[\\`*_\[\]<|&@#~]", lambda match: match[1] or f"&#{ord(match[0])};", printable(text))

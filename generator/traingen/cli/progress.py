@@ -1,4 +1,4 @@
-"""A progress bar for work that turns out to be long."""
+"""Shows a progress bar for work that turns out to be long."""
 
 import sys
 import time
@@ -13,7 +13,7 @@ _PATIENCE = 0.5
 
 
 def with_progress(items: list[T], label: str) -> Iterator[T]:
-    """The items, with a bar on standard error if that is a terminal and they have taken half a second so far."""
+    """Yield the items. After half a second, show a bar on standard error if that is a terminal."""
     done = 0
     if sys.stderr.isatty():
         deadline = time.monotonic() + _PATIENCE

@@ -1,4 +1,4 @@
-"""Finding the project that a command works on."""
+"""Finds the project that a command works on, and defines the `-C` and `--base` options."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -25,7 +25,7 @@ def _remember(ctx: click.Context, _: click.Parameter, directory: Path | None) ->
 
 
 def directory_option(command: F) -> F:
-    """Lets `-C DIR` stand after the command's name as well as before it."""
+    """Allow `-C DIR` after the command's name as well as before it."""
     folder = click.Path(exists=True, file_okay=False, path_type=Path)
     text = "The project's folder."
     return click.option("-C", metavar="DIR", type=folder, expose_value=False, callback=_remember, help=text)(command)
@@ -37,7 +37,7 @@ def _start() -> Path:
 
 
 def find_project() -> Path | None:
-    """The nearest folder with a `traingen.yaml`, from `-C` or the working directory upward."""
+    """Return the nearest folder with a `traingen.yaml`, from `-C` or the working directory upward."""
     start = _start()
     files = (folder / name for folder in (start, *start.parents) for name in PROJECT_FILES)
     return next((file.parent for file in files if file.exists()), None)

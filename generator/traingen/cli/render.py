@@ -1,4 +1,4 @@
-"""`render` and `validate`."""
+"""Defines `traingen render` and `traingen validate`."""
 
 import click
 
@@ -55,7 +55,7 @@ def render_command(check: bool, base: str | None, cluster: str | None, format_: 
 @strict_option
 @directory_option
 def validate_command(base: str | None, cluster: str | None, format_: str, strict: bool) -> None:
-    """Compile the project and check it; write nothing."""
+    """Compile the project and check it, without writing."""
     root = project_root()
     compilation = compile_project(root, base=base, cluster=cluster, progress=with_progress)
     print_report(compilation.report, Sources(root), format_, {"runs": changes_json(compilation.changes)})

@@ -1,4 +1,4 @@
-"""`traingen schemas`."""
+"""Defines `traingen schemas`."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from traingen.cli.project import directory_option, project_root
 
 @click.group("schemas")
 def schemas_command() -> None:
-    """Use a cluster's exact CRDs; write the schemas for editors."""
+    """Add a cluster's CRDs, or export the schemas for editors."""
 
 
 @schemas_command.command()
@@ -42,7 +42,7 @@ def add(paths: tuple[str, ...], format_: str) -> None:
         unevaluated = f"; {count(rules, 'CEL rule is', 'CEL rules are')} not evaluated" if rules else ""
         say(printable(f"{file}: {crd.kind} {listing(crd.versions)}{unevaluated}"))
     if result.skipped:
-        say(f"left out {count(result.skipped, 'object that is no CRD', 'objects that are no CRDs')}")
+        say(f"left out {count(result.skipped, 'object that is not a CRD', 'objects that are not CRDs')}")
     finish(result.report)
 
 

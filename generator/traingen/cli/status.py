@@ -1,4 +1,4 @@
-"""`traingen status` and `traingen logs`: a run on the cluster, read through the user's kubectl."""
+"""Defines `traingen status` and `traingen logs`, which read runs from the cluster through the user's kubectl."""
 
 import signal
 import sys
@@ -51,9 +51,9 @@ def _connect(
 @directory_option
 @reporting_errors
 def status_command(job: str | None, context: str | None, cluster: str | None, format_: str) -> None:
-    """Show where runs stand on the cluster.
+    """Show the state of runs on the cluster.
 
-    JOB is a name, team/name or a glob; by default all that are not archived.
+    JOB is a name, team/name or a glob. By default, every run that is not archived is shown.
     """
     specs, kubectl = _connect(job, cluster, context, format_)
     status = read_status(specs, kubectl, with_archived=job is not None)

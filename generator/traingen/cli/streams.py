@@ -1,4 +1,4 @@
-"""What the commands for local and cluster runs share: output with a prefix per pod, ages, and their errors."""
+"""Prints pods' output, ages and request errors, for the commands that read local and cluster runs."""
 
 import functools
 import os
@@ -53,12 +53,12 @@ def _prefix(source: str) -> str:
 
 
 def drop_output() -> None:
-    """After the reader has gone, as with `| head`, so that the command can still finish its work."""
+    """Discard output after its reader has gone, as with `| head`, so that the command can finish its work."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def format_age(seconds: float) -> str:
-    """As kubectl gives it, in one unit."""
+    """Format an age in one unit, as kubectl does."""
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * size:
             return f"{int(seconds // size)}{unit}"

@@ -12,7 +12,7 @@ from traingen.language.project import load_project
 from traingen.language.run_spec import RunSpec
 from traingen.monitor.kubectl import Kubectl
 from traingen.monitor.snapshot import Snapshot, created, read_namespace
-from traingen.monitor.state import FINISHED, State, judge
+from traingen.monitor.state import FINISHED, State, find_state
 
 
 class RunStatus(NamedTuple):
@@ -75,7 +75,7 @@ def read_status(specs: list[RunSpec], kubectl: Kubectl, *, with_archived: bool) 
 
 def run_status(spec: RunSpec, snapshot: Snapshot) -> RunStatus:
     seen = snapshot.runs.get(spec.id)
-    state = judge(seen) if seen else _absent(spec, snapshot)
+    state = find_state(seen) if seen else _absent(spec, snapshot)
     ahead = spec.state == "archived" or (spec.state == "suspended" and state.word not in ("suspended", *FINISHED))
     if seen and ahead:
         state = State(state.word, "; ".join(filter(None, (state.detail, f"`state: {spec.state}` is not synced yet"))))

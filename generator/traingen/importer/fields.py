@@ -13,7 +13,7 @@ from traingen.importer.writer import summary
 from traingen.language.syntax.values import kubernetes_data
 
 
-class Fields:
+class FieldReader:
     """A map of a manifest. A field that is null counts as absent; one of the wrong type raises InputError."""
 
     def __init__(self, node: Mapping, path: FieldPath = (), mark: Mark | None = None) -> None:
@@ -21,7 +21,7 @@ class Fields:
         self.path = path
         self.place = mark or node.mark
         self._asked: set[str] = set()
-        self._children: dict[FieldPath, Fields] = {}
+        self._children: dict[FieldPath, FieldReader] = {}
 
     def __contains__(self, key: str) -> bool:
         return key in self.node.entries and not is_null(self.node.entries[key])
@@ -38,7 +38,7 @@ class Fields:
             raise self.wrong(key, "a single value")
         return node.text if node else default
 
-    def whole(self, key: str) -> int | None:
+    def integer(self, key: str) -> int | None:
         text = self.text(key)
         if text and not (text.isascii() and text.isdigit() and len(text) < 10):
             raise self.wrong(key, "a whole number")
@@ -61,19 +61,19 @@ class Fields:
         inner = self.child(key)
         return {name: inner.text(name) for name in inner.node.entries}
 
-    def child(self, key: str) -> "Fields":
+    def child(self, key: str) -> "FieldReader":
         """Return a nested map, which is empty if the field is absent."""
         node = self._take(key) or Mapping({}, {}, self.place)
         if not isinstance(node, Mapping):
             raise self.wrong(key, "a map")
-        return self._children.setdefault((key,), Fields(node, (*self.path, key), self.mark(key)))
+        return self._children.setdefault((key,), FieldReader(node, (*self.path, key), self.mark(key)))
 
-    def children(self, key: str) -> "list[Fields]":
+    def children(self, key: str) -> "list[FieldReader]":
         children = []
         for index, item in enumerate(self._items(key)):
             if not isinstance(item, Mapping):
                 raise self.wrong(key, "a list of maps")
-            children.append(self._children.setdefault((key, index), Fields(item, (*self.path, key, index))))
+            children.append(self._children.setdefault((key, index), FieldReader(item, (*self.path, key, index))))
         return children
 
     def data(self, key: str) -> Any:

@@ -18,7 +18,7 @@ from traingen.language.runtime import Runtimes
 
 
 @dataclass(eq=False)
-class Role:
+class SourceRole:
     """A group of identical pods: a replica type of the v1 APIs, or a replicated job."""
 
     name: str  # the name in the manifest
@@ -47,7 +47,7 @@ class Role:
     def argv(self) -> list[str]:
         return [*self.container.get("command", ()), *self.container.get("args", ())]
 
-    def copy_without_command(self, name: str) -> "Role":
+    def copy_without_command(self, name: str) -> "SourceRole":
         other = deepcopy(self)
         other.name = name
         for key in ("command", "args"):
@@ -86,7 +86,7 @@ class Role:
 
 
 @dataclass(eq=False)
-class Workload:
+class SourceJob:
     """A job, or a runtime that jobs may share."""
 
     kind: str
@@ -98,7 +98,7 @@ class Workload:
     annotations: dict[str, str]
     notes: Notes = field(default_factory=Notes)
     framework: str = "plain"
-    roles: list[Role] = field(default_factory=list)
+    roles: list[SourceRole] = field(default_factory=list)
     job_set: Data = field(default_factory=dict)  # the part of a JobSet's spec that no pass has recognized
     marks: dict[str, Mark] = field(default_factory=dict)
     suspended: bool = False
@@ -118,7 +118,7 @@ class Workload:
     def at(self, key: str) -> Mark:
         return self.marks.get(key, self.mark)
 
-    def role(self, name: str) -> Role | None:
+    def role(self, name: str) -> SourceRole | None:
         return next((role for role in self.roles if role.name == name), None)
 
     @property
@@ -130,15 +130,15 @@ class Workload:
         return self.kind.endswith("Runtime")
 
     @property
-    def launcher(self) -> Role | None:
+    def launcher(self) -> SourceRole | None:
         return next((role for role in self.roles if role.new_name == LAUNCHER and self.framework == "mpi"), None)
 
     @property
-    def main(self) -> Role:
+    def main(self) -> SourceRole:
         return next(role for role in self.roles if role.purpose == "main")
 
     @property
-    def trainers(self) -> list[Role]:
+    def trainers(self) -> list[SourceRole]:
         """The roles that run while training does."""
         return [role for role in self.roles if role.purpose in ("main", "role")]
 

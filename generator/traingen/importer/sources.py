@@ -10,7 +10,7 @@ from traingen.base.diagnostics import ERROR, NOTE, WARNING, Mark, Report, Rule
 from traingen.base.nodes import Mapping, Node
 from traingen.base.words import closest, indefinite, listing
 from traingen.base.yaml_in import Document, parse
-from traingen.importer.fields import Fields
+from traingen.importer.fields import FieldReader
 from traingen.importer.notes import INVALID
 from traingen.importer.placeholders import explain_missing_lines, explain_template
 
@@ -69,9 +69,9 @@ class Source(NamedTuple):
     def title(self) -> str:
         return f"{self.kind} `{self.name}`" if self.name else indefinite(self.kind)
 
-    def read(self) -> Fields:
+    def read(self) -> FieldReader:
         """Return the document's fields, without those that the API server adds to a live object."""
-        root = Fields(self.node, mark=self.mark)
+        root = FieldReader(self.node, mark=self.mark)
         root.skip("apiVersion", "kind", "status")
         metadata = root.child("metadata")
         metadata.skip("name", "generateName", "namespace", "uid", "resourceVersion", "generation", "selfLink")

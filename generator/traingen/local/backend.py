@@ -23,7 +23,7 @@ class Setup(NamedTuple):
     folder: Path  # the user's working directory
 
 
-class Container(Protocol):
+class StartedContainer(Protocol):
     """A container that a backend has started."""
 
     source: str
@@ -56,7 +56,7 @@ class Backend(Protocol):
     def close(self) -> None:
         """Release everything, even if `open` failed halfway."""
 
-    def start(self, pod: PodPlan, container: Data) -> Container: ...
+    def start(self, pod: PodPlan, container: Data) -> StartedContainer: ...
 
     def probe(self, pod: PodPlan, container: Data, probe: Data) -> bool: ...
 

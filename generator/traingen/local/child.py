@@ -71,5 +71,5 @@ def end_recorded(record: Path) -> None:
     """Kill what is left of the processes in a keeper's record."""
     with contextlib.suppress(FileNotFoundError):
         rows = (line.partition(" ") for line in record.read_text().splitlines())
-        keeper.end_families({int(pid): started for pid, _, started in rows})
+        keeper.kill_process_trees({int(pid): started for pid, _, started in rows})
         record.unlink()

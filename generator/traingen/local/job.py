@@ -11,7 +11,7 @@ from traingen.local.plan import JobPlan, with_restarts
 from traingen.local.pod import Exit, Pod
 
 
-class Failure(NamedTuple):
+class JobFailure(NamedTuple):
     """Why a Job failed."""
 
     role: str
@@ -21,13 +21,13 @@ class Failure(NamedTuple):
     exit: Exit | None
 
 
-class Job:
+class LocalJob:
     """A Job that is running on this machine."""
 
     def __init__(self, plan: JobPlan, restarts: int, backend: Backend, log: Log) -> None:
         self.plan = plan
         self.pods: dict[str, Pod] = {}
-        self.failure: Failure | None = None
+        self.failure: JobFailure | None = None
         self._restarts, self._backend, self._log = restarts, backend, log
         self._parallelism: int = plan.spec.get("parallelism", 1)
         self._failed_pods = 0
@@ -53,7 +53,7 @@ class Job:
         deadline = self.plan.spec.get("activeDeadlineSeconds")
         if deadline and time.monotonic() - self._since > deadline and not (self.failure or self.succeeded):
             summary = f"{self.plan.role} ran past its timeout of {format_duration(deadline)}"
-            self.failure = Failure(self.plan.role, "DeadlineExceeded", "deadline", summary, None)
+            self.failure = JobFailure(self.plan.role, "DeadlineExceeded", "deadline", summary, None)
 
     def _count(self, pod: Pod, exit: Exit) -> None:
         summary = f"{exit.source} exited with code {exit.code}"
@@ -61,9 +61,9 @@ class Job:
         self._failed_pods += action != "Ignore"
         if action == "FailJob":
             message = f"{exit.container} failed with exit code {exit.code}"
-            self.failure = Failure(self.plan.role, "PodFailurePolicy", message, summary, exit)
+            self.failure = JobFailure(self.plan.role, "PodFailurePolicy", message, summary, exit)
         elif self._failed_pods > self.plan.spec.get("backoffLimit", 6):
-            self.failure = Failure(self.plan.role, "BackoffLimitExceeded", "backoff limit", summary, exit)
+            self.failure = JobFailure(self.plan.role, "BackoffLimitExceeded", "backoff limit", summary, exit)
         else:
             self._log.say(f"{summary}; the pod starts again")
             del self.pods[pod.plan.name]

@@ -39,7 +39,7 @@ def _read(path: str) -> str:
         return ""
 
 
-def end_families(roots: dict[int, str], patience: float = 10) -> None:
+def kill_process_trees(roots: dict[int, str], patience: float = 10) -> None:
     """Kill each process that still has the given start time, with its group and all its descendants."""
     known, deadline = dict(roots), time.monotonic() + patience
     while time.monotonic() < deadline:
@@ -125,7 +125,7 @@ def main() -> None:
     try:
         code = _wait(command, signals)
     finally:
-        end_families(roots)
+        kill_process_trees(roots)
         if sys.platform != "linux":  # there, all that ties an orphan to the command is its group
             with contextlib.suppress(OSError):
                 os.killpg(command, signal.SIGKILL)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from traingen.base.data import Data
 from traingen.base.duration import format_duration
-from traingen.local.backend import Backend, Container
+from traingen.local.backend import Backend, StartedContainer
 from traingen.local.log import Log
 from traingen.local.plan import PodPlan, is_sidecar
 
@@ -25,7 +25,7 @@ class Exit(NamedTuple):
 
 
 class _Running:
-    def __init__(self, spec: Data, process: Container) -> None:
+    def __init__(self, spec: Data, process: StartedContainer) -> None:
         self.spec = spec
         self.process = process
         self.since = time.monotonic()
@@ -131,7 +131,7 @@ class Pod:
         self._backend.release(self.plan)
         self.phase = phase
 
-    def _stop_all(self, processes: list[Container]) -> Iterator[None]:
+    def _stop_all(self, processes: list[StartedContainer]) -> Iterator[None]:
         for process in processes:
             if process.poll() is None:
                 process.terminate()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, dig
 from traingen.base.words import count
 from traingen.local.backend import Backend
-from traingen.local.job import Failure, Job
+from traingen.local.job import JobFailure, LocalJob
 from traingen.local.log import Log
 from traingen.local.plan import JobPlan, Plan
 from traingen.local.pod import Exit, Pod
@@ -17,7 +17,7 @@ COMPLETE, FAILED, STOPPED = "complete", "failed", "stopped"
 _TICK_SECONDS = 0.02
 
 
-class Outcome(NamedTuple):
+class RunOutcome(NamedTuple):
     """How a run ended."""
 
     state: str
@@ -35,13 +35,13 @@ class Scheduler:
         self.restarts = 0
         self._plan, self._backend, self._log, self._on_tick = plan, backend, log, on_tick
         self._counted = 0
-        self._jobs: dict[int, Job] = {}
+        self._jobs: dict[int, LocalJob] = {}
 
     @property
     def pods(self) -> list[Pod]:
         return [pod for job in self._jobs.values() for pod in job.pods.values()]
 
-    def run(self) -> Outcome:
+    def run(self) -> RunOutcome:
         """Run the plan to its end. No pod is left when this returns or raises."""
         try:
             while (outcome := self._step()) is None:
@@ -54,24 +54,24 @@ class Scheduler:
         self._on_tick()
         time.sleep(_TICK_SECONDS)
 
-    def _step(self) -> Outcome | None:
+    def _step(self) -> RunOutcome | None:
         if self.stop or self.kill:
-            return Outcome(STOPPED, 130, "")
+            return RunOutcome(STOPPED, 130, "")
         if self._log.error:
-            return Outcome(FAILED, 1, f"cannot write the run's log: {self._log.error.strerror}")
+            return RunOutcome(FAILED, 1, f"cannot write the run's log: {self._log.error.strerror}")
         for number, plan in enumerate(self._plan.jobs):
             if number not in self._jobs and self._may_start(plan):
                 self._log.say(f"starting {plan.role}" + (f" ({len(plan.pods)} pods)" if len(plan.pods) > 1 else ""))
-                self._jobs[number] = Job(plan, self.restarts, self._backend, self._log)
+                self._jobs[number] = LocalJob(plan, self.restarts, self._backend, self._log)
             if job := self._jobs.get(number):
                 job.advance()
                 if job.failure:
                     return self._after_failure(number, job.failure)
         if self._succeeded():
-            return Outcome(COMPLETE, 0, f"after {count(self.restarts, 'restart')}" if self.restarts else "")
+            return RunOutcome(COMPLETE, 0, f"after {count(self.restarts, 'restart')}" if self.restarts else "")
         return None
 
-    def _of(self, roles: Iterable[str]) -> list[Job | None]:
+    def _of(self, roles: Iterable[str]) -> list[LocalJob | None]:
         """Return the Jobs of these replicated jobs, with None for each that has not been created."""
         return [self._jobs.get(number) for number, plan in enumerate(self._plan.jobs) if plan.role in roles]
 
@@ -91,7 +91,7 @@ class Scheduler:
         targets = self._of(policy.get("targetReplicatedJobs") or [job.role for job in self._plan.jobs])
         return (any if policy.get("operator") == "Any" else all)(job and job.succeeded for job in targets)
 
-    def _after_failure(self, number: int, failure: Failure) -> Outcome | None:
+    def _after_failure(self, number: int, failure: JobFailure) -> RunOutcome | None:
         policy = self._plan.spec.get("failurePolicy", {})
         action = next((rule["action"] for rule in policy.get("rules", ()) if _matches(rule, failure)), "RestartJobSet")
         limit, counted = policy.get("maxRestarts", 0), not action.endswith("IgnoreMaxRestarts")
@@ -101,7 +101,7 @@ class Scheduler:
                 summary += ", which is fatal"
             elif action != "FailJobSet" and limit:
                 summary += f", after {count(self.restarts, 'restart')}"
-            return Outcome(FAILED, failure.exit.code if failure.exit else 1, summary, failure.exit)
+            return RunOutcome(FAILED, failure.exit.code if failure.exit else 1, summary, failure.exit)
         self._counted += counted
         self.restarts += 1
         self._log.say(f"{failure.summary}; " + (f"restart {self._counted} of {limit}" if counted else "restarting"))
@@ -111,7 +111,7 @@ class Scheduler:
             del self._jobs[ended]
         return None
 
-    def _end(self, jobs: Iterable[Job]) -> None:
+    def _end(self, jobs: Iterable[LocalJob]) -> None:
         pods = [pod for job in jobs for pod in job.pods.values()]
         while True:
             for pod in pods:
@@ -122,7 +122,7 @@ class Scheduler:
             self._pause()
 
 
-def _matches(rule: Data, failure: Failure) -> bool:
+def _matches(rule: Data, failure: JobFailure) -> bool:
     patterns = rule.get("onJobFailureMessagePatterns") or [""]
     return (
         failure.reason in (rule.get("onJobFailureReasons") or [failure.reason])

@@ -16,7 +16,7 @@ from traingen.base.request_error import RequestError
 from traingen.local.backend import Backend
 from traingen.local.log import Log
 from traingen.local.plan import Plan
-from traingen.local.scheduler import FAILED, Outcome, Scheduler
+from traingen.local.scheduler import FAILED, RunOutcome, Scheduler
 from traingen.local.store import RunFolder
 
 # Isolated from the working directory, where a file of the user's could have the name of a standard module.
@@ -58,7 +58,7 @@ class _Supervisor:
             self._backend.open(self._run.path, self._log)
             outcome = self._scheduler.run()
         except (RequestError, OSError) as error:
-            outcome = Outcome(FAILED, 1, self._log.mask(str(error)))
+            outcome = RunOutcome(FAILED, 1, self._log.mask(str(error)))
         try:
             self._backend.close()
         except (RequestError, OSError) as error:

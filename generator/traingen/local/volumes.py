@@ -27,7 +27,7 @@ SHARED_MEMORY = "/dev/shm"
 _OF_THE_POD = ("emptyDir", "ephemeral", "configMap", "secret", "downwardAPI", "projected")
 
 
-class Mount(NamedTuple):
+class LocalMount(NamedTuple):
     """A local folder, and the path at which a container sees it."""
 
     path: str
@@ -35,7 +35,7 @@ class Mount(NamedTuple):
     read_only: bool
 
 
-def make_mounts(setup: Setup, run: Path, pod: PodPlan, container: Data, env: Mapping[str, str]) -> list[Mount]:
+def make_mounts(setup: Setup, run: Path, pod: PodPlan, container: Data, env: Mapping[str, str]) -> list[LocalMount]:
     """Create a container's folders and return its mounts, outer ones first. The backend handles shared memory."""
     mounts = {}
     for entry, volume in _mounted(pod, container):
@@ -46,9 +46,9 @@ def make_mounts(setup: Setup, run: Path, pod: PodPlan, container: Data, env: Map
             folder = _make(setup, run, pod, container, volume)
             folder /= entry.get("subPath") or expand(entry.get("subPathExpr", ""), env)
             make_folder(folder)
-        mounts[path] = Mount(path, folder, bool(read_only))
+        mounts[path] = LocalMount(path, folder, bool(read_only))
     for path, folder in setup.mounts.items():
-        mounts.setdefault(path, Mount(path, folder, False))
+        mounts.setdefault(path, LocalMount(path, folder, False))
     return sorted(mounts.values())
 
 
@@ -97,7 +97,7 @@ def _kind(volume: Data) -> str:
     return next((key for key in volume if key != "name"), "emptyDir")
 
 
-def _lasting(setup: Setup, volume: Data) -> Path | None:
+def _persistent_folder(setup: Setup, volume: Data) -> Path | None:
     """Return the folder of a volume that outlives the run. Jobs that share it on the cluster share it here."""
     if _kind(volume) in (*_OF_THE_POD, "scratch"):
         return None
@@ -109,7 +109,7 @@ def _lasting(setup: Setup, volume: Data) -> Path | None:
 def _make(setup: Setup, run: Path, pod: PodPlan, container: Data, volume: Data) -> Path:
     kind = _kind(volume)
     own = run / "data" / "scratch" / volume[kind] if kind == "scratch" else pod_folder(run, pod) / volume["name"]
-    folder = _lasting(setup, volume) or own
+    folder = _persistent_folder(setup, volume) or own
     if not folder.exists():
         make_folder(folder)
         for source in dig(volume, "projected", "sources", default=[volume]):
@@ -132,7 +132,7 @@ def _files(source: Data, plan: Plan, pod: PodPlan, container: Data) -> Iterator[
                 yield item, contents[item["key"]]
 
 
-def _needing_a_folder(setup: Setup) -> Iterator[tuple[str, Data, str]]:
+def _mounts_without_folder(setup: Setup) -> Iterator[tuple[str, Data, str]]:
     """Yield the path, volume and first role of each mount, except those for which the user gave a folder."""
     seen = set()
     for pod, container in setup.plan.containers():
@@ -143,7 +143,7 @@ def _needing_a_folder(setup: Setup) -> Iterator[tuple[str, Data, str]]:
 
 
 def check_mounts(setup: Setup) -> Iterator[Finding]:
-    for path, volume, role in _needing_a_folder(setup):
+    for path, volume, role in _mounts_without_folder(setup):
         for source in dig(volume, "projected", "sources", default=[volume]):
             for key, kind in (("secret", "Secret"), ("configMap", "ConfigMap")):
                 name = dig(source, key, "secretName") or dig(source, key, "name")
@@ -158,15 +158,15 @@ def kept_folders(setup: Setup) -> dict[str, Path]:
     """Return the folders of the job's own `keep` volumes, by mount path."""
     return {
         path: folder
-        for path, volume, _ in _needing_a_folder(setup)
-        if (folder := _lasting(setup, volume)) and folder.name in setup.plan.claims
+        for path, volume, _ in _mounts_without_folder(setup)
+        if (folder := _persistent_folder(setup, volume)) and folder.name in setup.plan.claims
     }
 
 
 def mount_notes(setup: Setup) -> Iterator[str]:
     kept = kept_folders(setup)
-    for path, volume, _ in _needing_a_folder(setup):
-        folder = _lasting(setup, volume)
+    for path, volume, _ in _mounts_without_folder(setup):
+        folder = _persistent_folder(setup, volume)
         if path in kept:
             yield f"{path} is kept in {kept[path]}"
         elif folder and folder.is_dir() and any(folder.iterdir()):

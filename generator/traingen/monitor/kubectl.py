@@ -9,7 +9,7 @@ from traingen.base.data import Data, dig
 from traingen.base.request_error import RequestError
 from traingen.base.words import suggest
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 class Forbidden(RequestError):
@@ -64,10 +64,10 @@ class Kubectl(NamedTuple):
 def _call(argv: list[str], failure: str) -> Data:
     try:
         done = subprocess.run(
-            argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS
+            argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_TIMEOUT_SECONDS
         )
     except subprocess.TimeoutExpired:
-        raise RequestError(f"{failure}: {argv[0]} gave no answer in {_PATIENCE_SECONDS} seconds") from None
+        raise RequestError(f"{failure}: {argv[0]} gave no answer in {_TIMEOUT_SECONDS} seconds") from None
     except OSError as error:
         raise RequestError(f"{failure}: cannot start {argv[0]}: {error.strerror}") from None
     if done.returncode:

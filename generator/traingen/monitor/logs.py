@@ -11,7 +11,7 @@ from traingen.base.log_line import Line
 from traingen.base.request_error import RequestError
 from traingen.monitor.kubectl import Kubectl, last_line
 from traingen.monitor.snapshot import Seen, created, name_of, role_of, short_name
-from traingen.monitor.state import FINISHED, container_statuses, judge
+from traingen.monitor.state import FINISHED, container_statuses, find_state
 
 _LOOK_AGAIN_SECONDS = 3
 _LOOK_AGAIN_WHILE_TRAINING_SECONDS = 30
@@ -90,7 +90,7 @@ def read_logs(
     kubectl: Kubectl, namespace: str, seen: Seen, wanted: str | None, look_again: Callable[[], Seen | None] | None
 ) -> Generator[Line, None, None]:
     """Yield the output pod by pod. With `look_again`, follow it through steps and restarts until the run ends."""
-    following = look_again is not None and judge(seen).word not in FINISHED
+    following = look_again is not None and find_state(seen).word not in FINISHED
     readers = _Readers(kubectl, namespace, following)
     try:
         now: Seen | None = seen
@@ -99,7 +99,7 @@ def read_logs(
                 readers.add(pod)
                 if not following:
                     yield from readers.lines()
-            if look_again is None or judge(now).word in FINISHED:
+            if look_again is None or find_state(now).word in FINISHED:
                 break
             phases = {dig(pod, "status", "phase") for pod in chosen_pods(now, "node")}
             training = phases == {"Running"} and readers.active >= len(chosen_pods(now, wanted or "node")) > 0

@@ -24,10 +24,10 @@ class State(NamedTuple):
     detail: str = ""
 
 
-def judge(seen: Seen) -> State:
+def find_state(seen: Seen) -> State:
     if seen.owner["metadata"].get("deletionTimestamp"):
         return State("stopping", "it is being deleted")
-    return _finished(seen) or _waiting(seen) or _stuck(seen) or _under_way(seen)
+    return _finished(seen) or _waiting(seen) or _stuck(seen) or _running_state(seen)
 
 
 def _condition(data: Data | None, *types: str, status: str = "True") -> Data | None:
@@ -35,7 +35,7 @@ def _condition(data: Data | None, *types: str, status: str = "True") -> Data | N
     return next((it for it in conditions if it.get("type") in types and it.get("status") == status), None)
 
 
-def _said(source: Data) -> str:
+def _describe(source: Data) -> str:
     """Return the reason and message of a condition, an event or a container's state."""
     return ": ".join(filter(None, (source.get("reason"), " ".join((source.get("message") or "").split()))))
 
@@ -48,7 +48,7 @@ def _finished(seen: Seen) -> State | None:
     for data in filter(None, (seen.owner, seen.jobset)):
         if (state := _job_state(data)) == "failed":
             failed = _condition(data, "Failed")
-            return State("failed", "; ".join(filter(None, (_first_exit(seen.pods), _said(failed or {})))))
+            return State("failed", "; ".join(filter(None, (_first_exit(seen.pods), _describe(failed or {})))))
         if state == "complete":
             return State("complete")
     return None
@@ -82,7 +82,7 @@ def _waiting(seen: Seen) -> State | None:
     if not suspended:
         return None
     if seen.workload and (evicted := _condition(seen.workload, "Evicted")):
-        return State("queued", f"evicted: {_said(evicted)}")
+        return State("queued", f"evicted: {_describe(evicted)}")
     if seen.workload:
         return _blocked(seen) or State("starting", "admitted by Kueue")
     if queue:
@@ -93,9 +93,9 @@ def _waiting(seen: Seen) -> State | None:
 def _not_admitted(workload: Data) -> State:
     evicted = _condition(workload, "Evicted")
     if finished := _condition(workload, "Finished"):
-        return State("stuck", f"Kueue has stopped trying to admit it: {_said(finished)}")
+        return State("stuck", f"Kueue has stopped trying to admit it: {_describe(finished)}")
     if dig(workload, "spec", "active") is False:
-        return State("suspended", "deactivated in Kueue" + (f": {_said(evicted)}" if evicted else ""))
+        return State("suspended", "deactivated in Kueue" + (f": {_describe(evicted)}" if evicted else ""))
     if _condition(workload, "QuotaReserved"):
         checks = [it["name"] for it in dig(workload, "status", "admissionChecks", default=()) if it["state"] != "Ready"]
         return State(
@@ -104,7 +104,7 @@ def _not_admitted(workload: Data) -> State:
     pending = _condition(workload, "QuotaReserved", status="False") or {}
     reasons = [" ".join((pending.get("message") or pending.get("reason") or "Kueue has not evaluated it yet").split())]
     if evicted and evicted.get("message") != pending.get("message"):
-        reasons.append(f"evicted: {_said(evicted)}")
+        reasons.append(f"evicted: {_describe(evicted)}")
     return State("queued", "; ".join(reasons))
 
 
@@ -134,17 +134,17 @@ def _pod_trouble(pod: Data, events: list[Data]) -> str | None:
     for status in container_statuses(pod):
         waiting = dig(status, "state", "waiting", default={})
         if waiting.get("reason") not in _PASSING_WAITS:
-            return _said(waiting)
+            return _describe(waiting)
     unscheduled = _condition(pod, "PodScheduled", status="False")
     if unscheduled and unscheduled.get("reason") != "SchedulingGated":
-        return _said(unscheduled)
+        return _describe(unscheduled)
     begun = any("waiting" not in status.get("state", {}) for status in container_statuses(pod))
     if begun or dig(pod, "status", "phase") == "Running":
         return None
     for event in reversed(events):
         outdated = event.get("reason") == "FailedScheduling" and dig(pod, "spec", "nodeName")
         if event["involvedObject"].get("name") == name_of(pod) and not outdated:
-            return _said(event)
+            return _describe(event)
     return None
 
 
@@ -154,11 +154,11 @@ def _blocked(seen: Seen) -> State | None:
     for event in reversed(seen.events):
         about_pod = event["involvedObject"].get("kind") == "Pod"
         if not about_pod and _BLOCKING_EVENT.search(event.get("reason") or "") and last_seen(event) > newest_pod:
-            return State("stuck", _said(event))
+            return State("stuck", _describe(event))
     return None
 
 
-def _under_way(seen: Seen) -> State:
+def _running_state(seen: Seen) -> State:
     pods = _live_pods(seen)
     restarts = dig(seen.jobset, "status", "restarts", default=0)
     since = [f"after {count(restarts, 'restart')}"] if restarts else []

@@ -10,9 +10,9 @@ import click
 
 from traingen.base.credentials import mask
 
-# GitHub's older commands, and those of Azure Pipelines and TeamCity, are obeyed anywhere in a line.
+# GitHub's older commands, and those of Azure Pipelines and TeamCity, take effect anywhere in a line.
 CI_COMMAND = re.compile(r"##(?=[a-zA-Z]*\[)")
-# GitHub's present ones are obeyed at the start of a line, after any indent.
+# GitHub's current commands take effect at the start of a line, after any indent.
 _LINE_COMMAND = re.compile(r"^( *):(?=: *[a-zA-Z])")
 
 
@@ -26,7 +26,7 @@ def say(text: str = "", *, err: bool = False) -> None:
 
 
 def printable(text: str) -> str:
-    """Users' text on one line, with no credential, and no character that a terminal or a CI log would act on."""
+    """Return text on one line, with no credential and no character that a terminal or a CI log would act on."""
     text = mask(text)
     text = CI_COMMAND.sub(r"#\\x23", text) if "##" in text else text
     text = _LINE_COMMAND.sub(r"\1\\x3a", text) if "::" in text else text
@@ -34,7 +34,7 @@ def printable(text: str) -> str:
 
 
 def print_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Aligned columns with no borders, as kubectl prints them, so that `grep` and `awk` work on it."""
+    """Print aligned columns with no borders, as kubectl does, so that `grep` and `awk` work on them."""
     table = [[header.upper() for header in headers], *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for number, row in enumerate(table):

@@ -28,7 +28,7 @@ _NO_EXCERPT = frozenset(
 
 
 class Sources:
-    """The lines behind diagnostics. `texts` holds inputs that are not on disk, such as standard input."""
+    """Reads the lines that diagnostics point at. `texts` holds inputs that are not on disk, such as standard input."""
 
     def __init__(self, root: Path, texts: Mapping[str, str] | None = None) -> None:
         self.root = root
@@ -44,7 +44,7 @@ class Sources:
         return "".join(self._lines[file][number - 1 : number])
 
     def _may_show(self, path: Path) -> bool:
-        """Not what a link in the project leads to, outside it or in `.git`."""
+        """Return whether a file may be shown. It may not if a link in the project leads outside it or into `.git`."""
         top, real = self.root.resolve(), Path(os.path.realpath(path))
         if Path(os.path.normpath(path)).is_relative_to(self.root) and (
             not real.is_relative_to(top) or ".git" in real.relative_to(top).parts
@@ -53,14 +53,14 @@ class Sources:
         return path.is_file()
 
     def display(self, file: str) -> str:
-        """The name by which the user's terminal and editor can open the file."""
+        """Return the name by which the user's terminal and editor can open the file."""
         if self.root == Path.cwd() or not os.path.lexists(self.root / file):
             return file
         return os.path.relpath(self.root / file)
 
 
 def format_text(diagnostic: Diagnostic, sources: Sources, hidden: Container[str] = ()) -> str:
-    """`hidden` holds the lines that must not be shown, as `file:line`."""
+    """Format one diagnostic. `hidden` holds the lines that must not be shown, as `file:line`."""
     d = diagnostic
     place = click.style(f"{printable(sources.display(d.file))}:{d.line}:{d.column}:", bold=True)
     label = click.style(f"{d.severity}[{d.rule}]:", fg=_COLOURS[d.severity], bold=True)

@@ -22,7 +22,7 @@ _SCP_STYLE = re.compile(r"([\w.-]+@[\w.-]+):/?(.*)")
 _CREDENTIALS = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@|:[^/:@]*(?=@[^/]*/)", re.IGNORECASE)
 
 
-class Source(NamedTuple):
+class InstallSource(NamedTuple):
     """An address from which traingen can be installed."""
 
     url: str  # a git repository if there is a `commit`, or else an archive or a folder
@@ -47,7 +47,7 @@ def without_credentials(url: str) -> str:
     return re.sub(r"\?[^#]*", "", url) if any(find_in_text(url)) else url
 
 
-def installed_source() -> Source | None:
+def installed_source() -> InstallSource | None:
     """Return the source of this copy, or None if the installer left no record or that source is gone."""
     checkout = shipped_data("runtimes").parent
     if (checkout / "pyproject.toml").is_file():
@@ -59,20 +59,20 @@ def installed_source() -> Source | None:
     return recorded_source(json.loads(record)) if record else None
 
 
-def recorded_source(record: Data) -> Source | None:
+def recorded_source(record: Data) -> InstallSource | None:
     """Read a `direct_url.json`, which installers write for whatever does not come from an index."""
     try:
         origin = DirectUrl.from_dict(record)
     except DirectUrlValidationError:
         return None
-    source = Source(without_credentials(origin.url), origin.vcs_info.commit_id if origin.vcs_info else "")
+    source = InstallSource(without_credentials(origin.url), origin.vcs_info.commit_id if origin.vcs_info else "")
     path = source.local_path
     if path and not path.exists():
         return None
     return _from_folder(path) if path and origin.dir_info else source
 
 
-def named_source(text: str) -> Source:
+def named_source(text: str) -> InstallSource:
     """Parse `--source`: a git URL with an optional `@REF`, an archive's URL, or a path. Raises UsageError."""
     url = _as_url(text.removeprefix("git+"))
     if "://" not in url:
@@ -80,7 +80,7 @@ def named_source(text: str) -> Source:
         if (path / "pyproject.toml").is_file():
             return _from_folder(path)
         if path.is_file() and path.name.endswith(_ARCHIVES):
-            return Source(path.as_uri())
+            return InstallSource(path.as_uri())
         raise UsageError(f"`--source {text}` is not a URL, a checkout of traingen, a wheel or an sdist")
     if without_credentials(url) != url:
         raise UsageError("`--source` holds a user name or a password, which would be committed; leave that out")
@@ -88,11 +88,11 @@ def named_source(text: str) -> Source:
     if not parts or not url.isprintable():
         raise UsageError("`--source` is not a URL of the form https://HOST/PATH@REF")
     if url.partition("#")[0].endswith(_ARCHIVES):
-        return Source(url)
-    commit = parts[2] or (installed_source() or Source("")).commit
+        return InstallSource(url)
+    commit = parts[2] or (installed_source() or InstallSource("")).commit
     if not commit:
         raise UsageError(f"say which tag or commit of traingen to use: `--source {text}@REF`")
-    return Source(parts[1], commit)
+    return InstallSource(parts[1], commit)
 
 
 def _as_url(address: str) -> str:
@@ -101,13 +101,13 @@ def _as_url(address: str) -> str:
     return f"ssh://{short[1]}/{short[2]}" if short else address
 
 
-def _from_folder(folder: Path) -> Source:
+def _from_folder(folder: Path) -> InstallSource:
     git = Git.around(folder) if (folder / ".git").exists() else None
     with suppress(GitError):
         if git and (commit := git.commit("HEAD")):
             edited = bool(git.ask("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"))
-            return Source(_published_at(git, commit) or folder.as_uri(), commit, edited)
-    return Source(folder.as_uri())
+            return InstallSource(_published_at(git, commit) or folder.as_uri(), commit, edited)
+    return InstallSource(folder.as_uri())
 
 
 def _published_at(git: Git, commit: str) -> str | None:

@@ -14,7 +14,7 @@ from traingen.base.diagnostics import Report, UsageError
 from traingen.base.files import PROJECT_FILES, shipped_data
 from traingen.base.git import Git, GitError
 from traingen.base.yaml_out import inline
-from traingen.commands.init.install_source import Source, without_credentials
+from traingen.commands.init.install_source import InstallSource, without_credentials
 from traingen.commands.schemas import EDITOR_FOLDER
 from traingen.language.syntax.documents import list_folder, read_documents
 
@@ -46,7 +46,7 @@ class Example(NamedTuple):
 EXAMPLE = Example()
 
 
-class Outcome(NamedTuple):
+class InitResult(NamedTuple):
     """What `init` did. Paths are relative to the project's folder."""
 
     written: list[str]
@@ -54,7 +54,7 @@ class Outcome(NamedTuple):
     place: Place
 
 
-def init_project(root: Path, profile: str, source: Source | None, example: Example) -> Outcome:
+def init_project(root: Path, profile: str, source: InstallSource | None, example: Example) -> InitResult:
     """Write all the missing files, or none. A project that has a cluster gets no example. Raises UsageError."""
     root = root.resolve()
     place = find_place(root)
@@ -72,11 +72,11 @@ def init_project(root: Path, profile: str, source: Source | None, example: Examp
         write_atomically({paths[name]: files[name].encode() for name in new})
     except OSError as error:
         raise UsageError(f"cannot write {error.filename}: {error.strerror}; nothing was written") from None
-    return Outcome(new, kept, place)
+    return InitResult(new, kept, place)
 
 
 def scaffold(
-    profile: str, place: Place | None = None, source: Source | None = None, example: Example | None = EXAMPLE
+    profile: str, place: Place | None = None, source: InstallSource | None = None, example: Example | None = EXAMPLE
 ) -> dict[str, str]:
     """Return each file's text, by its path from the project. The hook and CI files go at the repository's top."""
     place = place or Place()

@@ -6,7 +6,7 @@ from traingen.base.credentials import find_in_data
 from traingen.base.diagnostics import WARNING, Mark, Report, Rule
 from traingen.base.names import slug
 from traingen.base.yaml_in import parse
-from traingen.importer.model import Role, Workload
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.language.credential_checks import CREDENTIAL_IN_GIT, as_text, find_in_file, find_mark
 
 SECRET_NEEDED = Rule(
@@ -20,7 +20,7 @@ SECRET_NEEDED = Rule(
 _HINT = "put it in a Secret, refer to that with `valueFrom.secretKeyRef` and `$(NAME)`, and import again"
 
 
-def refer_to_secret(role: Role, workload: Workload) -> None:
+def refer_to_secret(role: SourceRole, workload: SourceJob) -> None:
     """Turn each variable that holds a credential into a reference to a Secret, which the user has to create."""
     for variable in role.container.get("env", ()):
         if any(find_in_data(variable)) and "$(" not in variable.get("value", "$("):
@@ -34,7 +34,7 @@ def refer_to_secret(role: Role, workload: Workload) -> None:
             workload.notes.add(SECRET_NEEDED.at(role.at("env", name), message, hint=hint))
 
 
-def is_free_of_credentials(
+def check_no_credentials(
     document: str, files: Map[str, bytes], mark: Mark, texts: Map[str, str], report: Report
 ) -> bool:
     """Check a written document and its shipped files. A credential is reported in `texts`, the manifests."""

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import ERROR, InputError, Mark, Report, Rule
 from traingen.base.names import shorten, slug
-from traingen.importer.converter.credentials import is_free_of_credentials
-from traingen.importer.converter.runtimes import RuntimeShelf
+from traingen.importer.converter.credentials import check_no_credentials
+from traingen.importer.converter.runtimes import RuntimeSet
 from traingen.importer.converter.specs import in_order, job_fields, with_readable_args
-from traingen.importer.converter.workload import Surroundings, recognise
-from traingen.importer.model import Workload, built_in_only
+from traingen.importer.converter.workload import PassContext, recognise
+from traingen.importer.model import SourceJob, built_in_only
 from traingen.importer.notes import invalid
 from traingen.importer.passes.placement import choose_team, place_pods
-from traingen.importer.passes.rendezvous import settle_processes
+from traingen.importer.passes.rendezvous import set_processes
 from traingen.importer.passes.shared import take_shared
 from traingen.importer.readers.jobset import read_jobset
 from traingen.importer.readers.legacy import read_legacy
@@ -78,16 +78,14 @@ def import_manifests(texts: Map[str, str], target: Target, report: Report) -> Im
         if workload.files:  # they get a folder of their own, and one of them may be named like the job
             name, folder = free_name(name, [path.removesuffix(".yaml") for path in workload.files]), f"{folder}/{name}"
         document = importer.write_job(workload, runtime)
-        if is_free_of_credentials(document, workload.files, workload.mark, texts, report):
+        if check_no_credentials(document, workload.files, workload.mark, texts, report):
             specs[f"{folder}/{name}.yaml"] = document
             shipped |= {f"{folder}/{path}": content for path, content in workload.files.items()}
             report.extend(workload.notes.diagnostics)
     sources.report_skipped(report)
-    runtimes = {
-        f"runtimes/{name}.yaml": write_document(*both) for name, both in importer.shipped_files.documents.items()
-    }
+    runtimes = {f"runtimes/{name}.yaml": write_document(*both) for name, both in importer.runtimes.documents.items()}
     for path, document in list(runtimes.items()):
-        if not is_free_of_credentials(document, {}, Mark(next(iter(texts))), texts, report):
+        if not check_no_credentials(document, {}, Mark(next(iter(texts))), texts, report):
             del runtimes[path]
     return Imported(specs, runtimes, shipped, site)
 
@@ -98,8 +96,8 @@ class _Importer:
         self.site = site
         self.target = target
         self.report = report
-        self.around = Surroundings(sources, target.cluster, target.on_disk)
-        self.shipped_files = RuntimeShelf(target.runtimes or built_in_only())
+        self.context = PassContext(sources, target.cluster, target.on_disk)
+        self.runtimes = RuntimeSet(target.runtimes or built_in_only())
         #: The names of the Runtimes made of shared runtimes, by where those were read.
         self.shared: dict[Mark, str] = {}
         self.names: dict[str, set[str]] = {}
@@ -110,29 +108,29 @@ class _Importer:
         users = Counter(used.mark for job in trainjobs if (used := self._runtime_of(job)))
         for source in self.sources.take(*RUNTIMES):
             rendered = SYNC_OPTIONS in source.node.mapping("metadata").mapping("annotations").entries
-            if users[source.mark] == 1 or (source.name in self.shipped_files and (rendered or users[source.mark])):
+            if users[source.mark] == 1 or (source.name in self.runtimes and (rendered or users[source.mark])):
                 continue
             try:
                 runtime = read_runtime(source)
-                recognise(runtime, self.around._replace(writes_files=False))
+                recognise(runtime, self.context._replace(writes_files=False))
             except InputError as error:
                 self.report.add(error.diagnostic)
                 continue
             if source.kind == "TrainingRuntime":
                 runtime.notes.differs(source.mark, "it becomes a Runtime for every team", "limit it with `scope`")
-            self.shared[source.mark] = self.shipped_files.add_imported(runtime, _finished_fields(runtime))
+            self.shared[source.mark] = self.runtimes.add_imported(runtime, _finished_fields(runtime))
             self.report.extend(runtime.notes.diagnostics)
 
     def _runtime_of(self, trainjob: Source) -> Source | None:
         return None if _is_on_shared_runtime(trainjob) else runtime_of(trainjob, self.sources)
 
-    def read_jobs(self) -> Iterator[tuple[Workload, SiteTeam, str | None]]:
+    def read_jobs(self) -> Iterator[tuple[SourceJob, SiteTeam, str | None]]:
         """Yield each job with its team, and with the name of the Runtime that was made from its runtime."""
         for source in self.sources.take(*JOBS):
             runtime = self._runtime_of(source) if source.kind == "TrainJob" else None
             try:
                 workload = self._read(source, runtime)
-                recognise(workload, self.around)
+                recognise(workload, self.context)
                 team = choose_team(workload, self.site, self.target.team, self.target.defaults.get("team"))
                 self._name(workload, team)
             except InputError as error:
@@ -140,21 +138,21 @@ class _Importer:
                 continue
             yield workload, team, self.shared.get(runtime.mark) if runtime else None
 
-    def _read(self, source: Source, runtime: Source | None) -> Workload:
+    def _read(self, source: Source, runtime: Source | None) -> SourceJob:
         if not source.name:
             raise invalid(source.mark, f"{source.title} has no `metadata.name`", "add one")
         if source.kind != "TrainJob":
             return read_jobset(source) if source.kind == "JobSet" else read_legacy(source)
-        workload = read_trainjob(source, runtime, self.shipped_files.framework_of)
+        workload = read_trainjob(source, runtime, self.runtimes.framework_of)
         workload.fields |= present(sharedRuntime=_is_on_shared_runtime(source) or None)
         if workload.runtime_assumed:
-            self.shipped_files.settle_assumed(workload)
+            self.runtimes.complete_assumed(workload)
         else:
             for role in workload.roles:
                 require_image(role)
         return workload
 
-    def _name(self, workload: Workload, team: SiteTeam) -> None:
+    def _name(self, workload: SourceJob, team: SiteTeam) -> None:
         wanted, run = workload.name, None
         if JOB_LABEL in workload.labels and (match := re.fullmatch(r"(.+)-r([1-9][0-9]{0,8})", wanted)):
             wanted, run = match[1], int(match[2])
@@ -176,10 +174,10 @@ class _Importer:
         taken.add(name)
         workload.fields |= present(name=name, run=run, team=team.name)
 
-    def write_job(self, workload: Workload, runtime: str | None) -> str:
+    def write_job(self, workload: SourceJob, runtime: str | None) -> str:
         fields = _finished_fields(workload)
-        shared = self.shipped_files.share(runtime, workload, fields) if runtime else None
-        fields = {"kind": "TrainingJob"} | with_readable_args(shared or self.shipped_files.choose(workload, fields))
+        shared = self.runtimes.share(runtime, workload, fields) if runtime else None
+        fields = {"kind": "TrainingJob"} | with_readable_args(shared or self.runtimes.choose(workload, fields))
         if fields["runtime"] == DEFAULT_RUNTIME == self.target.defaults.get("runtime", DEFAULT_RUNTIME):
             del fields["runtime"]
         if self.target.names_cluster and self.target.cluster:
@@ -187,9 +185,9 @@ class _Importer:
         return write_document(in_order(fields), workload.notes.comments)
 
 
-def _finished_fields(workload: Workload) -> Data:
+def _finished_fields(workload: SourceJob) -> Data:
     take_shared(workload)
-    settle_processes(workload)
+    set_processes(workload)
     return job_fields(workload)
 
 
@@ -199,7 +197,7 @@ def _is_on_shared_runtime(trainjob: Source) -> bool:
     return JOB_LABEL in trainjob.node.mapping("metadata").mapping("labels").entries and runtime != trainjob.name
 
 
-def _longest_name(workload: Workload) -> int:
+def _longest_name(workload: SourceJob) -> int:
     """Return the longest job name for which its pods' names and its coordinator's address fit in a label.
 
     Pods are named `<run>-<role>-<replica>-<index>-xxxxx`.

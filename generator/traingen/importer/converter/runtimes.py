@@ -6,7 +6,7 @@ from traingen.base.names import slug
 from traingen.catalog.profiles import profiles
 from traingen.catalog.runtimes import platform_images
 from traingen.importer.converter.specs import difference, in_order
-from traingen.importer.model import Workload
+from traingen.importer.model import SourceJob
 from traingen.importer.notes import invalid
 from traingen.importer.site import free_name
 from traingen.kube.trainer.names import NODE
@@ -17,7 +17,7 @@ _BUILT_IN = {framework: f"{framework}-distributed" for framework in ("torch", "m
 _PARAMETER_SERVER = {"chief": {}, "ps": {"finishes": False}, NODE: {"finishes": False}}
 
 
-class RuntimeShelf:
+class RuntimeSet:
     """The runtimes that jobs can use. `documents` holds the new Runtimes by name, each with its comments."""
 
     def __init__(self, known: Runtimes) -> None:
@@ -35,13 +35,13 @@ class RuntimeShelf:
         self.documents[name] = {"kind": "Runtime", "name": name, **settings}, comments
         return name
 
-    def add_imported(self, runtime: Workload, fields: Data) -> str:
+    def add_imported(self, runtime: SourceJob, fields: Data) -> str:
         if (name := self._free_name(runtime.name)) != runtime.name:
             why = "is the name of another Runtime" if runtime.name in self else "cannot name a Runtime"
             runtime.notes.changed(runtime.at("name"), f"`{runtime.name}` {why}, so this one is `{name}`")
         return self.add(name, shape(runtime) | present(defaults=in_order(fields)), runtime.notes.comments)
 
-    def share(self, name: str, workload: Workload, fields: Data) -> Data | None:
+    def share(self, name: str, workload: SourceJob, fields: Data) -> Data | None:
         """Return the job's fields as a layer over an imported runtime, or None if no layer can undo what that sets."""
         document = dict(self.documents[name][0])
         defaults = document.pop("defaults", {})
@@ -50,7 +50,7 @@ class RuntimeShelf:
             return None
         return {"runtime": name} | difference(defaults, fields)
 
-    def choose(self, workload: Workload, fields: Data) -> Data:
+    def choose(self, workload: SourceJob, fields: Data) -> Data:
         """Return the job's fields, with its `runtime`."""
         settings = shape(workload)
         roles = settings.get("roles", {})
@@ -78,7 +78,7 @@ class RuntimeShelf:
         words += settings.get("mpi", {}).get("sshHome", "").split("/")[-2:-1]
         return self.add(slug("-".join([settings["framework"], *words, settings.get("gang", "")])), settings, [])
 
-    def settle_assumed(self, workload: Workload) -> None:
+    def complete_assumed(self, workload: SourceJob) -> None:
         """Fill in the image of a TrainJob whose runtime is not among the manifests. Raises InputError."""
         name, mark = workload.runtime_name, workload.at("runtime")
         has_image = all(role.container.get("image") for role in workload.roles)
@@ -113,7 +113,7 @@ def _covers(patch: object, below: object) -> bool:
     return all(key in patch and _covers(patch[key], value) for key, value in below.items())
 
 
-def shape(workload: Workload) -> Data:
+def shape(workload: SourceJob) -> Data:
     """Return what the job needs of its Runtime."""
     roles: Data = {}
     for role in workload.trainers:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from traingen.base.data import Data, present
-from traingen.importer.model import Role, Workload, map_strings
+from traingen.importer.model import SourceJob, SourceRole, map_strings
 from traingen.importer.passes.entry import ENTRY, args_as_map
 from traingen.importer.passes.hosts import RUN_ID
 from traingen.language.fields import ENTRY_FIELDS, STEPS_INHERIT
@@ -20,7 +20,7 @@ _ORDER = """
 _HOST = re.compile(rf"{re.escape(RUN_ID)}-([a-z]+)-0-([0-9]+)\.{re.escape(RUN_ID)}")
 
 
-def job_fields(workload: Workload) -> Data:
+def job_fields(workload: SourceJob) -> Data:
     counts = {role.new_name: role.count for role in workload.roles}
     own = {role: _role_fields(role, workload, counts) for role in workload.roles}
     fields = own[workload.main] | workload.fields
@@ -38,7 +38,7 @@ def job_fields(workload: Workload) -> Data:
     )
 
 
-def _role_fields(role: Role, workload: Workload, counts: dict[str, int]) -> Data:
+def _role_fields(role: SourceRole, workload: SourceJob, counts: dict[str, int]) -> Data:
     def by_index(match: re.Match[str]) -> str:
         return f"${{{{ hosts.{match[1]}[{match[2]}] }}}}" if int(match[2]) < counts.get(match[1], 0) else match[0]
 

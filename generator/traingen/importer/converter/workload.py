@@ -6,7 +6,7 @@ from traingen.base.data import dig
 from traingen.base.names import variable_prefix
 from traingen.base.words import listing
 from traingen.importer.converter.credentials import refer_to_secret
-from traingen.importer.model import Role, Workload
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import invalid
 from traingen.importer.passes import container, entry, git, hosts, mounts, mpi, rendezvous, roles, shipped, storage
 from traingen.importer.passes.policies import take_policies
@@ -16,7 +16,7 @@ from traingen.language.cluster.model import Cluster
 from traingen.lower.metadata import JOB_LABEL
 
 
-class Surroundings(NamedTuple):
+class PassContext(NamedTuple):
     """What the passes can look up: the other manifests, and the target cluster if it is known."""
 
     sources: Sources
@@ -24,20 +24,20 @@ class Surroundings(NamedTuple):
     writes_files: bool
 
 
-def recognise(workload: Workload, around: Surroundings) -> None:
+def recognise(workload: SourceJob, context: PassContext) -> None:
     """Run every pass except placement, which chooses teams and pools for all jobs together. Raises InputError."""
-    cluster = around.cluster
+    cluster = context.cluster
     _require_pods(workload)
     hosts.escape_expressions(workload)
     for role in workload.roles:
         container.drop_defaults(role, workload)
-    claims = storage.own_claims(workload, around.sources, cluster.storage_class if cluster else None)
+    claims = storage.own_claims(workload, context.sources, cluster.storage_class if cluster else None)
     storage.take_downloads(workload, claims)
     mpi.recognise_mpi(workload)
     roles.assign_roles(workload)
     hosts.rename_hosts(workload)
     for role in workload.roles:
-        shipped.take_shipped_code(role, workload, around.sources, writes_files=around.writes_files)
+        shipped.take_shipped_code(role, workload, context.sources, writes_files=context.writes_files)
     mpi.take_ssh(workload)
     rendezvous.take_rendezvous(workload)
     roles.merge_master(workload)
@@ -57,16 +57,16 @@ def recognise(workload: Workload, around: Surroundings) -> None:
     for role in workload.roles:
         entry.take_entry(role, workload)
     if not workload.is_runtime:
-        _report_the_usual(workload)
+        _report_common_changes(workload)
 
 
-def _require_pods(workload: Workload) -> None:
+def _require_pods(workload: SourceJob) -> None:
     for role in workload.roles:
         if role.count == 0 or role.replicas == 0:
             raise invalid(role.mark, f"`{role.name}` has no pods", "give it at least one, or remove it")
 
 
-def _take_services(workload: Workload) -> None:
+def _take_services(workload: SourceJob) -> None:
     for service in workload.roles:
         if service.purpose == "service":
             port = service.fields["port"] = roles.service_port(service)
@@ -79,7 +79,7 @@ def _take_services(workload: Workload) -> None:
                 del service.container["readinessProbe"]
 
 
-def _report_the_usual(workload: Workload) -> None:
+def _report_common_changes(workload: SourceJob) -> None:
     """Report the changes that nearly every imported job has, each once."""
     if JOB_LABEL in workload.labels:
         return
@@ -100,5 +100,5 @@ def _report_the_usual(workload: Workload) -> None:
         )
 
 
-def _open_sizes(role: Role) -> list[str]:
+def _open_sizes(role: SourceRole) -> list[str]:
     return [size for size in ("cpu", "memory") if size not in role.fields]

@@ -1,4 +1,4 @@
-"""Each pass takes a `Workload`, finds one idiom in its pods, and replaces it with job fields.
+"""Each pass takes a `SourceJob`, finds one idiom in its pods, and replaces it with job fields.
 
 `converter.workload.recognise` runs the passes in order.
 """

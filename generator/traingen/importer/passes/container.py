@@ -5,7 +5,7 @@ import re
 from traingen.base.data import Data, dig, present
 from traingen.base.quantity import amount, parse_quantity
 from traingen.catalog.gpus import NVIDIA_RESOURCE
-from traingen.importer.model import Role, Workload, take
+from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.notes import invalid
 
 # What the API server fills in, and a dump of a live object therefore shows.
@@ -14,7 +14,7 @@ _POD_DEFAULTS = {"dnsPolicy": "ClusterFirst", "schedulerName": "default-schedule
 _SECRET = re.compile(r"[a-z0-9][-a-z0-9.]*/[-._a-zA-Z0-9]+")
 
 
-def drop_defaults(role: Role, workload: Workload) -> None:
+def drop_defaults(role: SourceRole, workload: SourceJob) -> None:
     for container in (role.container, *role.helpers()):
         _without(container, _CONTAINER_DEFAULTS)
         for port in container.get("ports", ()):
@@ -33,7 +33,7 @@ def _without(data: Data, defaults: Data) -> None:
             del data[key]
 
 
-def take_basics(role: Role) -> None:
+def take_basics(role: SourceRole) -> None:
     container = role.container
     ports = [_as_port(port) for port in container.pop("ports", ()) if port["containerPort"]]
     whole_secrets = [dig(source, "secretRef", "name") for source in container.get("envFrom", ())]
@@ -56,7 +56,7 @@ def _as_port(port: Data) -> int | Data:
     return number if port in ({"containerPort": number}, {"containerPort": number, "name": f"tcp-{number}"}) else port
 
 
-def take_variables(role: Role) -> None:
+def take_variables(role: SourceRole) -> None:
     """Move variables into `env` and `secrets`. One that refers to a variable of the `patch` stays, to come after it."""
     env: Data = {}
     secrets: Data = {}
@@ -84,7 +84,7 @@ def _reference(selector: Data | None) -> str:
     return f"{selector['name']}/{selector['key']}" if selector and is_plain else ""
 
 
-def take_sizes(role: Role) -> None:
+def take_sizes(role: SourceRole) -> None:
     """Move resources into job fields. `cpu` is a request, and the others are request and limit. The rest stays."""
     resources = role.container.pop("resources", {})
     limits = resources.pop("limits", {})

@@ -7,7 +7,7 @@ import re
 from traingen.base.command_string import find_wrapper, is_program, without_wrapper
 from traingen.base.data import Data, present
 from traingen.base.shell import Script
-from traingen.importer.model import Role, Workload, map_strings
+from traingen.importer.model import SourceJob, SourceRole, map_strings
 from traingen.importer.passes import torchrun
 from traingen.importer.passes.mpirun import as_mpirun_program, python_target
 from traingen.importer.passes.shell import is_python, script_of
@@ -18,7 +18,7 @@ ENTRY = fields_with(roles=True)
 _DOLLARS = re.compile(r"(\${2,}+)(?!\()(\{\{)?|(?:\$\$)++\(|(?:\$\$)*+\$\((?:(?!\$\()[^)])*+\)")
 
 
-def take_entry(role: Role, workload: Workload) -> None:
+def take_entry(role: SourceRole, workload: SourceJob) -> None:
     if workload.launcher and role.purpose == "main":
         return  # the job's entry is the launcher's
     argv, has_command = role.argv, "command" in role.container
@@ -73,7 +73,7 @@ def _as_received(text: str) -> str:
     return _DOLLARS.sub(halve, text)
 
 
-def _launched(argv: list[str], role: Role, workload: Workload) -> Data | None:
+def _launched(argv: list[str], role: SourceRole, workload: SourceJob) -> Data | None:
     if role is workload.launcher:
         return as_mpirun_program(argv, role, workload)
     if role.purpose == "main" and workload.framework == "torch":
@@ -94,7 +94,7 @@ def _as_torchrun_program(argv: list[str]) -> Data | None:
     return present(program=f"-m {program}" if is_module else program, args=args, launcherArgs=words)
 
 
-def _as_shipped(entry: Data, role: Role) -> Data:
+def _as_shipped(entry: Data, role: SourceRole) -> Data:
     """Turn a program that is among the files that traingen shipped back into a `script` or a `function`."""
     if "git" in role.fields and "workdir" not in role.fields:
         entry["program"] = entry["program"].removeprefix(f"{WORK}/")
@@ -116,7 +116,7 @@ def _as_shipped(entry: Data, role: Role) -> Data:
     return entry
 
 
-def _in_work(path: str, role: Role) -> str:
+def _in_work(path: str, role: SourceRole) -> str:
     return posixpath.relpath(posixpath.join(WORK, role.fields.get("workdir", ""), path), WORK)
 
 

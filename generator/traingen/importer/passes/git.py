@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from traingen.base.data import Data, present
-from traingen.importer.model import Role, Workload, map_strings, strings
+from traingen.importer.model import SourceJob, SourceRole, map_strings, strings
 from traingen.importer.passes.shell import script_of, simple_commands
 from traingen.lower.pods.code import WORK
 
@@ -23,7 +23,7 @@ class Clone(NamedTuple):
     folder: str
 
 
-def take_clone(role: Role, workload: Workload) -> None:
+def take_clone(role: SourceRole, workload: SourceJob) -> None:
     for container in role.pod.get("initContainers", ()):
         clone = _git_sync(container) or _git_clone(container)
         if not clone or container.keys() - _PLAIN_CONTAINER or "git" in role.fields:
@@ -37,7 +37,7 @@ def take_clone(role: Role, workload: Workload) -> None:
             workload.notes.differs(role.at("initContainers", container["name"]), message)
 
 
-def _seen_from_main(clone: Clone, container: Data, role: Role) -> tuple[str, str] | None:
+def _seen_from_main(clone: Clone, container: Data, role: SourceRole) -> tuple[str, str] | None:
     """Return the clone's folder and mount path in the main container, if only those two share an `emptyDir`."""
     mounts = container.get("volumeMounts", [])
     if len(mounts) != 1 or not clone.folder.startswith("/") or not mounts[0]["mountPath"].startswith("/"):
@@ -52,7 +52,7 @@ def _seen_from_main(clone: Clone, container: Data, role: Role) -> tuple[str, str
     return posixpath.normpath(posixpath.join(own["mountPath"], inside)), own["mountPath"]
 
 
-def _can_move(role: Role, folder: str) -> bool:
+def _can_move(role: SourceRole, folder: str) -> bool:
     """Return whether the clone can become the working directory, which it cannot if the image's own is in use."""
     workdir = role.container.get("workingDir", "")
     is_named = any(_pattern(folder).search(text) for text in (*role.argv, workdir))
@@ -63,7 +63,7 @@ def _pattern(folder: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w./-]){re.escape(folder.rstrip('/'))}(?![\w.-])")
 
 
-def _move_to_work(role: Role, folder: str, mount_path: str) -> None:
+def _move_to_work(role: SourceRole, folder: str, mount_path: str) -> None:
     keys = [key for key in ("command", "args", "env", "workingDir") if key in role.container]
     for key in keys:
         role.container[key] = map_strings(role.container[key], lambda text: _pattern(folder).sub(WORK, text))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from traingen.base.data import Data, dig
-from traingen.importer.model import Role, Workload, map_strings, strings
+from traingen.importer.model import SourceJob, SourceRole, map_strings, strings
 
 RUN_ID = "${{ job.id }}"
 _VARIABLE = r"\$[({]\w+[)}]|\$\w+"
@@ -17,11 +17,11 @@ def host(role: str, index: int | str = 0, replica: str = "0") -> str:
     return f"{RUN_ID}-{role}-{replica}-{index}.{RUN_ID}"
 
 
-def rewrite_strings(role: Role, change: Callable[[str], str]) -> None:
+def rewrite_strings(role: SourceRole, change: Callable[[str], str]) -> None:
     role.container, role.pod = map_strings(role.container, change), map_strings(role.pod, change)
 
 
-def escape_expressions(workload: Workload) -> None:
+def escape_expressions(workload: SourceJob) -> None:
     """Escape `${{` in all values. This pass runs first, so any later `${{` is one of the importer's expressions."""
 
     def escape(text: str) -> str:
@@ -34,7 +34,7 @@ def escape_expressions(workload: Workload) -> None:
     workload.downloads = map_strings(workload.downloads, escape)
 
 
-def rename_hosts(workload: Workload) -> None:
+def rename_hosts(workload: SourceJob) -> None:
     for target in workload.roles:
         rename = _renamer(workload, target)
         for role in workload.roles:
@@ -44,7 +44,7 @@ def rename_hosts(workload: Workload) -> None:
         _report_leftovers(role, workload)
 
 
-def _renamer(workload: Workload, target: Role) -> Callable[[str], str]:
+def _renamer(workload: SourceJob, target: SourceRole) -> Callable[[str], str]:
     """Return a function that replaces the host names of one role's pods.
 
     v1 names a pod `<job>-<role>-<index>`, and a JobSet names it `<job>-<role>-<replica>-<index>.<subdomain>`.
@@ -68,7 +68,7 @@ def _renamer(workload: Workload, target: Role) -> Callable[[str], str]:
     return lambda text: pattern.sub(rename, text)
 
 
-def _rename_selectors(value: object, workload: Workload) -> None:
+def _rename_selectors(value: object, workload: SourceJob) -> None:
     """Replace the old operator's labels in the affinities that keep a job's pods together or apart."""
     if isinstance(value, list):
         for item in value:
@@ -81,20 +81,20 @@ def _rename_selectors(value: object, workload: Workload) -> None:
         _rename_selectors(list(value.values()), workload)
 
 
-def _rename_expression(expression: Data, workload: Workload) -> None:
+def _rename_expression(expression: Data, workload: SourceJob) -> None:
     pairs = [_label(expression["key"], word, workload) for word in expression.get("values", ())]
     if len({key for key, _ in pairs}) == 1:
         expression.update(key=pairs[0][0], values=[word for _, word in pairs])
 
 
-def _label(key: str, word: str, workload: Workload) -> tuple[str, str]:
+def _label(key: str, word: str, workload: SourceJob) -> tuple[str, str]:
     if key in (f"{_OLD_LABELS}job-name", _NAME_LABEL) and word == workload.name:
         return _NAME_LABEL, RUN_ID
     role = next((role for role in workload.roles if role.name.lower() == word), None)
     return (_ROLE_LABEL, role.new_name) if key in _ROLE_KEYS and role else (key, word)
 
 
-def _report_leftovers(role: Role, workload: Workload) -> None:
+def _report_leftovers(role: SourceRole, workload: SourceJob) -> None:
     renamed = [other for other in workload.roles if workload.is_v1 or other.name != other.new_name]
     prefixes = [rf"(?<![\w.-]){re.escape(f'{workload.name}-{other.name.lower()}-')}" for other in renamed]
     prefixes += [r"hostname *\|", "HOSTNAME##"] if workload.is_v1 else _jobset_leftovers(renamed, workload)
@@ -111,7 +111,7 @@ def _report_leftovers(role: Role, workload: Workload) -> None:
             workload.notes.changed(role.at("env", variable["name"]), message, "change it if host names are made of it")
 
 
-def _jobset_leftovers(renamed: list[Role], workload: Workload) -> list[str]:
+def _jobset_leftovers(renamed: list[SourceRole], workload: SourceJob) -> list[str]:
     """Return patterns for host names under another job's name, as a runtime writes them, and for the subdomain."""
     patterns = [rf"(?<=[a-z0-9]-){re.escape(role.name)}-[0-9]+-[0-9]+(?=\.)" for role in renamed]
     subdomain = dig(workload.job_set, "network", "subdomain", default=workload.name)

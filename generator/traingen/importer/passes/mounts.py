@@ -5,7 +5,7 @@ from collections.abc import Mapping as Map
 
 from traingen.base.data import Data, dig, dig_list, present
 from traingen.base.names import slug
-from traingen.importer.model import Role, Workload, take
+from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.site import free_name
 from traingen.language.cluster.model import Volume
 from traingen.lower.pods.volumes import RESERVED_NAMES, as_read_only, foreign_volumes, takes_fs_group
@@ -16,7 +16,7 @@ _DEFAULT_MODE = 0o644
 _RESERVED = RESERVED_NAMES | {"initializer"}
 
 
-def take_shared_memory(workload: Workload) -> None:
+def take_shared_memory(workload: SourceJob) -> None:
     """Remove the `/dev/shm` volumes, which training pods and steps get anyway. The main role's size becomes `shm`."""
     for role in (role for role in workload.roles if role.purpose != "service"):
         mount = next((m for m in role.container.get("volumeMounts", ()) if m["mountPath"].rstrip("/") == _SHM), None)
@@ -36,12 +36,12 @@ def take_shared_memory(workload: Workload) -> None:
             role.take_mount(_SHM)
 
 
-def _shared_volumes(role: Role) -> set[str]:
+def _shared_volumes(role: SourceRole) -> set[str]:
     """Return the volumes that another container mounts too, and that must therefore keep their names."""
     return {mount["name"] for helper in role.helpers() for mount in helper.get("volumeMounts", ())}
 
 
-def replace_fs_group(role: Role, workload: Workload, claims: Map[str, Data]) -> None:
+def replace_fs_group(role: SourceRole, workload: SourceJob, claims: Map[str, Data]) -> None:
     """Turn an `fsGroup` that would change the files of an existing volume into a supplemental group."""
     context = role.pod.get("securityContext", {})
     own = [name for name, source in claims.items() if "job" not in source]
@@ -55,7 +55,7 @@ def replace_fs_group(role: Role, workload: Workload, claims: Map[str, Data]) -> 
         workload.notes.changed(role.at("securityContext"), message, hint)
 
 
-def take_mounts(role: Role, claims: Map[str, Data], declared: Map[str, Volume]) -> None:
+def take_mounts(role: SourceRole, claims: Map[str, Data], declared: Map[str, Volume]) -> None:
     """Move mounts into `mounts`. `claims` holds the mount source of each claim that the job creates, by name."""
     shared = _shared_volumes(role)
     names = [mount["name"] for mount in role.container.get("volumeMounts", ())]
@@ -102,7 +102,7 @@ def _source(volume: Data, claims: Map[str, Data], declared: Map[str, Volume]) ->
     )
 
 
-def _free_volume_names(role: Role, mounts: Data) -> None:
+def _free_volume_names(role: SourceRole, mounts: Data) -> None:
     """Rename each volume of the `patch` that would otherwise merge with a compiler's volume of the same name."""
     take(role.pod, "volumes", lambda volume: _is_unused(volume, role))
     taken = {*_RESERVED, *(slug(posixpath.basename(path)) for path in mounts)}
@@ -118,7 +118,7 @@ def _free_volume_names(role: Role, mounts: Data) -> None:
                     mount["name"] = volume["name"]
 
 
-def _is_unused(volume: Data, role: Role) -> bool:
+def _is_unused(volume: Data, role: SourceRole) -> bool:
     devices = [
         device for container in (role.container, *role.helpers()) for device in container.get("volumeDevices", ())
     ]

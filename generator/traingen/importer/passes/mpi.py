@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from traingen.base.data import Data, dig, present
-from traingen.importer.model import Role, Workload, as_count, built_in_only, strings, take
+from traingen.importer.model import SourceJob, SourceRole, as_count, built_in_only, strings, take
 from traingen.importer.notes import invalid
 from traingen.importer.passes.mpirun import LAUNCHERS
 from traingen.importer.passes.shell import script_of, simple_commands
@@ -22,7 +22,7 @@ _STATED_PORT = re.compile(r"(?:sshd\b.* -p ?|\bPort[ =])([0-9]{2,5})\b")
 _OLD_PLUMBING = re.compile(r"plm_rsh_agent|discover_hosts\.sh|kubexec\.sh|/\.ssh/id_\w+|ssh-privatekey")
 
 
-def recognise_mpi(workload: Workload) -> None:
+def recognise_mpi(workload: SourceJob) -> None:
     """Treat a JobSet as an MPI job if it has the layout that Trainer gives one."""
     launcher = workload.role(LAUNCHER)
     if workload.kind == "JobSet" and launcher and workload.role(NODE) and launcher.volume(HOSTFILE_VOLUME):
@@ -38,7 +38,7 @@ def recognise_mpi(workload: Workload) -> None:
         workload.notes.changed(launcher.mark, "the job had no workers; its ranks now run on one like the launcher")
 
 
-def take_ssh(workload: Workload) -> None:
+def take_ssh(workload: SourceJob) -> None:
     launcher, workers = workload.launcher, workload.main
     if launcher is None:
         return
@@ -71,7 +71,7 @@ def take_ssh(workload: Workload) -> None:
             notes.changed(launcher.at(field), message, f"remove that part; the hosts are in {HOSTFILE}")
 
 
-def _take_group(role: Role) -> None:
+def _take_group(role: SourceRole) -> None:
     """Remove what the compiler gives a pod in place of `fsGroup`."""
     role.remove_init_container(VOLUMES_CONTAINER)
     context = role.pod.get("securityContext", {})
@@ -80,7 +80,7 @@ def _take_group(role: Role) -> None:
         role.pod.pop("securityContext", None)
 
 
-def _take_sshd(workers: Role, ssh_home: str, workload: Workload) -> None:
+def _take_sshd(workers: SourceRole, ssh_home: str, workload: SourceJob) -> None:
     argv, mark = workers.argv, workers.at("command" if "command" in workers.container else "args")
     text = " ".join(argv)
     script = script_of(argv) or (argv[2] if argv[1:2] == ["-lc"] and argv[2:] else None)
@@ -119,14 +119,14 @@ def _only_serves_ssh(words: list[str]) -> bool:
     return program in ("sshd", "ssh-keygen", "sleep", "echo")
 
 
-def _drop_ssh_port(workers: Role, ports: tuple[int | None, ...]) -> None:
+def _drop_ssh_port(workers: SourceRole, ports: tuple[int | None, ...]) -> None:
     take(workers.container, "ports", lambda port: port["containerPort"] in ports)
     for probe in ("readinessProbe", "livenessProbe", "startupProbe"):
         if dig(workers.container, probe, "tcpSocket", "port", default=0) in (*ports, "ssh"):
             del workers.container[probe]
 
 
-def _keep_own_sshd(workers: Role, ssh_home: str, workload: Workload) -> None:
+def _keep_own_sshd(workers: SourceRole, ssh_home: str, workload: SourceJob) -> None:
     """Keep a script that does more than start sshd, with the key and the port where it expects them."""
     stated = _STATED_PORT.search(" ".join(workers.argv))
     probed = dig(workers.container, "readinessProbe", "tcpSocket", "port")
@@ -139,7 +139,7 @@ def _keep_own_sshd(workers: Role, ssh_home: str, workload: Workload) -> None:
     workload.notes.changed(workers.at("command"), message, "without that `patch`, traingen starts sshd itself")
 
 
-def _unwrap_launcher(launcher: Role) -> None:
+def _unwrap_launcher(launcher: SourceRole) -> None:
     container = launcher.container
     command = container.get("command", [])
     if command[:2] == ["sh", "-c"] and command[3:4] == ["launcher"] and command[6:]:
@@ -148,7 +148,7 @@ def _unwrap_launcher(launcher: Role) -> None:
         launcher.unset("OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent")
 
 
-def _start_without_entrypoint(launcher: Role, workload: Workload) -> None:
+def _start_without_entrypoint(launcher: SourceRole, workload: SourceJob) -> None:
     """Make the launcher's `args` its command if possible. traingen prepares the SSH key only for a command."""
     if "command" in launcher.container:
         return
@@ -162,7 +162,7 @@ def _start_without_entrypoint(launcher: Role, workload: Workload) -> None:
         workload.notes.changed(launcher.mark, message, "write the entrypoint out as `program` or `command`")
 
 
-def _report_operators_objects(workload: Workload) -> None:
+def _report_operators_objects(workload: SourceJob) -> None:
     made = {("secret", "secretName"): f"{workload.name}-ssh", ("configMap", "name"): f"{workload.name}-config"}
     for role in workload.roles:
         for volume in role.pod.get("volumes", ()):
@@ -171,7 +171,7 @@ def _report_operators_objects(workload: Workload) -> None:
                 workload.notes.changed(role.at("volumes", volume["name"]), message, "remove the volume and its uses")
 
 
-def _make_launcher_a_worker(launcher: Role, workers: Role, workload: Workload) -> None:
+def _make_launcher_a_worker(launcher: SourceRole, workers: SourceRole, workload: SourceJob) -> None:
     workers.count += 1
     launcher.container.pop("resources", None)
     if not workload.is_runtime:

@@ -2,7 +2,7 @@
 
 from traingen.base.data import Data, present
 from traingen.base.words import listing
-from traingen.importer.model import Role, Workload, as_count
+from traingen.importer.model import SourceJob, SourceRole, as_count
 from traingen.importer.passes.shell import needs_shell, script_of, simple_commands, with_references
 from traingen.lower.frameworks.mpi import HOSTFILE, RANK_VARIABLES
 
@@ -17,7 +17,7 @@ _OPTIONS = {
 }
 
 
-def as_mpirun_program(argv: list[str], launcher: Role, workload: Workload) -> Data | None:
+def as_mpirun_program(argv: list[str], launcher: SourceRole, workload: SourceJob) -> Data | None:
     """Return `program`, `launcherArgs` and `args`, or None unless they compile to the same mpirun command."""
     if (script := script_of(argv)) is not None:
         env = {name: value for name, value in launcher.fields.get("env", {}).items() if isinstance(value, str)}
@@ -54,7 +54,9 @@ def _fills_every_slot(option: list[str]) -> bool:
     return name not in ("N", "npernode", "use-hwthread-cpus") and (name != "map-by" or option[1] in ("slot", "node"))
 
 
-def _report_new_variables(forwarded: list[str], options: list[list[str]], launcher: Role, workload: Workload) -> None:
+def _report_new_variables(
+    forwarded: list[str], options: list[list[str]], launcher: SourceRole, workload: SourceJob
+) -> None:
     """Report the variables that are new to the ranks. mpirun passed on only its own and those named with `-x`."""
     named = {option[1].partition("=")[0] for option in options if option[0] == "-x"}
     known = {*named, *workload.main.fields.get("env", ()), *workload.main.fields.get("secrets", ())}
@@ -70,7 +72,7 @@ def python_target(words: list[str]) -> list[str] | None:
     return words[1:] if words[:1] == ["python"] and words[1:] and words[1].endswith(".py") else None
 
 
-def _forwarded(launcher: Role, workers: Role) -> list[str]:
+def _forwarded(launcher: SourceRole, workers: SourceRole) -> list[str]:
     """Return the variables that the compiler passes on to the ranks by itself."""
     own, theirs = ({**role.fields.get("env", {}), **role.fields.get("secrets", {})} for role in (launcher, workers))
     return [

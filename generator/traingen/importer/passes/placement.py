@@ -6,7 +6,7 @@ from traingen.base.data import Data, dig
 from traingen.base.names import dns_label_problem, slug
 from traingen.base.words import listing
 from traingen.catalog.gpus import NVIDIA_RESOURCE, card_for_product, unnamed_card
-from traingen.importer.model import Role, Workload, take
+from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.placeholders import holds_placeholder
 from traingen.importer.site import Site, SitePool, SiteTeam, is_gpu, toleration_of
 from traingen.kube.names import OPT_IN_TAINT, PRIORITY_CLASS, QUEUE_NAME
@@ -18,7 +18,7 @@ _NETWORKS = "k8s.v1.cni.cncf.io/networks"
 _ANY_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
 
 
-def choose_team(workload: Workload, site: Site, wanted: str | None, default: str | None) -> SiteTeam:
+def choose_team(workload: SourceJob, site: Site, wanted: str | None, default: str | None) -> SiteTeam:
     """Find or draft a job's team. `wanted` is the user's choice, and `default` is for a job with no namespace."""
     queue = workload.labels.get(QUEUE_NAME) or workload.annotations.get(QUEUE_NAME)
     if queue and holds_placeholder(queue):
@@ -58,7 +58,7 @@ def _find_team(site: Site, namespace: str, queue: str | None, default: str | Non
     return teams[0] if teams else None
 
 
-def place_pods(jobs: Iterable[tuple[Workload, SiteTeam]], site: Site) -> None:
+def place_pods(jobs: Iterable[tuple[SourceJob, SiteTeam]], site: Site) -> None:
     pods = [(role, workload, team) for workload, team in jobs for role in workload.roles]
     # Pods with no selector come first, because the pool that is drafted for them also holds the pods with one.
     pods.sort(key=lambda pod: "nodeSelector" in pod[0].pod)
@@ -75,12 +75,12 @@ def _usable(site: Site, team: SiteTeam) -> list[SitePool]:
     return [pool for pool in site.pools.values() if pool.name in team.pools or not team.pools]
 
 
-def _gpu_resource(role: Role, pools: list[SitePool]) -> str | None:
+def _gpu_resource(role: SourceRole, pools: list[SitePool]) -> str | None:
     return next((name for name in role.requests if is_gpu(name) or any(name == p.gpu_resource for p in pools)), None)
 
 
 def _choose_pools(
-    role: Role, usable: list[SitePool], site: Site, team: SiteTeam, had: list[SitePool]
+    role: SourceRole, usable: list[SitePool], site: Site, team: SiteTeam, had: list[SitePool]
 ) -> list[SitePool]:
     resource, selector = _gpu_resource(role, usable), role.pod.get("nodeSelector", {})
     for pool in usable:
@@ -107,7 +107,7 @@ def _choose_pools(
     return pools
 
 
-def _by_affinity(role: Role, able: list[SitePool]) -> list[SitePool]:
+def _by_affinity(role: SourceRole, able: list[SitePool]) -> list[SitePool]:
     """Return the pools that a node affinity selects, if it has one term for each, as traingen writes it."""
     terms = dig(role.pod, *_REQUIRED, default=[])
     selectors = [
@@ -122,7 +122,7 @@ def _is_equality(expression: Data) -> bool:
     return bool(expression["operator"] == "In" and len(expression.get("values", ())) == 1)
 
 
-def _draft_pool(role: Role, resource: str | None, *, labelled: bool, opt_in: bool) -> SitePool:
+def _draft_pool(role: SourceRole, resource: str | None, *, labelled: bool, opt_in: bool) -> SitePool:
     """Draft a pool for a role. `opt_in` keeps the project's other jobs out of it."""
     stated = role.pod.get("nodeSelector", {}) if labelled else {}
     selector = {key: word for key, word in stated.items() if not holds_placeholder(word)}
@@ -147,7 +147,7 @@ def _as_taint(toleration: Data) -> Data | None:
     return toleration_of(key, value, effect)
 
 
-def _take_placement(role: Role, workload: Workload, pools: list[SitePool], usable: list[SitePool]) -> None:
+def _take_placement(role: SourceRole, workload: SourceJob, pools: list[SitePool], usable: list[SitePool]) -> None:
     resource = _gpu_resource(role, usable)
     if resource and resource in role.fields.get("resources", ()):
         del role.fields["resources"][resource]
@@ -172,7 +172,7 @@ def _take_placement(role: Role, workload: Workload, pools: list[SitePool], usabl
     _take_tolerations(role, pools)
 
 
-def _is_own_affinity(role: Role, workload: Workload, pools: list[SitePool]) -> bool:
+def _is_own_affinity(role: SourceRole, workload: SourceJob, pools: list[SitePool]) -> bool:
     """Return whether traingen wrote the node affinity, and will write it again from these pools."""
     affinity = dig(role.pod, *_REQUIRED[:2], default={})
     labels = {key for term in dig(role.pod, *_REQUIRED, default=()) for key in term}
@@ -180,7 +180,7 @@ def _is_own_affinity(role: Role, workload: Workload, pools: list[SitePool]) -> b
     return is_own and not any(pool.origin and not pool.flavor for pool in pools)
 
 
-def _report_narrowing(role: Role, workload: Workload, pools: list[SitePool], usable: list[SitePool]) -> None:
+def _report_narrowing(role: SourceRole, workload: SourceJob, pools: list[SitePool], usable: list[SitePool]) -> None:
     others = [f"`{pool.name}`" for pool in usable if pool.selector and pool not in pools]
     if all(pool.selector for pool in pools):
         where = f"only on the nodes of pool {listing((f'`{pool.name}`' for pool in pools), 'or')}"
@@ -191,7 +191,7 @@ def _report_narrowing(role: Role, workload: Workload, pools: list[SitePool], usa
     workload.notes.differs(role.mark, f"the pods of `{role.name}` will run {where}", "see `pool`")
 
 
-def _take_tolerations(role: Role, pools: list[SitePool]) -> None:
+def _take_tolerations(role: SourceRole, pools: list[SitePool]) -> None:
     """Remove the tolerations that the pools give. If others remain, keep all, since a patch replaces the list."""
     given = [toleration for pool in pools for toleration in pool.tolerations]
 
@@ -210,7 +210,7 @@ def _take_tolerations(role: Role, pools: list[SitePool]) -> None:
         ]
 
 
-def _take_topology(role: Role, workload: Workload, pool: SitePool, team: SiteTeam) -> None:
+def _take_topology(role: SourceRole, workload: SourceJob, pool: SitePool, team: SiteTeam) -> None:
     levels = {label: level for level, label in pool.topology.items()} if team.queue else {}
     if levels and team.pools:
         role.annotations.pop(_ANY_TOPOLOGY, None)
@@ -219,7 +219,7 @@ def _take_topology(role: Role, workload: Workload, pool: SitePool, team: SiteTea
             workload.fields["topology"] = {mode: levels[role.annotations.pop(key)]}
 
 
-def _take_fabric(role: Role, workload: Workload, pool: SitePool) -> None:
+def _take_fabric(role: SourceRole, workload: SourceJob, pool: SitePool) -> None:
     """Remove the fabric settings that the training pods of a job on several nodes get from their pool."""
     ranks = [other for other in workload.trainers if other is not workload.launcher]
     fabric = pool.fabric

@@ -2,13 +2,13 @@
 
 from traingen.base.data import Data, dig, present
 from traingen.base.duration import format_duration
-from traingen.importer.model import Role, Workload
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.kube.trainer.names import NODE, TRAINER
 
 _DISRUPTED = {"action": "FailJob", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
 
 
-def take_policies(workload: Workload) -> None:
+def take_policies(workload: SourceJob) -> None:
     _take_success(workload)
     if workload.is_v1:
         return
@@ -19,11 +19,11 @@ def take_policies(workload: Workload) -> None:
         _take_job_shape(role, workload)
 
 
-def _new_names(names: list[str], workload: Workload) -> list[str]:
+def _new_names(names: list[str], workload: SourceJob) -> list[str]:
     return [role.new_name if (role := workload.role(name)) else name for name in names]
 
 
-def _take_success(workload: Workload) -> None:
+def _take_success(workload: SourceJob) -> None:
     policy = workload.job_set.pop("successPolicy", {})
     targets = policy.get("targetReplicatedJobs", [])
     if workload.launcher and (workload.is_v1 or workload.runtime_assumed or not targets):
@@ -36,7 +36,7 @@ def _take_success(workload: Workload) -> None:
         workload.main.finishes = True
 
 
-def _take_failures(workload: Workload) -> None:
+def _take_failures(workload: SourceJob) -> None:
     policy = workload.job_set.pop("failurePolicy", {})
     workload.fields |= present(restarts=policy.pop("maxRestarts", 0) or None)
     if policy.get("restartStrategy") == "Recreate":
@@ -55,14 +55,14 @@ def _take_failures(workload: Workload) -> None:
     workload.job_set |= present(failurePolicy=policy)
 
 
-def _take_own_rules(role: Role, workload: Workload) -> None:
+def _take_own_rules(role: SourceRole, workload: SourceJob) -> None:
     first, *others = dig(role.job, "podFailurePolicy", "rules") or [None]
     if first == _DISRUPTED and len(others) <= 1 and all("onExitCodes" in rule for rule in others):
         del role.job["podFailurePolicy"]
         workload.fields |= present(fatalExitCodes=dig(others, 0, "onExitCodes", "values"))
 
 
-def _take_retries(role: Role, workload: Workload) -> None:
+def _take_retries(role: SourceRole, workload: SourceJob) -> None:
     """Keep a Job's own retries if the manifest asks for them, and drop them if they were only a default."""
     in_place = role.pod.pop("restartPolicy", "OnFailure") != "Never"
     limit = role.job.get("backoffLimit")
@@ -79,7 +79,7 @@ def _take_retries(role: Role, workload: Workload) -> None:
         workload.notes.differs(workload.at("failurePolicy"), message, "see `restarts`")
 
 
-def _take_timeout(workload: Workload) -> None:
+def _take_timeout(workload: SourceJob) -> None:
     limited = [
         role for role in workload.roles if role.purpose == "step" or (role in workload.trainers and role.finishes)
     ]
@@ -90,7 +90,7 @@ def _take_timeout(workload: Workload) -> None:
             del role.job["activeDeadlineSeconds"]
 
 
-def _take_network(workload: Workload) -> None:
+def _take_network(workload: SourceJob) -> None:
     network = workload.job_set.pop("network", {})
     if subdomain := network.pop("subdomain", None):
         message = f"the pods' subdomain is the run's id, and no longer `{subdomain}`"
@@ -103,7 +103,7 @@ def _take_network(workload: Workload) -> None:
             workload.job_set["coordinator"] = coordinator
 
 
-def _take_job_shape(role: Role, workload: Workload) -> None:
+def _take_job_shape(role: SourceRole, workload: SourceJob) -> None:
     """Patch the JobSet for a role that is not one Job whose pods all run at once, which is what Trainer creates."""
     if role.job.get("completionMode") == "Indexed":
         del role.job["completionMode"]

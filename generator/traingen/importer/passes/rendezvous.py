@@ -6,7 +6,7 @@ import re
 
 from traingen.base.data import dig
 from traingen.base.quantity import amount
-from traingen.importer.model import Role, Workload, as_count, strings, take
+from traingen.importer.model import SourceJob, SourceRole, as_count, strings, take
 from traingen.importer.passes.hosts import host
 from traingen.importer.passes.shell import is_python
 from traingen.importer.passes.torchrun import simplify_torchrun
@@ -24,7 +24,7 @@ _TRAINERS_OWN = {
 }
 
 
-def take_rendezvous(workload: Workload) -> None:
+def take_rendezvous(workload: SourceJob) -> None:
     for role in workload.roles:
         _name_the_index(role)
     one_group = workload.kind == "PyTorchJob" or (len(workload.trainers) == 1 and workload.main.replicas == 1)
@@ -38,14 +38,14 @@ def take_rendezvous(workload: Workload) -> None:
         _keep_v1_variables(workload)
 
 
-def _name_the_index(role: Role) -> None:
+def _name_the_index(role: SourceRole) -> None:
     for variable in role.container.get("env", ()):
         if dig(variable, "valueFrom", "fieldRef", "fieldPath") in _INDEX_FIELDS:
             del variable["valueFrom"]
             variable["value"] = _RANK
 
 
-def _take_torch(workload: Workload) -> None:
+def _take_torch(workload: SourceJob) -> None:
     if workload.kind == "PyTorchJob":
         workload.ranks_per_pod = as_count(workload.processes) or 1
     stated = workload.main.value("PET_NPROC_PER_NODE")
@@ -64,7 +64,7 @@ def _take_torch(workload: Workload) -> None:
             take(role.container, "env", lambda variable: variable["name"].startswith("PET_RDZV_"))
 
 
-def _recognise_framework(workload: Workload) -> None:
+def _recognise_framework(workload: SourceJob) -> None:
     """Recognize the framework by the variables that traingen would set for it."""
     main = workload.main
     jax = (f"{host(NODE)}:{RENDEZVOUS_PORT}", str(main.count), _RANK)
@@ -81,7 +81,7 @@ def _recognise_framework(workload: Workload) -> None:
             take(role.container, "ports", lambda port: port["containerPort"] == TENSORFLOW_PORT)
 
 
-def _tf_config(role: Role, workload: Workload) -> str | None:
+def _tf_config(role: SourceRole, workload: SourceJob) -> str | None:
     if not role.variable("TF_CONFIG") or any(other.count > len(role.value("TF_CONFIG")) for other in workload.trainers):
         return None
     types = {other: "worker" if other.purpose == "main" else other.new_name for other in workload.trainers}
@@ -93,7 +93,7 @@ def _tf_config(role: Role, workload: Workload) -> str | None:
     return f'{{"cluster": {json.dumps(cluster)}, "task": {{"type": "{types[role]}", "index": {_RANK}}}}}'
 
 
-def _drop_provided(role: Role, workload: Workload) -> None:
+def _drop_provided(role: SourceRole, workload: SourceJob) -> None:
     if role in workload.trainers:
         role.unset(*_TRAINERS_OWN.get(workload.framework, ()))
     if workload.kind == "PyTorchJob" and workload.role("Master"):
@@ -118,11 +118,11 @@ def _drop_provided(role: Role, workload: Workload) -> None:
     role.unset(*(name for name, value in provided.items() if role.value(name) == value))
 
 
-def _mentions(role: Role, word: str) -> int:
+def _mentions(role: SourceRole, word: str) -> int:
     return sum(len(re.findall(rf"\b{re.escape(word)}\b", text)) for text in strings([role.container, role.pod]))
 
 
-def _keep_v1_variables(workload: Workload) -> None:
+def _keep_v1_variables(workload: SourceJob) -> None:
     """Add v1's variables: `RANK` numbers the pods, and `WORLD_SIZE` is their count times a numeric `nprocPerNode`."""
     size = _NODES if workload.ranks_per_pod == 1 else f"${{{{ job.nodes * {workload.ranks_per_pod} }}}}"
     values = {"RANK": _RANK, "WORLD_SIZE": size} if workload.role("Master") else {}
@@ -135,7 +135,7 @@ def _keep_v1_variables(workload: Workload) -> None:
             workload.notes.differs(role.at("containers"), message)
 
 
-def settle_processes(workload: Workload) -> None:
+def set_processes(workload: SourceJob) -> None:
     """Set `processes` where the default would mean something else, and drops the ranks that then are implied."""
     main, fields = workload.main, workload.main.fields
     default = 1 if workload.framework in ("jax", "xgboost", "tensorflow") else fields.get("gpus", 1)
@@ -160,7 +160,7 @@ def _is_one_python(command: object) -> bool:
     return isinstance(command, list) and is_python(command[0]) and not any("torch.distributed" in w for w in command)
 
 
-def _processes(workload: Workload) -> int | None:
+def _processes(workload: SourceJob) -> int | None:
     """Return the number of processes, resolving Trainer's and torchrun's words such as `auto`."""
     main, word = workload.main, workload.processes
     if number := as_count(word):

@@ -7,14 +7,14 @@ from traingen.base.data import Data, dig, format_path
 from traingen.base.names import slug
 from traingen.base.quantity import amount
 from traingen.base.words import listing
-from traingen.importer.model import Role, Workload
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.site import free_name, is_gpu
 from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, TRAINER
 
 _RESERVED = (NODE, LAUNCHER, *INITIALIZERS.values())
 
 
-def assign_roles(workload: Workload) -> None:
+def assign_roles(workload: SourceJob) -> None:
     if workload.is_v1:
         main = workload.role("Worker") or workload.roles[0]
         _find_tensorflow_ends(workload)
@@ -33,7 +33,7 @@ def assign_roles(workload: Workload) -> None:
             taken.add(role.new_name)
 
 
-def _find_tensorflow_ends(workload: Workload) -> None:
+def _find_tensorflow_ends(workload: SourceJob) -> None:
     """Set the success policy. A TFJob ends with its chief, or with its workers if it has none or `AllWorkers`."""
     if workload.kind == "TFJob" and len(workload.roles) > 1:
         chief = workload.role("Chief") or workload.role("Master")
@@ -42,13 +42,13 @@ def _find_tensorflow_ends(workload: Workload) -> None:
             workload.job_set["successPolicy"] = {"targetReplicatedJobs": [last.name]}
 
 
-def _order_by_startup_policy(workload: Workload) -> None:
+def _order_by_startup_policy(workload: SourceJob) -> None:
     if workload.job_set.pop("startupPolicy", {}).get("startupPolicyOrder") == "InOrder":
         for earlier, later in zip(workload.roles, workload.roles[1:], strict=False):
             later.waits_for[earlier.name] = "Ready"
 
 
-def _find_steps_and_services(workload: Workload) -> None:
+def _find_steps_and_services(workload: SourceJob) -> None:
     targets = dig(workload.job_set, "successPolicy", "targetReplicatedJobs")
     for role in workload.roles[:-1]:
         awaited = {other.waits_for.get(role.name) for other in workload.roles}
@@ -61,12 +61,12 @@ def _find_steps_and_services(workload: Workload) -> None:
             role.purpose = "service"
 
 
-def service_port(role: Role) -> int | None:
+def service_port(role: SourceRole) -> int | None:
     port = dig(role.container, "readinessProbe", "tcpSocket", "port")
     return port if type(port) is int else dig(role.container, "ports", 0, "containerPort")
 
 
-def _choose_main(workload: Workload) -> Role:
+def _choose_main(workload: SourceJob) -> SourceRole:
     """Choose the role that becomes the job itself. It comes first in the JobSet, so it cannot wait for another."""
     roles = workload.trainers
     names = {role.name for role in roles}
@@ -76,12 +76,12 @@ def _choose_main(workload: Workload) -> Role:
     return max(free, key=lambda role: (role.name == NODE, role.ancestor == TRAINER, _gpus(role), role.count))
 
 
-def _gpus(role: Role) -> int:
+def _gpus(role: SourceRole) -> int:
     limits = dig(role.container, "resources", "limits", default={})
     return int(sum(amount(size) for name, size in limits.items() if is_gpu(name)))
 
 
-def merge_master(workload: Workload) -> None:
+def merge_master(workload: SourceJob) -> None:
     """Merge PyTorch's Master and Workers into one role, whose pod 0 is the master."""
     master, worker = workload.role("Master"), workload.role("Worker")
     if workload.kind != "PyTorchJob" or not master or not worker:
@@ -102,7 +102,7 @@ def merge_master(workload: Workload) -> None:
         workload.notes.changed(master.at(*differing[0]), message, "the first node has `NODE_RANK` 0")
 
 
-def _comparable(role: Role) -> Data:
+def _comparable(role: SourceRole) -> Data:
     env = {variable["name"]: variable for variable in role.container.get("env", ())}
     return {**role.container, "name": None, "env": env}
 
@@ -119,7 +119,7 @@ def _differences(first: Data, second: Data) -> list[tuple[str, ...]]:
     return paths
 
 
-def _branch_on_rank(master: Role, worker: Role, workload: Workload) -> None:
+def _branch_on_rank(master: SourceRole, worker: SourceRole, workload: SourceJob) -> None:
     first, others = shlex.join(master.argv), shlex.join(worker.argv)
     script = f'if [ "$NODE_RANK" = 0 ]; then\n  exec {first}\nelse\n  exec {others}\nfi\n'
     message = "`Master` and `Worker` run different commands, so a shell now chooses between them by `NODE_RANK`"

@@ -5,7 +5,7 @@ from typing import Any
 
 from traingen.base.data import present
 from traingen.base.duration import format_duration
-from traingen.importer.model import Workload
+from traingen.importer.model import SourceJob
 
 # Set by controllers and by the tools that applied the manifest, or said by other fields of the spec.
 _NOT_THE_USERS = re.compile(
@@ -18,7 +18,7 @@ _INSTANCE = "app.kubernetes.io/instance"
 _HOOK = "argocd.argoproj.io/hook"
 
 
-def take_shared(workload: Workload) -> None:
+def take_shared(workload: SourceJob) -> None:
     if _HOOK in workload.annotations:
         workload.notes.dropped(workload.at("labels"), f"`{_HOOK}`", "a run is synced once, like any other object")
     for field in ("labels", "annotations"):
@@ -33,7 +33,7 @@ def take_shared(workload: Workload) -> None:
         _take_common(workload, "schedulerName")
 
 
-def _take_common(workload: Workload, field: str) -> Any:
+def _take_common(workload: SourceJob, field: str) -> Any:
     value = workload.roles[0].pod.get(field)
     if value is None or any(role.pod.get(field) != value for role in workload.roles):
         return None
@@ -42,7 +42,7 @@ def _take_common(workload: Workload, field: str) -> Any:
     return value
 
 
-def _take_metadata(workload: Workload, field: str) -> None:
+def _take_metadata(workload: SourceJob, field: str) -> None:
     """Move the workload's labels or annotations, and those that all its pods share. The others go into a patch."""
 
     def users(owner: object) -> dict[str, str]:

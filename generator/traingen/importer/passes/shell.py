@@ -8,7 +8,7 @@ from collections.abc import Mapping as Map
 _SHELLS = ("sh", "bash")
 _PYTHON = re.compile(r"python(3(\.[0-9]+)?)?")
 # Pipes, redirections, globs and substitutions, except plain variables.
-_BEYOND_US = re.compile(r"[|<>`*?~#]|(?<!&)&(?!&)|\$(?![A-Za-z_]|\{\w+\}|\(\w+\))|(?<!\$)[({]|\[")
+_UNSUPPORTED_SYNTAX = re.compile(r"[|<>`*?~#]|(?<!&)&(?!&)|\$(?![A-Za-z_]|\{\w+\}|\(\w+\))|(?<!\$)[({]|\[")
 _ONE_WORD = re.compile(r"[\w@%+=:,./^-]+")
 _VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)")
 
@@ -22,7 +22,7 @@ def script_of(argv: list[str]) -> str | None:
 def simple_commands(script: str) -> list[list[str]] | None:
     """Return the words of each command, with variables as typed, or None for a script that does more."""
     script = script.replace("\\\n", " ")
-    if _BEYOND_US.search(script):
+    if _UNSUPPORTED_SYNTAX.search(script):
         return None
     try:
         commands = [shlex.split(line) for line in re.split(r"&&|[;\n]", script)]

@@ -4,13 +4,13 @@ import base64
 import posixpath
 
 from traingen.base.data import Data, dig, present
-from traingen.importer.fields import Fields
-from traingen.importer.model import Role, Workload, take
+from traingen.importer.fields import FieldReader
+from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.sources import Sources
 from traingen.lower.pods.code import CALL, FILES, PACKAGES, WORK
 
 
-def take_shipped_code(role: Role, workload: Workload, sources: Sources, *, writes_files: bool) -> None:
+def take_shipped_code(role: SourceRole, workload: SourceJob, sources: Sources, *, writes_files: bool) -> None:
     """Recover `git`, `packages` and `files`. Files are recovered only if they can be written beside the spec."""
     helpers = {container["name"]: container for container in role.pod.get("initContainers", ())}
     commands = {name: container.get("command", []) for name, container in helpers.items()}
@@ -40,7 +40,7 @@ def take_shipped_code(role: Role, workload: Workload, sources: Sources, *, write
         take(role.pod, "volumes", lambda volume: volume["name"] == "files" and "files" in understood)
 
 
-def _take_files(role: Role, workload: Workload, sources: Sources | None) -> bool:
+def _take_files(role: SourceRole, workload: SourceJob, sources: Sources | None) -> bool:
     volume = dig(role.volume("files"), "configMap", default={})
     name = volume.get("name", "")
     if sources and (source := sources.find("ConfigMap", name, workload.namespace)):
@@ -56,7 +56,7 @@ def _take_files(role: Role, workload: Workload, sources: Sources | None) -> bool
     return False
 
 
-def _contents(items: list[Data], config_map: Fields) -> dict[str, bytes] | None:
+def _contents(items: list[Data], config_map: FieldReader) -> dict[str, bytes] | None:
     """Return the shipped files by path, or None if one is missing or would be outside the job's folder."""
     text, binary = config_map.text_map("data"), config_map.text_map("binaryData")
     files = {}
@@ -73,7 +73,7 @@ def _contents(items: list[Data], config_map: Fields) -> dict[str, bytes] | None:
     return files
 
 
-def _take_packages(role: Role, words: list[str]) -> None:
+def _take_packages(role: SourceRole, words: list[str]) -> None:
     packages: list[str] = []
     for word in words:
         if packages and packages[-1] == "-r":
@@ -89,7 +89,7 @@ def _take_packages(role: Role, words: list[str]) -> None:
         role.unset("PYTHONPATH")
 
 
-def relative_workdir(role: Role) -> None:
+def relative_workdir(role: SourceRole) -> None:
     if "git" in role.fields or "files" in role.fields:
         folder = role.fields.pop("workdir", WORK)
         role.fields |= present(workdir="" if folder.rstrip("/") == WORK else folder.removeprefix(f"{WORK}/"))

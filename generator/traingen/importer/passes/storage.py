@@ -5,7 +5,7 @@ import re
 from traingen.base.data import Data, dig, present
 from traingen.base.merge import strategic_merge
 from traingen.base.quantity import amount, format_resource
-from traingen.importer.model import Role, Workload
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.passes.container import take_basics, take_variables
 from traingen.importer.sources import Source, Sources
 from traingen.kube.trainer.names import INITIALIZERS
@@ -14,7 +14,7 @@ from traingen.language.jobs import RUN_SUFFIX
 from traingen.lower.metadata import JOB_LABEL
 
 
-def own_claims(workload: Workload, sources: Sources, storage_class: str | None) -> dict[str, Data]:
+def own_claims(workload: SourceJob, sources: Sources, storage_class: str | None) -> dict[str, Data]:
     """Return the mount source for each claim that the job makes, by the name under which its pods know it."""
     claims = {}
     for policy in workload.job_set.pop("volumeClaimPolicies", ()):
@@ -38,7 +38,7 @@ def own_claims(workload: Workload, sources: Sources, storage_class: str | None) 
     return claims
 
 
-def _rendered_claim(claim: Source, workload: Workload, sources: Sources, storage_class: str | None) -> Data | None:
+def _rendered_claim(claim: Source, workload: SourceJob, sources: Sources, storage_class: str | None) -> Data | None:
     """Return the mount source of a claim that traingen rendered.
 
     It names them `<volume>-<run>` for `scratch`, and `<job>-<volume>` for `keep`.
@@ -67,15 +67,15 @@ def _mount_source(spec: Data, kind: str, name: str, storage_class: str | None) -
     )
 
 
-def take_downloads(workload: Workload, claims: dict[str, Data]) -> None:
+def take_downloads(workload: SourceJob, claims: dict[str, Data]) -> None:
     """Convert an initializer that fetches from `hf://` or `s3://` into `dataset` or `model`. Any other stays a step."""
-    fetched: dict[str, Role] = {}
+    fetched: dict[str, SourceRole] = {}
     for field, name in INITIALIZERS.items():
         owner = workload.role(name) or workload.role("initializer")
         containers = [owner.container, *owner.pod.get("containers", ())] if owner else []
         container = next((each for each in containers if each["name"] == name), {})
         container |= strategic_merge(container, workload.downloads.get(field, {}), append=True)
-        download = Role(
+        download = SourceRole(
             name, workload.marks.get(name) or (owner.mark if owner else workload.mark), container=dict(container)
         )
         uri = download.value("STORAGE_URI")
@@ -89,7 +89,7 @@ def take_downloads(workload: Workload, claims: dict[str, Data]) -> None:
         _take_volume(workload, field, download, claims, len(fetched))
 
 
-def _download(download: Role) -> str | Data:
+def _download(download: SourceRole) -> str | Data:
     uri = download.value("STORAGE_URI")
     download.unset("STORAGE_URI", *(["HF_HOME"] if download.value("HF_HOME") == "/tmp/huggingface" else []))
     take_variables(download)
@@ -98,7 +98,7 @@ def _download(download: Role) -> str | Data:
     return {"uri": uri, **settings} if settings else uri
 
 
-def _remove_initializer(workload: Workload, initializer: Role | None) -> None:
+def _remove_initializer(workload: SourceJob, initializer: SourceRole | None) -> None:
     if initializer and len(workload.roles) > 1:
         workload.roles.remove(initializer)
         for role in workload.roles:
@@ -106,7 +106,7 @@ def _remove_initializer(workload: Workload, initializer: Role | None) -> None:
                 role.waits_for |= initializer.waits_for
 
 
-def _take_volume(workload: Workload, field: str, download: Role, claims: dict[str, Data], sharers: int) -> None:
+def _take_volume(workload: SourceJob, field: str, download: SourceRole, claims: dict[str, Data], sharers: int) -> None:
     """Remove a download's volume and keep its size. The compiler gives downloads their own scratch claim."""
     size = None
     for role in workload.roles:

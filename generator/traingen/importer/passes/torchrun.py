@@ -3,7 +3,7 @@
 import posixpath
 from typing import NamedTuple
 
-from traingen.importer.model import Role, Workload
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.passes.shell import (
     is_python,
     needs_shell,
@@ -24,7 +24,7 @@ _WITH_VALUE = frozenset(
 _SWITCHES = frozenset(("standalone", "m", "module", "no-python", "run-path"))
 
 
-class Launch(NamedTuple):
+class TorchrunCommand(NamedTuple):
     """A parsed torchrun command."""
 
     options: dict[str, list[str]]  # each option's words, by its name in the spelling with `-`
@@ -35,7 +35,7 @@ class Launch(NamedTuple):
         return words[1] if len(words) == 2 else words[0].partition("=")[2]
 
 
-def parse(argv: list[str]) -> Launch | None:
+def parse(argv: list[str]) -> TorchrunCommand | None:
     """Parse a torchrun command. Return None for another program, or for an unknown option that may take a value."""
     if argv[:1] and posixpath.basename(argv[0]) == "torchrun":
         words = argv[1:]
@@ -51,10 +51,10 @@ def parse(argv: list[str]) -> Launch | None:
             return None
         length = 2 if name in _WITH_VALUE and not equals else 1
         options[name], words = words[:length], words[length:]
-    return Launch(options, words) if words else None
+    return TorchrunCommand(options, words) if words else None
 
 
-def simplify_torchrun(role: Role, workload: Workload) -> bool:
+def simplify_torchrun(role: SourceRole, workload: SourceJob) -> bool:
     """Reduce the command to `torchrun OPTIONS… TARGET…` without rendezvous flags, if that is all that it does."""
     if "command" not in role.container:
         return False
@@ -90,12 +90,12 @@ def simplify_torchrun(role: Role, workload: Workload) -> bool:
     return True
 
 
-def _resolve(word: str, role: Role) -> str:
+def _resolve(word: str, role: SourceRole) -> str:
     name = variable_in(word)
     return role.value(name) or word if name else word
 
 
-def _spans(launch: Launch, role: Role, workload: Workload, nodes: int) -> bool:
+def _spans(launch: TorchrunCommand, role: SourceRole, workload: SourceJob, nodes: int) -> bool:
     """Return whether this torchrun joins all the job's pods, as Trainer's settings would make it do."""
     stated = _resolve(launch.value("nnodes"), role) or role.value("PET_NNODES")
     if "standalone" in launch.options or (not stated and workload.framework != "torch"):

@@ -1,1 +1,1 @@
-"""One reader for each source API. A job's reader takes a `Source` and returns a `Workload`; `queues` fills the `Site`."""
+"""Reads each source API. A job's reader turns a `Source` into a `SourceJob`, and `queues` fills the `Site`."""

@@ -3,17 +3,17 @@
 from traingen.base.data import dig
 from traingen.base.quantity import amount, parse_quantity
 from traingen.catalog.gpus import NVIDIA_RESOURCE
-from traingen.importer.fields import Fields
-from traingen.importer.model import Role, Workload
+from traingen.importer.fields import FieldReader
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import invalid
 from traingen.importer.readers.templates import add_template, lift_main_container, require_image
 
 _USUAL_NODE = 8
 
 
-def read_single_template(spec: Fields, workload: Workload) -> None:
+def read_single_template(spec: FieldReader, workload: SourceJob) -> None:
     """Add the launcher, which gets the template without its resources, and the workers, without its command."""
-    launcher = Role("Launcher", spec.mark("template"))
+    launcher = SourceRole("Launcher", spec.mark("template"))
     add_template(spec.child("template"), launcher, workload.notes)
     lift_main_container(launcher, ())
     require_image(launcher)
@@ -26,14 +26,14 @@ def read_single_template(spec: Fields, workload: Workload) -> None:
         spec.drop("launcherOnMaster", "the launcher runs in one of the cluster's pools", workload.notes)
 
 
-def _size_workers(spec: Fields, workers: Role, workload: Workload) -> None:
+def _size_workers(spec: FieldReader, workers: SourceRole, workload: SourceJob) -> None:
     """Count the workers from `replicas`, or from a total of GPUs or CPUs over whole nodes.
 
     Each of those runs one rank.
     """
     resource = spec.text("processingResourceType", NVIDIA_RESOURCE)
     key = "gpus" if "gpus" in spec else "processingUnits"
-    total, per_node, replicas = spec.whole(key), spec.whole(f"{key}PerNode"), spec.whole("replicas")
+    total, per_node, replicas = spec.integer(key), spec.integer(f"{key}PerNode"), spec.integer("replicas")
     if not total:
         if not replicas:
             raise invalid(spec.place, f"MPIJob `{workload.name}` has neither `gpus` nor `replicas`", "add one of them")

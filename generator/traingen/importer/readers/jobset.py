@@ -1,8 +1,8 @@
 """Reads a JobSet, or the JobSet inside a Trainer runtime."""
 
 from traingen.base.data import format_path
-from traingen.importer.fields import Fields
-from traingen.importer.model import Role, Workload
+from traingen.importer.fields import FieldReader
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import invalid
 from traingen.importer.readers.pieces import JOB, JOB_SET, checked
 from traingen.importer.readers.templates import (
@@ -21,7 +21,7 @@ from traingen.kube.trainer.names import NODE
 _POLICIES = ("failurePolicy", "successPolicy", "startupPolicy", "network", "coordinator", "volumeClaimPolicies")
 
 
-def read_jobset(source: Source) -> Workload:
+def read_jobset(source: Source) -> SourceJob:
     workload, root = start_workload(source)
     spec = root.child("spec")
     read_jobset_spec(spec, workload)
@@ -36,7 +36,7 @@ def read_jobset(source: Source) -> Workload:
     return workload
 
 
-def read_jobset_spec(spec: Fields, workload: Workload) -> None:
+def read_jobset_spec(spec: FieldReader, workload: SourceJob) -> None:
     """Read a JobSet's roles and policies. The containers stay in their pods, so that overrides can merge with them."""
     for job in spec.children("replicatedJobs"):
         role = _read_replicated_job(job, workload)
@@ -50,11 +50,11 @@ def read_jobset_spec(spec: Fields, workload: Workload) -> None:
     drop_multikueue(spec, workload.notes)
 
 
-def _read_replicated_job(job: Fields, workload: Workload) -> Role:
-    role = Role(job.text("name"), job.place)
+def _read_replicated_job(job: FieldReader, workload: SourceJob) -> SourceRole:
+    role = SourceRole(job.text("name"), job.place)
     if not role.name:
         raise invalid(job.place, f"`{format_path(job.path)}` has no `name`", "add one")
-    replicas = job.whole("replicas")
+    replicas = job.integer("replicas")
     role.replicas = 1 if replicas is None else replicas
     role.waits_for = {other.text("name"): other.text("status") for other in job.children("dependsOn")}
     role.marks.update({(key,): job.mark(key) for key in ("replicas", "dependsOn") if key in job})
@@ -65,7 +65,7 @@ def _read_replicated_job(job: Fields, workload: Workload) -> Role:
     add_metadata(template.child("metadata"), role)
     role.ancestor = role.labels.pop(ANCESTOR, "")
     spec = template.child("spec")
-    parallelism = spec.whole("parallelism")
+    parallelism = spec.integer("parallelism")
     role.count = 1 if parallelism is None else parallelism
     spec.skip("suspend")
     drop_ttl(spec, workload.notes)

@@ -1,8 +1,8 @@
 """Reads PyTorchJob, TFJob and MPIJob, the APIs of the Training Operator v1 and of the MPI Operator."""
 
 from traingen.base.words import indefinite, listing
-from traingen.importer.fields import Fields
-from traingen.importer.model import Role, Workload, take
+from traingen.importer.fields import FieldReader
+from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.notes import invalid
 from traingen.importer.readers.first_mpijob import read_single_template
 from traingen.importer.readers.templates import (
@@ -25,7 +25,7 @@ _KINDS = {
 _RESTARTS_FOR_NO_LIMIT = 3
 
 
-def read_legacy(source: Source) -> Workload:
+def read_legacy(source: Source) -> SourceJob:
     workload, root = start_workload(source)
     spec = root.child("spec")
     workload.framework, key, _, _ = _KINDS[source.kind]
@@ -44,7 +44,7 @@ def read_legacy(source: Source) -> Workload:
     return workload
 
 
-def _read_roles(spec: Fields, workload: Workload) -> list[Role]:
+def _read_roles(spec: FieldReader, workload: SourceJob) -> list[SourceRole]:
     """Read the roles, and return those whose pods the operator restarts after a failure."""
     _, key, known, container = _KINDS[workload.kind]
     specs, restarting = spec.child(key), []
@@ -56,8 +56,8 @@ def _read_roles(spec: Fields, workload: Workload) -> list[Role]:
                 specs.mark(typed), f"{indefinite(workload.kind)} {problem}", f"its roles are {listing(known)}"
             )
         replica = specs.child(typed)
-        count = replica.whole("replicas")
-        role = Role(name, specs.mark(typed), 1 if count is None else count)
+        count = replica.integer("replicas")
+        role = SourceRole(name, specs.mark(typed), 1 if count is None else count)
         if role.count == 0:
             specs.drop(typed, "it has no replicas", workload.notes)
             replica.skip(*replica)
@@ -77,7 +77,7 @@ def _read_roles(spec: Fields, workload: Workload) -> list[Role]:
     return restarting
 
 
-def _read_run_policy(policy: Fields, workload: Workload) -> int | None:
+def _read_run_policy(policy: FieldReader, workload: SourceJob) -> int | None:
     """Read a run policy, and return its `backoffLimit`."""
     notes = workload.notes
     _read_clean_up(policy, workload)
@@ -94,10 +94,10 @@ def _read_run_policy(policy: Fields, workload: Workload) -> int | None:
         scheduling.drop(key, "a team's queue admits all pods of a run together", notes, "or set `gang` on a Runtime")
     if "backoffLimit" in policy:
         workload.marks["backoffLimit"] = policy.mark("backoffLimit")
-    return policy.whole("backoffLimit")
+    return policy.integer("backoffLimit")
 
 
-def _read_clean_up(policy: Fields, workload: Workload) -> None:
+def _read_clean_up(policy: FieldReader, workload: SourceJob) -> None:
     """Read `cleanPodPolicy`. A JobSet that ends deletes its running pods and keeps the others, like `Running`."""
     choice = policy.text("cleanPodPolicy", "Running")
     if choice == "None":
@@ -107,7 +107,7 @@ def _read_clean_up(policy: Fields, workload: Workload) -> None:
         policy.drop("cleanPodPolicy", "finished pods stay until the run is archived", workload.notes)
 
 
-def _set_restarts(workload: Workload, restarting: list[Role], limit: int | None) -> None:
+def _set_restarts(workload: SourceJob, restarting: list[SourceRole], limit: int | None) -> None:
     # An MPIJob's launcher is a Job, which tries again whatever its pod's policy is.
     if workload.kind == "MPIJob" and limit is None and not restarting:
         message = "with no `backoffLimit`, the operator may have retried the launcher; a failure now fails the run"
@@ -123,7 +123,7 @@ def _set_restarts(workload: Workload, restarting: list[Role], limit: int | None)
         workload.notes.differs(workload.at("backoffLimit"), message)
 
 
-def _read_pytorch(spec: Fields, workload: Workload) -> None:
+def _read_pytorch(spec: FieldReader, workload: SourceJob) -> None:
     elastic = spec.child("elasticPolicy")
     key, owner = ("nProcPerNode", elastic) if "nProcPerNode" in elastic else ("nprocPerNode", spec)
     spec.skip("nprocPerNode")
@@ -135,7 +135,7 @@ def _read_pytorch(spec: Fields, workload: Workload) -> None:
         spec.drop("elasticPolicy", f"Trainer has no elastic jobs, so `nodes` is fixed at {nodes}", workload.notes)
 
 
-def _read_tensorflow(spec: Fields, workload: Workload) -> None:
+def _read_tensorflow(spec: FieldReader, workload: SourceJob) -> None:
     if sum(role.count for role in workload.roles) == 1:
         workload.framework = "plain"  # a lone pod got no TF_CONFIG, and an Estimator refuses one without a chief
     if spec.flag("enableDynamicWorker"):
@@ -144,10 +144,10 @@ def _read_tensorflow(spec: Fields, workload: Workload) -> None:
         workload.job_set["successPolicy"] = {"targetReplicatedJobs": ["Worker"]}
 
 
-def _read_mpi(spec: Fields, workload: Workload) -> None:
+def _read_mpi(spec: FieldReader, workload: SourceJob) -> None:
     if not workload.role("Launcher"):
         raise invalid(spec.mark("mpiReplicaSpecs"), f"MPIJob `{workload.name}` has no `Launcher`", "add one")
-    workload.processes = str(spec.whole("slotsPerWorker") or workload.processes or 1)
+    workload.processes = str(spec.integer("slotsPerWorker") or workload.processes or 1)
     workload.runtime["mpi"] = {"sshHome": spec.text("sshAuthMountPath", "/root/.ssh")}
     # The launcher always waits for its workers now.
     spec.skip("launcherCreationPolicy", "mainContainer")

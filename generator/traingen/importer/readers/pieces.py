@@ -5,7 +5,7 @@ from typing import Any
 from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import mark_at
 from traingen.catalog.profiles import default_profile, supported
-from traingen.importer.fields import Fields
+from traingen.importer.fields import FieldReader
 from traingen.importer.notes import Notes, invalid
 from traingen.importer.writer import summary
 from traingen.kube.model import Settings
@@ -21,7 +21,7 @@ CONTAINER: FieldPath = (*POD, "containers", 0)
 RESOURCES: FieldPath = (*CONTAINER, "resources")
 
 
-def checked(piece: Data, place: FieldPath, origin: Fields, notes: Notes) -> Data:
+def checked(piece: Data, place: FieldPath, origin: FieldReader, notes: Notes) -> Data:
     """Return the piece without its unknown fields, which are noted. Raises InputError for any other fault."""
     job = {"name": "node", "template": {"spec": {"template": {"spec": {"containers": [{"name": "node"}]}}}}}
     job_set: Any = {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "spec": {"replicatedJobs": [job]}}

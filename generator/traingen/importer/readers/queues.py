@@ -8,7 +8,7 @@ from traingen.base.data import Data, present
 from traingen.base.diagnostics import InputError, Report
 from traingen.base.names import dns_label_problem, slug
 from traingen.base.quantity import parse_quantity
-from traingen.importer.fields import Fields
+from traingen.importer.fields import FieldReader
 from traingen.importer.notes import Notes
 from traingen.importer.placeholders import check_placeholders, holds_placeholder
 from traingen.importer.site import Site, SitePool, SiteTeam, is_gpu, toleration_of
@@ -20,7 +20,7 @@ from traingen.lower.metadata import TEAM_LABEL
 
 _LIMITS = {"nominalQuota": "", "borrowingLimit": "borrow", "lendingLimit": "lend"}
 _ORDER = ("gpus", "cpu", "memory", "resources", "borrow", "lend")
-_AS_THEY_ARE = ("queueingStrategy", "preemption", "flavorFungibility", "admissionChecksStrategy", "admissionScope")
+_COPIED_FIELDS = ("queueingStrategy", "preemption", "flavorFungibility", "admissionChecksStrategy", "admissionScope")
 # What v1beta2 calls the choices of `flavorFungibility`.
 _RENAMED = {"Borrow": "MayStopSearch", "Preempt": "MayStopSearch"}
 
@@ -28,7 +28,7 @@ _RENAMED = {"Borrow": "MayStopSearch", "Preempt": "MayStopSearch"}
 def read_queues(sources: Sources, site: Site, report: Report) -> None:
     """Add drafts to `site`. What the cluster file already has is not changed."""
     reader = _QueueReader(sources, site)
-    steps: dict[str, Callable[[Source, Fields, Notes], None]] = {
+    steps: dict[str, Callable[[Source, FieldReader, Notes], None]] = {
         "WorkloadPriorityClass": reader.priority,
         "ResourceFlavor": reader.flavor,
         "ClusterQueue": reader.cluster_queue,
@@ -60,14 +60,14 @@ class _QueueReader:
         self.waiting: dict[str, tuple[Source, Data]] = {}
         self.cohort_chosen = site.cluster is not None
 
-    def priority(self, source: Source, root: Fields, notes: Notes) -> None:
+    def priority(self, source: Source, root: FieldReader, notes: Notes) -> None:
         root.skip("description")
         value = root.text("value")
         if value and not re.fullmatch("-?[0-9]{1,10}", value):
             raise root.wrong("value", "a whole number")
         self.site.need_priority(slug(source.name), source.mark, int(value) if value else None)
 
-    def flavor(self, source: Source, root: Fields, notes: Notes) -> None:
+    def flavor(self, source: Source, root: FieldReader, notes: Notes) -> None:
         if self._pool_of(source.name):
             root.skip("spec")
             return
@@ -90,7 +90,7 @@ class _QueueReader:
             spec.drop("topologyName", "that Topology is not among the manifests", notes, "give the pool a `topology`")
         self.site.add_pool(pool)
 
-    def cluster_queue(self, source: Source, root: Fields, notes: Notes) -> None:
+    def cluster_queue(self, source: Source, root: FieldReader, notes: Notes) -> None:
         if source.name in self.pools:
             notes.dropped(source.mark, source.title, "a ClusterQueue of that name is known already")
             root.skip("spec")
@@ -108,7 +108,7 @@ class _QueueReader:
         self.pools[source.name] = tuple(quota)
         self.waiting[source.name] = source, present(quota=quota) | self._queue_settings(spec, notes, bool(quota))
 
-    def _read_quota(self, flavor: Fields, quota: Data, notes: Notes) -> None:
+    def _read_quota(self, flavor: FieldReader, quota: Data, notes: Notes) -> None:
         name = flavor.text("name")
         pool = self._pool_of(name)
         if pool is None:
@@ -140,11 +140,11 @@ class _QueueReader:
                 unit = Fraction(1, 1000) if name == "cpu" else 2**20
                 pool.per_gpu[name] = min(size, max(nominal[name] / gpus // unit, 1) * Fraction(unit))
 
-    def _queue_settings(self, spec: Fields, notes: Notes, has_quota: bool) -> Data:
+    def _queue_settings(self, spec: FieldReader, notes: Notes, has_quota: bool) -> Data:
         cohort = spec.text("cohortName") or spec.text("cohort") or None
         if not self.cohort_chosen:
             self.site.cohort, self.cohort_chosen = cohort, True
-        queueing = present(**{key: spec.data(key) for key in _AS_THEY_ARE})
+        queueing = present(**{key: spec.data(key) for key in _COPIED_FIELDS})
         if "flavorFungibility" in queueing:
             choices = spec.text_map("flavorFungibility")
             queueing["flavorFungibility"] = {key: _RENAMED.get(word, word) for key, word in choices.items()}
@@ -160,7 +160,7 @@ class _QueueReader:
         weight, stopped = spec.child("fairSharing").text("weight"), spec.text("stopPolicy", "None") != "None"
         return present(weight=weight, hold=stopped or None, queueing=queueing) if has_quota else {}
 
-    def local_queue(self, source: Source, root: Fields, notes: Notes) -> None:
+    def local_queue(self, source: Source, root: FieldReader, notes: Notes) -> None:
         spec = root.child("spec")
         target = spec.text("clusterQueue")
         namespace = "default" if holds_placeholder(source.namespace) else source.namespace or "default"
@@ -173,7 +173,7 @@ class _QueueReader:
         team = SiteTeam(name if name not in self.site.teams else f"{name}-{source.name}", namespace, source.name)
         self._add_team(team, source, target)
 
-    def cohort(self, source: Source, root: Fields, notes: Notes) -> None:
+    def cohort(self, source: Source, root: FieldReader, notes: Notes) -> None:
         """Report a Cohort's settings as dropped. Its name is read from the queues that join it."""
         spec = root.child("spec")
         for key in ("resourceGroups", "parentName", "fairSharing"):
@@ -201,7 +201,7 @@ def _is_other_resource(name: str) -> bool:
     return not is_gpu(name) and ("/" in name or name.startswith(("ephemeral-", "hugepages-")))
 
 
-def _amount(resource: Fields, key: str) -> Fraction:
+def _amount(resource: FieldReader, key: str) -> Fraction:
     size = parse_quantity(resource.text(key))
     if size is None or size < 0:
         raise resource.wrong(key, "a quantity")

@@ -6,8 +6,8 @@ from typing import Any
 from traingen.base.duration import format_duration
 from traingen.base.merge import strategic_merge
 from traingen.base.nodes import Mapping
-from traingen.importer.fields import Fields
-from traingen.importer.model import Role, Workload
+from traingen.importer.fields import FieldReader
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import Notes, invalid
 from traingen.importer.placeholders import check_placeholders
 from traingen.importer.readers.pieces import POD, checked
@@ -16,12 +16,12 @@ from traingen.importer.sources import Source
 _NAMED_LISTS = ("env", "volumes", "initContainers")
 
 
-def start_workload(source: Source) -> tuple[Workload, Fields]:
+def start_workload(source: Source) -> tuple[SourceJob, FieldReader]:
     """Return a new workload with the object's metadata, and the object's fields."""
     root = source.read()
     metadata = root.child("metadata")
     labels, annotations = metadata.text_map("labels"), metadata.text_map("annotations")
-    workload = Workload(
+    workload = SourceJob(
         source.kind, source.api_version, source.name, source.namespace, source.mark, labels, annotations
     )
     workload.marks = {"name": metadata.mark("name"), "labels": metadata.mark("labels")}
@@ -32,35 +32,35 @@ def start_workload(source: Source) -> tuple[Workload, Fields]:
     return workload, root
 
 
-def add_metadata(metadata: Fields, owner: Role | Workload) -> None:
+def add_metadata(metadata: FieldReader, owner: SourceRole | SourceJob) -> None:
     """Add a template's labels and annotations. Controllers ignore its name and namespace."""
     metadata.skip("name", "namespace", "creationTimestamp")
     owner.labels.update(metadata.text_map("labels"))
     owner.annotations.update(metadata.text_map("annotations"))
 
 
-def read_deadline(spec: Fields, workload: Workload) -> None:
-    if seconds := spec.whole("activeDeadlineSeconds"):
+def read_deadline(spec: FieldReader, workload: SourceJob) -> None:
+    if seconds := spec.integer("activeDeadlineSeconds"):
         workload.fields["timeout"] = format_duration(seconds)
         workload.marks["deadline"] = spec.mark("activeDeadlineSeconds")
 
 
-def drop_ttl(spec: Fields, notes: Notes) -> None:
+def drop_ttl(spec: FieldReader, notes: Notes) -> None:
     why = "Argo CD would create the deleted job again"
     spec.drop("ttlSecondsAfterFinished", why, notes, "`traingen archive` removes a finished run")
 
 
-def drop_multikueue(spec: Fields, notes: Notes) -> None:
+def drop_multikueue(spec: FieldReader, notes: Notes) -> None:
     if spec.text("managedBy").startswith("kueue."):
         spec.drop("managedBy", "MultiKueue sets it on the jobs of its queues", notes)
 
 
-def add_template(template: Fields, role: Role, notes: Notes) -> None:
+def add_template(template: FieldReader, role: SourceRole, notes: Notes) -> None:
     add_metadata(template.child("metadata"), role)
     add_pod_spec(template.child("spec"), role, notes)
 
 
-def add_pod_spec(spec: Fields, role: Role, notes: Notes) -> None:
+def add_pod_spec(spec: FieldReader, role: SourceRole, notes: Notes) -> None:
     """Merge a pod's spec, or an override of it, into the role."""
     data = checked(spec.rest(), POD, spec, notes)
     role.pod = strategic_merge(role.pod, data) if role.pod else data
@@ -70,7 +70,7 @@ def add_pod_spec(spec: Fields, role: Role, notes: Notes) -> None:
     remember_marks(spec.node, role)
 
 
-def remember_marks(node: Mapping, role: Role) -> None:
+def remember_marks(node: Mapping, role: SourceRole) -> None:
     for key in node.entries:
         role.marks[key,] = node.keys[key].mark
     for key in _NAMED_LISTS:
@@ -79,7 +79,7 @@ def remember_marks(node: Mapping, role: Role) -> None:
                 role.marks[key, item.text("name") or ""] = item.mark
 
 
-def lift_main_container(role: Role, names: Iterable[str]) -> None:
+def lift_main_container(role: SourceRole, names: Iterable[str]) -> None:
     """Take the container with one of these names, or else the first, out of the pod."""
     containers: list[Any] = role.pod.pop("containers", [])
     if not containers:
@@ -89,6 +89,6 @@ def lift_main_container(role: Role, names: Iterable[str]) -> None:
         role.pod["containers"] = others
 
 
-def require_image(role: Role) -> None:
+def require_image(role: SourceRole) -> None:
     if not role.container.get("image"):
         raise invalid(role.at("containers"), f"`{role.name}` has no image", "add `image` to its container")

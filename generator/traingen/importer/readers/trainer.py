@@ -6,8 +6,8 @@ from collections.abc import Callable
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import Mark
 from traingen.base.merge import strategic_merge
-from traingen.importer.fields import Fields
-from traingen.importer.model import Role, Workload
+from traingen.importer.fields import FieldReader
+from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import invalid
 from traingen.importer.readers.jobset import read_jobset_spec
 from traingen.importer.readers.pieces import CONTAINER, RESOURCES, checked
@@ -43,7 +43,7 @@ def runtime_of(source: Source, sources: Sources) -> Source | None:
     return sources.find(reference.text("kind") or CLUSTER_RUNTIME, reference.text("name") or "", source.namespace)
 
 
-def read_runtime(source: Source) -> Workload:
+def read_runtime(source: Source) -> SourceJob:
     workload, root = start_workload(source)
     # These describe the runtime itself, and never reach a job.
     workload.labels, workload.annotations = {}, {}
@@ -52,7 +52,7 @@ def read_runtime(source: Source) -> Workload:
     return workload
 
 
-def read_trainjob(source: Source, runtime: Source | None, framework_of: Callable[[str], str | None]) -> Workload:
+def read_trainjob(source: Source, runtime: Source | None, framework_of: Callable[[str], str | None]) -> SourceJob:
     """Read a TrainJob with its runtime and overrides applied, but without the settings that Trainer adds."""
     workload, root = start_workload(source)
     spec = root.child("spec")
@@ -80,7 +80,7 @@ def read_trainjob(source: Source, runtime: Source | None, framework_of: Callable
     return workload
 
 
-def _add_runtime(root: Fields, workload: Workload) -> None:
+def _add_runtime(root: FieldReader, workload: SourceJob) -> None:
     root.child("metadata").skip("labels", "annotations")
     spec = root.child("spec")
     template = spec.child("template")
@@ -91,7 +91,7 @@ def _add_runtime(root: Fields, workload: Workload) -> None:
         raise invalid(spec.mark("template"), "the runtime has no `spec.template.spec.replicatedJobs`", "add one")
     policy = spec.child("mlPolicy")
     _read_ml_policy(policy, workload)
-    if (nodes := policy.whole("numNodes")) and workload.framework != "mpi":
+    if (nodes := policy.integer("numNodes")) and workload.framework != "mpi":
         _trainer_role(workload).count = nodes
     elif nodes and nodes > 1:
         policy.drop("numNodes", "under MPI it counted launchers, and a job has one", workload.notes, "set `nodes`")
@@ -106,7 +106,7 @@ def _add_runtime(root: Fields, workload: Workload) -> None:
     root.drop_unread(workload.notes)
 
 
-def _read_ml_policy(policy: Fields, workload: Workload) -> None:
+def _read_ml_policy(policy: FieldReader, workload: SourceJob) -> None:
     notes = workload.notes
     policy.drop("flux", _NO_FLUX, notes)
     workload.framework = next((name for name in ("torch", "mpi", "jax", "xgboost") if name in policy), "plain")
@@ -123,7 +123,7 @@ def _read_ml_policy(policy: Fields, workload: Workload) -> None:
             settings.drop("mpiImplementation", "Trainer knows Open MPI only", notes)
 
 
-def _assume_runtime(workload: Workload, known: str | None) -> None:
+def _assume_runtime(workload: SourceJob, known: str | None) -> None:
     name, mark = workload.runtime_name, workload.at("runtime")
     workload.framework = known or next(guess for words, guess in _FRAMEWORK_WORDS.items() if re.search(words, name))
     workload.processes = "auto"
@@ -131,22 +131,22 @@ def _assume_runtime(workload: Workload, known: str | None) -> None:
     if "flux" in name and not known:
         workload.notes.dropped(mark, "Flux", _NO_FLUX)
     for role in (NODE, LAUNCHER) if workload.framework == "mpi" else (NODE,):
-        workload.roles.append(Role(role, mark, pod={"containers": [{"name": NODE}]}))
+        workload.roles.append(SourceRole(role, mark, pod={"containers": [{"name": NODE}]}))
 
 
-def _trainer_role(workload: Workload) -> Role:
+def _trainer_role(workload: SourceJob) -> SourceRole:
     """Return the role that a TrainJob's `trainer` block configures."""
     labelled = next((role for role in workload.roles if role.ancestor == TRAINER), None)
     named = (workload.role(name) for name in (LAUNCHER, NODE, _OLD_NODE))
     return labelled or next(filter(None, named), workload.roles[-1])
 
 
-def _lift_containers(workload: Workload) -> None:
+def _lift_containers(workload: SourceJob) -> None:
     for role in workload.roles:
         lift_main_container(role, (NODE, _OLD_CONTAINER, role.name))
 
 
-def _apply_overrides(spec: Fields, workload: Workload) -> None:
+def _apply_overrides(spec: FieldReader, workload: SourceJob) -> None:
     notes = workload.notes
     for override in spec.children("podSpecOverrides"):
         _override(override, _targets(override), workload, lambda it, role: add_pod_spec(it, role, notes))
@@ -160,17 +160,20 @@ def _apply_overrides(spec: Fields, workload: Workload) -> None:
             _override(job, {job.text("name"): job.place}, workload, lambda it, role: _patch(it, role, workload))
 
 
-def _targets(override: Fields) -> dict[str, Mark]:
+def _targets(override: FieldReader) -> dict[str, Mark]:
     return {target.text("name"): target.place for target in override.children("targetJobs")}
 
 
-def _patch(job: Fields, role: Role, workload: Workload) -> None:
+def _patch(job: FieldReader, role: SourceRole, workload: SourceJob) -> None:
     add_metadata(job.child("template").child("metadata"), role)
     add_template(job.child("template").child("spec").child("template"), role, workload.notes)
 
 
 def _override(
-    override: Fields, targets: dict[str, Mark], workload: Workload, apply: Callable[[Fields, Role], None]
+    override: FieldReader,
+    targets: dict[str, Mark],
+    workload: SourceJob,
+    apply: Callable[[FieldReader, SourceRole], None],
 ) -> None:
     for name, mark in targets.items():
         role = workload.role(name) or (_trainer_role(workload) if name in (NODE, _OLD_NODE) else None)
@@ -178,15 +181,15 @@ def _override(
             workload.notes.dropped(mark, f"the override of `{name}`", "no such replicated job is known in the runtime")
             continue
         # Each target reads the override afresh, and reports what it does not know.
-        own = Fields(override.node, override.path, override.place)
+        own = FieldReader(override.node, override.path, override.place)
         own.skip("targetJobs", "name")
         apply(own, role)
         own.drop_unread(workload.notes)
-        _settle_containers(role, mark, workload)
+        _resolve_overridden_containers(role, mark, workload)
     override.skip(*override)
 
 
-def _settle_containers(role: Role, mark: Mark, workload: Workload) -> None:
+def _resolve_overridden_containers(role: SourceRole, mark: Mark, workload: SourceJob) -> None:
     """Merge or drop the containers that an override names but the runtime lacks. They are those with no image."""
     containers = role.pod.get("containers", [])
     aliases = [container for container in containers if container["name"] in (NODE, _OLD_CONTAINER)]
@@ -201,7 +204,7 @@ def _settle_containers(role: Role, mark: Mark, workload: Workload) -> None:
                 workload.notes.dropped(mark, what, "no such container is known in the runtime")
 
 
-def _apply_trainer(trainer: Fields, workload: Workload) -> None:
+def _apply_trainer(trainer: FieldReader, workload: SourceJob) -> None:
     role, notes = _trainer_role(workload), workload.notes
     workers = workload.role(NODE) if workload.framework == "mpi" else None
     given = checked(
@@ -217,7 +220,7 @@ def _apply_trainer(trainer: Fields, workload: Workload) -> None:
     if workers and workload.runtime_assumed:
         role.container.pop("resources", None)
 
-    nodes = trainer.whole("numNodes")
+    nodes = trainer.integer("numNodes")
     if nodes is not None:
         (workers or role).count = max(nodes - 1, 1) if workload.launcher_trains else nodes
     if "numProcPerNode" in trainer:
@@ -227,7 +230,7 @@ def _apply_trainer(trainer: Fields, workload: Workload) -> None:
         workload.processes = "auto"
 
 
-def _set_on_container(role: Role, given: Data, resources: Data, trainer: Fields) -> None:
+def _set_on_container(role: SourceRole, given: Data, resources: Data, trainer: FieldReader) -> None:
     role.container = strategic_merge(role.container, given, append=True)
     remember_marks(trainer.node, role)
     if resources:
@@ -235,7 +238,7 @@ def _set_on_container(role: Role, given: Data, resources: Data, trainer: Fields)
         role.marks["resources",] = trainer.mark("resourcesPerNode")
 
 
-def _read_downloads(spec: Fields, workload: Workload) -> None:
+def _read_downloads(spec: FieldReader, workload: SourceJob) -> None:
     """Record the TrainJob's settings for its initializers, which the storage pass turns into fields."""
     old_model = spec.child("modelConfig")
     old_model.drop("output", "Trainer 2 exports no model", workload.notes, "write it to a `keep` volume")

@@ -7,7 +7,7 @@ from pathlib import Path
 from traingen.base.data import Data
 from traingen.base.request_error import RequestError
 from traingen.kube.resource import Finding
-from traingen.local.backend import Container, Setup, source_name
+from traingen.local.backend import Setup, StartedContainer, source_name
 from traingen.local.child import Child
 from traingen.local.engine import command
 from traingen.local.engine.client import RUN_LABEL, UNLABELLED, Engine, bind
@@ -59,7 +59,7 @@ class EngineBackend:
 
     def pull(self, image: str) -> None:
         try:
-            self._engine.must("pull", "--", image, timeout=None)
+            self._engine.check_call("pull", "--", image, timeout=None)
         except RequestError as error:
             hint = f"check its name, use `{self.name} login` for a private registry, or try `--backend process`"
             raise RequestError(f"cannot get the image `{image}`: {error}", hint) from None
@@ -67,7 +67,7 @@ class EngineBackend:
     def open(self, folder: Path, log: Log) -> None:
         self._run, self._log = RunFolder(folder), log
         self._network, self._label = f"traingen-{folder.name}", f"{RUN_LABEL}={folder.name}"
-        self._engine.must("network", "create", "--label", self._label, self._network)
+        self._engine.check_call("network", "create", "--label", self._label, self._network)
 
     def close(self) -> None:
         self._engine.remove_run(self._run.name)
@@ -81,7 +81,7 @@ class EngineBackend:
     def _remove(self, folder: Path) -> None:
         self._engine.remove_folder(folder, toolbox_image(self._setup), self._run.name)
 
-    def start(self, pod: PodPlan, container: Data) -> Container:
+    def start(self, pod: PodPlan, container: Data) -> StartedContainer:
         setup, secrets = self._setup, self._setup.secrets.values()
         env, entrypoint, args = resolve(setup.plan, pod, container, setup.secrets)
         if any(command.is_secret(word, secrets) for word in (*entrypoint, *args)):
@@ -110,7 +110,9 @@ class EngineBackend:
         return started
 
     def _entrypoint(self, container: Data) -> list[str]:
-        listed = self._engine.must("image", "inspect", "--format", "{{json .Config.Entrypoint}}", container["image"])
+        listed = self._engine.check_call(
+            "image", "inspect", "--format", "{{json .Config.Entrypoint}}", container["image"]
+        )
         return json.loads(listed) or []
 
     def _networking(self, pod: PodPlan) -> list[str]:

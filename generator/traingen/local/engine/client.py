@@ -40,7 +40,7 @@ class Engine(NamedTuple):
         except OSError as error:
             return subprocess.CompletedProcess(argv, 125, "", error.strerror)
 
-    def must(self, *args: str, timeout: float | None = 60) -> str:
+    def check_call(self, *args: str, timeout: float | None = 60) -> str:
         done = self.call(*args, timeout=timeout)
         if done.returncode:
             raise RequestError(f"`{self.name} {args[0]}` failed: {_reason(done)}")
@@ -73,10 +73,10 @@ class Engine(NamedTuple):
     def remove_run(self, run: str) -> None:
         """Remove the containers and the network of a run."""
         mine = ("--quiet", "--filter", f"label={RUN_LABEL}={run}")
-        if containers := self.must("ps", "--all", *mine).split():
+        if containers := self.check_call("ps", "--all", *mine).split():
             self.remove(*containers)
-        if networks := self.must("network", "ls", *mine).split():
-            self.must("network", "rm", *networks)
+        if networks := self.check_call("network", "ls", *mine).split():
+            self.check_call("network", "rm", *networks)
 
     def remove(self, *containers: str) -> None:
         at_once = ["--time", "0"] if self.name == "podman" else []

@@ -9,7 +9,7 @@ from pathlib import Path
 from traingen.base.data import Data
 from traingen.base.names import variable_prefix
 from traingen.kube.resource import Finding
-from traingen.local.backend import Container, Setup, source_name
+from traingen.local.backend import Setup, StartedContainer, source_name
 from traingen.local.child import Child
 from traingen.local.log import Log
 from traingen.local.plan import PodPlan, port_number, service_port
@@ -19,7 +19,7 @@ from traingen.local.process.checks import check_programs, mount_paths, python_al
 from traingen.local.process.paths import Paths, is_under
 from traingen.local.store import RunFolder
 from traingen.local.variables import Resolved, resolve
-from traingen.local.volumes import Mount, make_mounts, pod_folder, remove_folder
+from traingen.local.volumes import LocalMount, make_mounts, pod_folder, remove_folder
 
 _INTERFACE_VARIABLES = ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
 
@@ -59,7 +59,7 @@ class ProcessBackend:
         self._environments.pop(pod.name, None)
         remove_folder(pod_folder(self._run.path, pod))
 
-    def start(self, pod: PodPlan, container: Data) -> Container:
+    def start(self, pod: PodPlan, container: Data) -> StartedContainer:
         if container is pod.main and (declared := service_port(pod)):
             self._watch_declared_port(pod, declared)
         resolved, folder = self._localise(pod, container)
@@ -86,7 +86,7 @@ class ProcessBackend:
         given = resolve(setup.plan, pod, container, setup.secrets, ports)
         mounts = make_mounts(setup, self._run.path, pod, container, given.env)
         if pod.name in self._environments:
-            mounts.append(Mount(packages.FOLDER, self._environments[pod.name], False))
+            mounts.append(LocalMount(packages.FOLDER, self._environments[pod.name], False))
         paths = Paths(mounts, self._run.path / "data" / "links")
         secret = setup.secrets.values()
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from traingen.base.names import short_hash
-from traingen.local.volumes import Mount
+from traingen.local.volumes import LocalMount
 
 # `/data` in `--in=/data/x`, `a:/data` and `file:///data`, but not in `s3://data`, `~/data`, `${X}/data` or `/database`.
 _STARTS = r"(?:(?<![\w./~*})\]-])|(?<=://))"
@@ -16,7 +16,7 @@ _ENDS = r"(?![\w.-])"
 class Paths:
     """The local folder of each mount path. `links` holds aliases for folders whose names a shell would split."""
 
-    def __init__(self, mounts: Iterable[Mount], links: Path) -> None:
+    def __init__(self, mounts: Iterable[LocalMount], links: Path) -> None:
         self._folders = {mount.path: _shell_safe(mount.folder, links) for mount in mounts}
         paths = "|".join(map(re.escape, sorted(self._folders, key=len, reverse=True))) or "(?!)"
         self._path = re.compile(f"{_STARTS}(?:{paths}){_ENDS}")
