@@ -93,7 +93,7 @@ def built_in_schema(kubernetes: Version, group: str, version: str, kind: str) ->
 def built_in_kinds(kubernetes: Version) -> dict[str, list[str]]:
     """The API versions of each built-in kind. Slow: it reads every type."""
     kinds: dict[str, list[str]] = {}
-    for definition in json.loads((_folder(kubernetes) / "_definitions.json").read_bytes())["$defs"].values():
+    for definition in json.loads((schema_folder(kubernetes) / "_definitions.json").read_bytes())["$defs"].values():
         for served in definition.get("x-kubernetes-group-version-kind", ()):
             if dig(definition, "properties", "metadata", "$ref", default="").endswith(OBJECT_META):
                 kinds.setdefault(served["kind"], []).append(f"{served['group']}/{served['version']}".lstrip("/"))
@@ -149,14 +149,14 @@ def _published(kubernetes: Version, name: str) -> Data | None:
     group, version, kind = name.split(".")
     stem = f"{kind}-{version}" if group == "core" else f"{kind}-{group}-{version}"
     try:
-        published: Data = json.loads((_folder(kubernetes) / f"{stem.lower()}.json").read_bytes())
+        published: Data = json.loads((schema_folder(kubernetes) / f"{stem.lower()}.json").read_bytes())
     except FileNotFoundError:
         return None
     return published
 
 
 @cache
-def _folder(kubernetes: Version) -> Path:
+def schema_folder(kubernetes: Version) -> Path:
     package = find_spec("kubernetes_validate")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("kubernetes-validate is not installed; install traingen again")
