@@ -2,13 +2,13 @@
 
 import pytest
 
-from traingen.catalog.profiles import format_version, supported
+from traingen.catalog.profiles import supported
 from traingen.catalog.schemas.core import built_in_kinds, built_in_schema, schema_folder
 
 ADVICE = "adapt traingen.catalog.schemas.core, or correct the bounds on kubernetes-validate in pyproject.toml"
 
 
-@pytest.mark.parametrize("kubernetes", supported("kubernetes"), ids=format_version)
+@pytest.mark.parametrize("kubernetes", supported("kubernetes"), ids=str)
 def test_the_data_folder_has_the_expected_place_and_layout(kubernetes):
     folder = schema_folder(kubernetes)
     for name in ("_definitions.json", "job-batch-v1.json", "podspec-v1.json"):

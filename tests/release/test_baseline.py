@@ -1,4 +1,4 @@
-"""Finding what is released. Clones, merges and damage are among the end-to-end tests."""
+"""Finding what is released. Clones and merges are among the end-to-end tests."""
 
 import shutil
 
