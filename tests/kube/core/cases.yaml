@@ -64,7 +64,7 @@
     - given: {metadata: {annotations: {a note: text}}}
       says: 'error at spec.template.metadata.annotations["a note"]: the annotation key `a note` must hold only letters, digits, `-`, `_` and `.`, and start and end with a letter or digit; Kubernetes refuses the Job'
     - given: {metadata: {annotations: {controller.kubernetes.io/pod-deletion-cost: high}}}
-      says: 'error at spec.template.metadata.annotations["controller.kubernetes.io/pod-deletion-cost"]: the annotation `controller.kubernetes.io/pod-deletion-cost: high` must be a whole number of 32 bits; Kubernetes refuses the Job'
+      says: 'error at spec.template.metadata.annotations["controller.kubernetes.io/pod-deletion-cost"]: the annotation `controller.kubernetes.io/pod-deletion-cost: high` must be a 32-bit integer; Kubernetes refuses the Job'
     - given: {metadata: {annotations: {container.apparmor.security.beta.kubernetes.io/other: unconfined}}}
       says: 'error at spec.template.metadata.annotations["container.apparmor.security.beta.kubernetes.io/other"]: the annotation `container.apparmor.security.beta.kubernetes.io/other: unconfined` is for a container that the pod does not have; Kubernetes refuses the Job'
     - given: {metadata: {annotations: {seccomp.security.alpha.kubernetes.io/pod: RuntimeDefault}}}
@@ -283,9 +283,9 @@
     - {resources: {limits: {nvidia.com/gpu: 2000m, hugepages-2Mi: 4Mi, cpu: 1}}}
   bad:
     - given: {resources: {limits: {nvidia.com/gpu: 500m}}}
-      says: 'error at containers[0].resources.limits["nvidia.com/gpu"]: `nvidia.com/gpu: 500m` must be a whole number; Kubernetes refuses the Job'
+      says: 'error at containers[0].resources.limits["nvidia.com/gpu"]: `nvidia.com/gpu: 500m` must be an integer; Kubernetes refuses the Job'
     - given: {resources: {limits: {hugepages-2Mi: 3Mi, cpu: 1}}}
-      says: 'error at containers[0].resources.limits.hugepages-2Mi: `hugepages-2Mi: 3Mi` must be a whole number of pages; Kubernetes refuses the Job'
+      says: 'error at containers[0].resources.limits.hugepages-2Mi: `hugepages-2Mi: 3Mi` must be a multiple of the page size; Kubernetes refuses the Job'
     - given: {resources: {limits: {hugepages-2Mi: 4Mi}}}
       says: 'error at containers[0].resources.limits.hugepages-2Mi: `hugepages-2Mi` can be asked for only together with `cpu` or `memory`; Kubernetes refuses the Job'
 - rule: resource-amount-invalid
@@ -474,7 +474,7 @@
     - {spec: {manualSelector: true, selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}}}}
   bad:
     - given: {spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}}}}
-      says: 'error at spec.selector: Kubernetes generates a Job''s `selector`, and this one is not it; Kubernetes refuses the Job [remove `selector`]'
+      says: 'error at spec.selector: Kubernetes generates a Job''s `selector`, and this one differs from it; Kubernetes refuses the Job [remove `selector`]'
     - given: {spec: {template: {metadata: {labels: {job-name: other}}}}}
       says: 'error at spec.template.metadata.labels.job-name: Kubernetes sets the pod label `job-name` itself, so it cannot be `other`; Kubernetes refuses the Job [remove the label]'
     - given: {spec: {manualSelector: true}}
@@ -490,7 +490,7 @@
     - {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [0, 42]}}, {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}}}
   bad:
     - given: {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [137, 42]}}]}}}
-      says: 'error at spec.podFailurePolicy.rules[0].onExitCodes.values: exit codes must be listed once each, in rising order; Kubernetes refuses the Job [write `[42, 137]`]'
+      says: 'error at spec.podFailurePolicy.rules[0].onExitCodes.values: exit codes must be listed once each, in ascending order; Kubernetes refuses the Job [write `[42, 137]`]'
     - given: {spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [1], containerName: mian}}]}}}
       says: 'error at spec.podFailurePolicy.rules[0].onExitCodes.containerName: the pod has no container `mian`; Kubernetes refuses the Job [did you mean `main`?]'
     - given: {spec: {podFailurePolicy: {rules: [{action: FailJob}]}}}
@@ -505,7 +505,7 @@
     - given: {spec: {completionMode: Indexed, completions: 4, successPolicy: {rules: [{succeededIndexes: "0,2-3", succeededCount: 4}]}}}
       says: 'error at spec.successPolicy.rules[0].succeededCount: `succeededCount: 4` is more than the 3 that can succeed; Kubernetes refuses the Job'
     - given: {spec: {completionMode: Indexed, completions: 4, successPolicy: {rules: [{succeededIndexes: 0-4}]}}}
-      says: 'error at spec.successPolicy.rules[0].succeededIndexes: `succeededIndexes: 0-4` must be indexes below 4 in rising order; Kubernetes refuses the Job [write them like `0,2-3`]'
+      says: 'error at spec.successPolicy.rules[0].succeededIndexes: `succeededIndexes: 0-4` must be indexes below 4 in ascending order; Kubernetes refuses the Job [write them like `0,2-3`]'
 - rule: reference-missing
   in: pod
   world: classes
@@ -560,9 +560,9 @@
     - given: {resources: {limits: {memory: 17Gi}}}
       says: 'error at containers[0].resources.limits.memory: container `main` has a limit of 17Gi `memory`, but LimitRange `sizes` allows at most 16Gi; Kubernetes refuses the pod'
     - given: {resources: {requests: {memory: 1Ki}}}
-      says: 'error at containers[0].resources.requests.memory: container `main` has a request of 1Ki `memory`, but LimitRange `sizes` demands at least 1Mi; Kubernetes refuses the pod'
+      says: 'error at containers[0].resources.requests.memory: container `main` has a request of 1Ki `memory`, but LimitRange `sizes` requires at least 1Mi; Kubernetes refuses the pod'
     - given: {resources: {requests: {cpu: 100m}}}
-      says: 'error at containers[0].resources.limits.cpu: container `main` has a limit of 1 `cpu`, but LimitRange `sizes` demands a limit of at most 4 times the request of 100m; Kubernetes refuses the pod'
+      says: 'error at containers[0].resources.limits.cpu: container `main` has a limit of 1 `cpu`, but LimitRange `sizes` requires a limit of at most 4 times the request of 100m; Kubernetes refuses the pod'
 - rule: outside-limit-range
   in: object
   world: defaults
@@ -576,13 +576,13 @@
     - {resources: {limits: {cpu: 1, nvidia.com/gpu: 4}}}
   bad:
     - given: {resources: {limits: {cpu: 1, nvidia.com/gpu: 8}}}
-      says: 'error at containers: one pod takes 8 of `requests.nvidia.com/gpu`, but ResourceQuota `team` allows 4 in all; Kubernetes refuses the pod'
+      says: 'error at containers: one pod takes 8 of `requests.nvidia.com/gpu`, but ResourceQuota `team` allows 4 in total; Kubernetes refuses the pod'
 - rule: resource-quota-exceeded
   in: object
   world: quota
   bad:
     - given: {apiVersion: v1, kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Ti}}}}
-      says: 'error at spec.resources.requests.storage: the claim takes 2Ti of `requests.storage`, but ResourceQuota `team` allows 1Ti in all; Kubernetes refuses the claim'
+      says: 'error at spec.resources.requests.storage: the claim takes 2Ti of `requests.storage`, but ResourceQuota `team` allows 1Ti in total; Kubernetes refuses the claim'
 - rule: resource-quota-unspecified
   in: container
   world: quota
@@ -620,7 +620,7 @@
     - {securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}
   bad:
     - given: {securityContext: {runAsNonRoot: true}}
-      says: 'error at containers[0].securityContext: the `restricted` Pod Security level of namespace `default` demands `allowPrivilegeEscalation: false`, `capabilities: {drop: [ALL]}` and `seccompProfile: {type: RuntimeDefault}` in the `securityContext` of container `main`; Kubernetes refuses the pod'
+      says: 'error at containers[0].securityContext: the `restricted` Pod Security level of namespace `default` requires `allowPrivilegeEscalation: false`, `capabilities: {drop: [ALL]}` and `seccompProfile: {type: RuntimeDefault}` in the `securityContext` of container `main`; Kubernetes refuses the pod'
 - rule: pod-security-warned
   in: pod
   world: warned

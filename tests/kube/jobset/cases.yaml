@@ -722,7 +722,7 @@
   finds:
     - error: resource-quota-exceeded
       at: JobSet spec.volumeClaimPolicies[0].templates[0].spec.resources.requests.storage
-      message: "the claim takes 1Gi of `requests.storage`, but ResourceQuota `team` allows 500Mi in all; Kubernetes refuses the claim"
+      message: "the claim takes 1Gi of `requests.storage`, but ResourceQuota `team` allows 500Mi in total; Kubernetes refuses the claim"
 
 - case: a claim template above a LimitRange
   container: {volumeMounts: [{name: data, mountPath: /data}]}
@@ -768,7 +768,7 @@
   finds:
     - error: resource-quota-exceeded
       at: JobSet spec.replicatedJobs
-      message: "the JobSet takes 3 of `count/jobs.batch`, but ResourceQuota `team` allows 2 in all; it never gets all of its Jobs"
+      message: "the JobSet takes 3 of `count/jobs.batch`, but ResourceQuota `team` allows 2 in total; it never gets all of its Jobs"
 
 - case: room for every object
   replicated: {replicas: 2}
@@ -780,7 +780,7 @@
   finds:
     - error: resource-quota-exceeded
       at: JobSet spec.network
-      message: "the JobSet takes 1 of `services`, but ResourceQuota `team` allows 0 in all; without its Service it never gets a Job"
+      message: "the JobSet takes 1 of `services`, but ResourceQuota `team` allows 0 in total; without its Service it never gets a Job"
 
 - case: no Service without host names
   spec: {network: {enableDNSHostnames: false}}
@@ -792,7 +792,7 @@
   finds:
     - error: resource-quota-exceeded
       at: JobSet metadata.name
-      message: "the JobSet takes 1 of `count/jobsets.jobset.x-k8s.io`, but ResourceQuota `team` allows 0 in all; Kubernetes refuses the JobSet"
+      message: "the JobSet takes 1 of `count/jobsets.jobset.x-k8s.io`, but ResourceQuota `team` allows 0 in total; Kubernetes refuses the JobSet"
 
 - case: a plain Job that is left to another controller
   also:

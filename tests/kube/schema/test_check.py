@@ -156,13 +156,13 @@ BAD = [
     (
         trainjob('trainer: {numNodes: "2"}'),
         NEW,
-        "error manifest-wrong-type spec.trainer.numNodes: `numNodes` must be a whole number, not the string `2` | "
+        "error manifest-wrong-type spec.trainer.numNodes: `numNodes` must be an integer, not the string `2` | "
         "remove the quotes",
     ),
     (
         trainjob("trainer: {numProcPerNode: auto}"),
         NEW,
-        "error manifest-wrong-type spec.trainer.numProcPerNode: `numProcPerNode` must be a whole number, not the "
+        "error manifest-wrong-type spec.trainer.numProcPerNode: `numProcPerNode` must be an integer, not the "
         "string `auto` | write a number, or leave it out: the string form was dropped after Trainer 2.1, and is not in "
         "Trainer 2.3",
     ),

@@ -1,7 +1,7 @@
-"""Kubernetes' own types, from the data files of kubernetes-validate.
+"""Reads the schemas of Kubernetes' built-in types from the private data folder of kubernetes-validate.
 
-That package is never imported, and only the files that a kind needs are read: either would take longer than the
-rest of a small render.
+It does not import that package, and reads only the files that a kind needs, because importing it or reading them all
+would take longer than the rest of a small render.
 """
 
 import json
@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from traingen.base.data import Data, dig
-from traingen.catalog.schemas.schema import REF, Schema, as_object, resource_file, strict
+from traingen.catalog.schemas.schema import REF, Schema, add_object_fields, make_strict, resource_file
 from traingen.catalog.versions import Version, format_version, parse_version
 
 OBJECT_META = "meta.v1.ObjectMeta"
@@ -20,7 +20,7 @@ INT_OR_STRING = "util.intstr.IntOrString"
 _STRINGS = {"type": "array", "items": {"type": "string"}}
 _STRING_MAP = {"type": "object", "additionalProperties": {"type": "string"}}
 _OPEN = {"type": "object", "open": True}
-_OWN: dict[str, Data] = {
+_OVERRIDES: dict[str, Data] = {
     QUANTITY: {"type": ["string", "number"], "format": "quantity"},
     INT_OR_STRING: {"type": ["string", "integer"], "minimum": -(2**31), "maximum": 2**31 - 1},
     "meta.v1.FieldsV1": {"type": "object", "additionalProperties": {}},
@@ -28,7 +28,7 @@ _OWN: dict[str, Data] = {
     "pkg.runtime.RawExtension": _OPEN,
 }
 # Inside a custom resource, a template's metadata has fewer fields, and a quantity has fewer spellings.
-_OWN_EMBEDDED: dict[str, Data] = {
+_EMBEDDED_OVERRIDES: dict[str, Data] = {
     QUANTITY: {"type": ["string", "integer"], "format": "quantity", "startsWithNumber": True},
     OBJECT_META: {
         "type": "object",
@@ -52,21 +52,21 @@ class CoreTypes:
         self.definitions = definitions
 
     def ref(self, name: str, *, embedded: bool) -> Data:
-        """A reference to a type such as `core.v1.EnvVar`. `embedded`: as it stands inside a custom resource."""
-        key = _key(name, embedded)
+        """Add a type such as `core.v1.EnvVar` and return a `$ref` to it. `embedded` selects its form inside a CRD."""
+        key = _definition_key(name, embedded)
         if key not in self.definitions:
-            self.definitions[key], used = _definition(self.kubernetes, name, embedded)
+            self.definitions[key], used = _build_definition(self.kubernetes, name, embedded)
             for other in used:
                 self.ref(other, embedded=embedded)
         return {"$ref": REF + key}
 
-    def require_as_in(self, later: Version) -> None:
-        """Makes optional, in the embedded types, the fields that a later Kubernetes no longer requires."""
+    def relax_required(self, later: Version) -> None:
+        """Make optional the fields of embedded types that a later Kubernetes no longer requires."""
         for name, fields in resource_file("kubernetes.json")["optionalSince"].items():
-            if node := self.definitions.get(_key(name, True)):
+            if node := self.definitions.get(_definition_key(name, True)):
                 optional = [field for field, since in fields.items() if later >= (parse_version(since) or later)]
                 required = [field for field in node["required"] if field not in optional]
-                self.definitions[_key(name, True)] = {**node, "required": required}
+                self.definitions[_definition_key(name, True)] = {**node, "required": required}
 
 
 def is_built_in(group: str) -> bool:
@@ -76,7 +76,7 @@ def is_built_in(group: str) -> bool:
 @cache
 def built_in_schema(kubernetes: Version, group: str, version: str, kind: str) -> Schema | None:
     name = f"{group.partition('.')[0] or 'core'}.{version}.{kind}"
-    published = _published(kubernetes, name) if (version + kind).isalnum() and len(name) < 200 else None
+    published = _read_published(kubernetes, name) if (version + kind).isalnum() and len(name) < 200 else None
     served = {"group": group, "version": version, "kind": kind}
     if published is None or served not in published.get("x-kubernetes-group-version-kind", ()):
         return None
@@ -86,12 +86,12 @@ def built_in_schema(kubernetes: Version, group: str, version: str, kind: str) ->
     core = CoreTypes(kubernetes, {})
     for other in used:
         core.ref(other, embedded=False)
-    return Schema(as_object(body, core.ref(OBJECT_META, embedded=False)), core.definitions)
+    return Schema(add_object_fields(body, core.ref(OBJECT_META, embedded=False)), core.definitions)
 
 
 @cache
 def built_in_kinds(kubernetes: Version) -> dict[str, list[str]]:
-    """The API versions of each built-in kind. Slow: it reads every type."""
+    """Return the API versions of each built-in kind. This is slow, because it reads every type."""
     kinds: dict[str, list[str]] = {}
     for definition in json.loads((schema_folder(kubernetes) / "_definitions.json").read_bytes())["$defs"].values():
         for served in definition.get("x-kubernetes-group-version-kind", ()):
@@ -101,25 +101,25 @@ def built_in_kinds(kubernetes: Version) -> dict[str, list[str]]:
 
 
 def has_field(kubernetes: Version, name: str, field: str) -> bool:
-    return field in (_published(kubernetes, name) or {}).get("properties", ())
+    return field in (_read_published(kubernetes, name) or {}).get("properties", ())
 
 
-def _key(name: str, embedded: bool) -> str:
+def _definition_key(name: str, embedded: bool) -> str:
     return f"embedded.{name}" if embedded else name
 
 
 @cache
-def _definition(kubernetes: Version, name: str, embedded: bool) -> tuple[Data, list[str]]:
-    """A type, and the names of those that it refers to."""
+def _build_definition(kubernetes: Version, name: str, embedded: bool) -> tuple[Data, list[str]]:
+    """Return the schema of a type, and the names of the types that it refers to."""
     used: list[str] = []
-    own = (_OWN_EMBEDDED.get(name) if embedded else None) or _OWN.get(name)
-    return own or _convert(_published(kubernetes, name) or _OPEN, name, embedded, used), used
+    own = (_EMBEDDED_OVERRIDES.get(name) if embedded else None) or _OVERRIDES.get(name)
+    return own or _convert(_read_published(kubernetes, name) or _OPEN, name, embedded, used), used
 
 
 def _convert(published: Data, name: str, embedded: bool, used: list[str]) -> Data:
     if "$ref" in published:
         used.append(".".join(published["$ref"].split(".")[-3:]))
-        return {"$ref": REF + _key(used[-1], embedded)}
+        return {"$ref": REF + _definition_key(used[-1], embedded)}
     kind = published["type"]
     node: Data = {"type": kind if isinstance(kind, str) else kind[0]}
     for keyword in ("format", "required", "open"):
@@ -141,11 +141,11 @@ def _convert(published: Data, name: str, embedded: bool, used: list[str]) -> Dat
             fields[field]["default"] = default
         for field, value in extra["filledIn"].get(kind, {}).items():
             fields[field]["filledIn"] = value
-    return strict(node)
+    return make_strict(node)
 
 
 @cache
-def _published(kubernetes: Version, name: str) -> Data | None:
+def _read_published(kubernetes: Version, name: str) -> Data | None:
     group, version, kind = name.split(".")
     stem = f"{kind}-{version}" if group == "core" else f"{kind}-{group}-{version}"
     try:

@@ -1,11 +1,11 @@
-"""CustomResourceDefinitions that a user supplies, in the form of the other schemas."""
+"""Converts the CustomResourceDefinitions that a user supplies to the same form as the shipped schemas."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig
 from traingen.catalog.schemas.core import INT_OR_STRING, OBJECT_META, QUANTITY, CoreTypes
-from traingen.catalog.schemas.schema import Schema, as_object, strict
+from traingen.catalog.schemas.schema import Schema, add_object_fields, make_strict
 from traingen.catalog.versions import Version
 
 _KEPT = (
@@ -16,17 +16,17 @@ _KEPT = (
 
 
 class Crd(NamedTuple):
-    """`versions` holds the OpenAPI schema of each version that is served."""
+    """The parts of a CustomResourceDefinition that validation needs."""
 
     group: str
     kind: str
     namespaced: bool
-    versions: dict[str, Data]
+    versions: dict[str, Data]  # the OpenAPI schema of each served version
 
     def schema(self, version: str, kubernetes: Version) -> Schema:
         core = CoreTypes(kubernetes, {})
         body = _convert(self.versions[version], core)
-        return Schema(as_object(body, core.ref(OBJECT_META, embedded=False)), core.definitions)
+        return Schema(add_object_fields(body, core.ref(OBJECT_META, embedded=False)), core.definitions)
 
     def cel_rules(self) -> int:
         nodes = (node for schema in self.versions.values() for node in subschemas(schema))
@@ -34,7 +34,7 @@ class Crd(NamedTuple):
 
 
 def read_crd(data: Data) -> Crd:
-    """Raises ValueError, with what is wrong, for a definition that cannot be used."""
+    """Read a CustomResourceDefinition. Raise ValueError with the reason if it cannot be used."""
     group, kind, versions = (
         dig(data, "spec", "group"),
         dig(data, "spec", "names", "kind"),
@@ -52,7 +52,7 @@ def read_crd(data: Data) -> Crd:
 
 
 def copy_filled_in(shipped: Schema, known: Data, node: Data) -> None:
-    """Marks in `node`, part of a CRD's schema, the required fields that a webhook fills in. No CRD says which."""
+    """Mark the required fields that a webhook fills in, which no CRD states, by copying from `known` to `node`."""
     if "filledIn" in known:
         node["filledIn"] = known["filledIn"]
     for name, field in node.get("properties", {}).items():
@@ -107,5 +107,5 @@ def _convert(written: Data, core: CoreTypes) -> Data:
     elif written.get("x-kubernetes-list-type") == "set":
         node["uniqueItems"] = True
     if written.get("x-kubernetes-embedded-resource"):
-        return as_object(strict(node), core.ref(OBJECT_META, embedded=False))
-    return strict(node)
+        return add_object_fields(make_strict(node), core.ref(OBJECT_META, embedded=False))
+    return make_strict(node)

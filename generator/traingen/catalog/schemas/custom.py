@@ -1,23 +1,23 @@
-"""The custom resources of `schemas/resources`, narrowed to one release and API version."""
+"""Builds the schema of a custom resource in `schemas/resources` for one release and API version."""
 
 from typing import NamedTuple
 
 from traingen.base.data import Data
 from traingen.catalog.profiles import Stack
 from traingen.catalog.schemas.core import OBJECT_META, CoreTypes
-from traingen.catalog.schemas.schema import REF, Schema, as_object, resource_file, strict
+from traingen.catalog.schemas.schema import REF, Schema, add_object_fields, make_strict, resource_file
 from traingen.catalog.versions import Version, format_version, parse_version
 
 
 class Release(NamedTuple):
-    """What a schema is read for. `component` and `number` are absent for a file that describes a single release."""
+    """The release and API version that a schema is built for."""
 
-    component: str | None
+    component: str | None  # None, like `number`, if the schema file describes a single release
     number: Version | None
     api_version: str
 
     def has(self, node: Data) -> bool:
-        """Whether a field, a variant or an API version exists here, by its `apiVersion`, `since` and `until`."""
+        """Return whether a field, variant or API version exists here, by its `apiVersion`, `since` and `until`."""
         return node.get("apiVersion", self.api_version) == self.api_version and self.spans(node)
 
     def spans(self, node: Data) -> bool:
@@ -28,7 +28,7 @@ class Release(NamedTuple):
 
 
 def custom_kinds() -> dict[str, dict[str, Data]]:
-    """The entries of the index, by group and kind."""
+    """Return the entries of `index.json` by group and kind."""
     index: dict[str, dict[str, Data]] = resource_file("index.json")
     return index
 
@@ -42,20 +42,20 @@ def custom_schema(kubernetes: Version, file: str, definition: str, release: Rele
     # A pod's field must be known both to the CRD, or it is refused, and to the cluster, or it is dropped.
     crd_types = built_with(file, release, "kubernetes") or kubernetes
     core = CoreTypes(min(kubernetes, crd_types), {})
-    body = _Narrowing(core, file, release).node(resource_file(file)["$defs"][definition])
-    core.require_as_in(crd_types)
-    return Schema(as_object(body, core.ref(OBJECT_META, embedded=False)), core.definitions)
+    body = _ReleaseFilter(core, file, release).narrow(resource_file(file)["$defs"][definition])
+    core.relax_required(crd_types)
+    return Schema(add_object_fields(body, core.ref(OBJECT_META, embedded=False)), core.definitions)
 
 
-class _Narrowing:
-    """What does not exist in the release moves to `elsewhere` (fields) or stays in `variants`, for messages."""
+class _ReleaseFilter:
+    """Narrows a schema to one release. For messages, it keeps the rest in `elsewhere` (fields) and `variants`."""
 
     def __init__(self, core: CoreTypes, file: str, release: Release) -> None:
         self.core = core
         self.file = file
         self.release = release
 
-    def node(self, written: Data) -> Data:
+    def narrow(self, written: Data) -> Data:
         node = dict(written)
         for variant in written.get("variants", ()):
             if self.release.has(variant):
@@ -64,15 +64,15 @@ class _Narrowing:
             node.update(self._ref(node["$ref"]))
         for keyword in ("items", "additionalProperties"):
             if keyword in node:
-                node[keyword] = self.node(node[keyword])
+                node[keyword] = self.narrow(node[keyword])
         if "properties" in node:
             fields = node["properties"]
-            node["properties"] = {name: self.node(it) for name, it in fields.items() if self.release.has(it)}
+            node["properties"] = {name: self.narrow(it) for name, it in fields.items() if self.release.has(it)}
             if len(fields) > len(node["properties"]):
                 node["elsewhere"] = {name: it for name, it in fields.items() if not self.release.has(it)}
         if "elsewhere" in node or "variants" in node:
             node["source"] = self.file
-        return strict(node)
+        return make_strict(node)
 
     def _ref(self, target: str) -> Data:
         file, _, name = target.partition(REF)
@@ -81,13 +81,13 @@ class _Narrowing:
         file = file or self.file
         key = f"{file.removesuffix('.json')}.{name}"
         if key not in self.core.definitions:
-            other = _Narrowing(self.core, file, embedded_release(self.file, self.release, file))
-            self.core.definitions[key] = other.node(resource_file(file)["$defs"][name])
+            other = _ReleaseFilter(self.core, file, embedded_release(self.file, self.release, file))
+            self.core.definitions[key] = other.narrow(resource_file(file)["$defs"][name])
         return {"$ref": REF + key}
 
 
 def embedded_release(file: str, release: Release, other_file: str) -> Release:
-    """The release of another file's types that `file` was built with: a runtime holds one JobSet release's spec."""
+    """Return the release of `other_file` that `file` was built with, such as the JobSet release inside a runtime."""
     component = resource_file(other_file).get("component")
     number = built_with(file, release, component)
     return Release(component, number, release.api_version) if number else release

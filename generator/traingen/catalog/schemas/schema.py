@@ -1,4 +1,4 @@
-"""A schema that holds for one release, in the one form that every source is brought to."""
+"""Defines `Schema`, the one form that built-in types, shipped custom resources and users' CRDs are converted to."""
 
 import json
 from functools import cache
@@ -19,11 +19,11 @@ class Schema(NamedTuple):
     definitions: dict[str, Data]
 
     def follow(self, node: Data) -> Data:
-        """The definition behind a reference, with the keywords that stand beside the reference."""
+        """Resolve a `$ref`. The keywords beside the reference override those of the definition."""
         return {**self.definitions[node["$ref"][len(REF) :]], **node} if "$ref" in node else node
 
     def child(self, node: Data, step: str | int) -> Data:
-        """The schema of a field or an item; empty where nothing is known of it."""
+        """Return the schema of a field or list item, or an empty one if it is unknown."""
         if isinstance(step, int):
             return self.follow(node.get("items", {}))
         return self.follow(node.get("properties", {}).get(step) or node.get("additionalProperties") or {})
@@ -37,12 +37,12 @@ class Schema(NamedTuple):
 
 @cache
 def resource_file(name: str) -> Any:
-    """A file of `schemas/resources`. Callers share the result, so they must not change it."""
+    """Load a file of `schemas/resources`. Callers share the result, so they must not change it."""
     return json.loads((shipped_data("schemas/resources") / name).read_bytes())
 
 
-def strict(node: Data) -> Data:
-    """Spells out, in place, what Kubernetes takes for granted: closed objects, and the range of integers."""
+def make_strict(node: Data) -> Data:
+    """Add what Kubernetes implies to a schema, in place: closed objects, and the range of integers."""
     if node.get("type") == "object" and not node.get("open"):
         node.setdefault("additionalProperties", False)
     if "required" in node:
@@ -57,8 +57,8 @@ def strict(node: Data) -> Data:
     return node
 
 
-def as_object(body: Data, metadata: Data) -> Data:
-    """`body` with the fields that every object has. The API server ignores the `status` of a manifest."""
+def add_object_fields(body: Data, metadata: Data) -> Data:
+    """Add the fields that every object has to `body`. The API server ignores the `status` of a manifest."""
     fields = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": metadata}
     fields["status"] = {"type": "object", "additionalProperties": {}, "nullable": True}
     required = [name for name in body.get("required", ()) if name not in fields]

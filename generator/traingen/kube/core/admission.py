@@ -1,13 +1,13 @@
-"""What happens when a claim or a valid template's pod is made: defaults, admission plugins, and validation again."""
+"""Models the creation of a pod or claim: defaults, admission plugins, and a second validation."""
 
 from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, clone, dig
 from traingen.base.quantity import format_resource
 from traingen.kube.core.claim import check_claim_spec
-from traingen.kube.core.classes import check_class_references, check_priority, check_runtime_class, runtime_class
-from traingen.kube.core.container import CONTAINER_INVALID, containers_of
-from traingen.kube.core.features import gates
+from traingen.kube.core.classes import check_class_references, check_priority, check_runtime_class, find_runtime_class
+from traingen.kube.core.container import CONTAINER_INVALID, list_containers
+from traingen.kube.core.features import enabled_gates
 from traingen.kube.core.limit_range import Limit, apply_defaults, check_claim_bounds, check_pod_bounds, limit_ranges
 from traingen.kube.core.pod import POD_INVALID
 from traingen.kube.core.pod_security import check_pod_security
@@ -16,22 +16,25 @@ from traingen.kube.core.references import check_references
 from traingen.kube.core.requests import containers_total, is_pod_level
 from traingen.kube.core.resources import can_overcommit, check_pod_resources, check_resources
 from traingen.kube.core.scheduling import check_merged_selectors
-from traingen.kube.core.shapes import moved, refusing, shown
+from traingen.kube.core.shapes import add_refusal, prefix_path, shown
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, is_error, prefix_paths
 
 
 def admit_pods(pod: Data, namespace: str, model: ClusterModel, at_once: int, *, is_valid: bool) -> list[Finding]:
-    """`pod` is `{metadata, spec}`, from `validate_pod`. Of one that is not valid, only the classes are looked up."""
+    """Check the creation of `at_once` pods from the result of `validate_pod`.
+
+    If the pod is not valid, only check that its ServiceAccount and classes exist.
+    """
     spec = pod["spec"]
-    found = [moved(("spec",), finding) for finding in check_class_references(spec, namespace, model)]
+    found = [prefix_path(("spec",), finding) for finding in check_class_references(spec, namespace, model)]
     if not is_valid:
         return found
-    refusals = [moved(("spec",), finding) for finding in _check_creation(pod, namespace, model, at_once)]
+    refusals = [prefix_path(("spec",), finding) for finding in _check_creation(pod, namespace, model, at_once)]
     if home := model.get("", "Namespace", namespace):
         refusals += check_pod_security(pod, home, model.stack.kubernetes[1])
-    found += refusing("the pod", refusals)
-    return found + [moved(("spec",), finding) for finding in check_references(spec, namespace, model)]
+    found += add_refusal("the pod", refusals)
+    return found + [prefix_path(("spec",), finding) for finding in check_references(spec, namespace, model)]
 
 
 def admit_claim(spec: Data, namespace: str, model: ClusterModel) -> list[Finding]:
@@ -40,18 +43,20 @@ def admit_claim(spec: Data, namespace: str, model: ClusterModel) -> list[Finding
         return found
     found += check_claim_bounds(spec, limit_ranges(model, namespace))
     found += (finding for quota in quotas(model, namespace) for finding in check_claim_quota(spec, quota))
-    return refusing("the claim", found)
+    return add_refusal("the claim", found)
 
 
 def _check_creation(pod: Data, namespace: str, model: ClusterModel, at_once: int) -> Iterator[Finding]:
     spec = pod["spec"]
-    for at, container in containers_of(spec):
+    for at, container in list_containers(spec):
         if (image := container["image"]) != image.strip():
             yield Finding(CONTAINER_INVALID, (*at, "image"), f"`image: {shown(image)}` starts or ends with a space")
     if spec.get("nodeName") and spec.get("schedulingGates"):
         yield Finding(POD_INVALID, ("nodeName",), "`nodeName` and `schedulingGates` exclude each other")
     if "affinity" in spec or "topologySpreadConstraints" in spec:
-        yield from check_merged_selectors(spec, pod["metadata"].get("labels") or {}, gates(model.stack.kubernetes))
+        yield from check_merged_selectors(
+            spec, pod["metadata"].get("labels") or {}, enabled_gates(model.stack.kubernetes)
+        )
     if "priority" in spec or "preemptionPolicy" in spec:
         yield from check_priority(spec, model)
     if "runtimeClassName" in spec or "overhead" in spec:
@@ -59,7 +64,7 @@ def _check_creation(pod: Data, namespace: str, model: ClusterModel, at_once: int
     limits, hard_limits = limit_ranges(model, namespace), quotas(model, namespace)
     if limits or hard_limits or spec.get("resources"):
         spec = _with_default_requests(spec)
-        spec["overhead"] = dig(runtime_class(spec, model), "overhead", "podFixed")
+        spec["overhead"] = dig(find_runtime_class(spec, model), "overhead", "podFixed")
         if found := list(_check_defaulted(spec, limits)) or list(check_pod_bounds(spec, limits)):
             yield from found
         else:
@@ -68,28 +73,28 @@ def _check_creation(pod: Data, namespace: str, model: ClusterModel, at_once: int
 
 
 def _with_default_requests(given: Data) -> Data:
-    """A copy in which limits stand in for absent requests, and every container has both sides."""
+    """Return a copy in which missing requests default to limits, and every container has both maps."""
     spec: Data = clone(given)
-    for _, container in containers_of(spec):
+    for _, container in list_containers(spec):
         limits, requests = (dig(container, "resources", side, default={}) for side in ("limits", "requests"))
         container["resources"] = {"limits": limits, "requests": limits | requests}
     limits, requests = (dig(spec, "resources", side, default={}) for side in ("limits", "requests"))
     if limits or requests:
-        pages = {key: size for key, size in _totals(spec, "limits").items() if not can_overcommit(key)}
+        pages = {key: size for key, size in _sum_pod_level(spec, "limits").items() if not can_overcommit(key)}
         limits = {key: size for key, size in pages.items() if key not in requests} | limits
     if limits:
-        shares = {key: size for key, size in _totals(spec, "requests").items() if can_overcommit(key)}
+        shares = {key: size for key, size in _sum_pod_level(spec, "requests").items() if can_overcommit(key)}
         spec["resources"] = {"limits": limits, "requests": limits | shares | requests}
     return spec
 
 
-def _totals(spec: Data, side: str) -> dict[str, str]:
+def _sum_pod_level(spec: Data, side: str) -> dict[str, str]:
     return {key: format_resource(key, size) for key, size in containers_total(spec, side).items() if is_pod_level(key)}
 
 
 def _check_defaulted(spec: Data, limits: tuple[Limit, ...]) -> Iterator[Finding]:
     origins = apply_defaults(spec, limits)
-    for at, container in containers_of(spec):
+    for at, container in list_containers(spec):
         for finding in prefix_paths((*at, "resources"), check_resources(container["resources"])):
             yield _blame_default(finding, origins)
     if spec.get("resources"):

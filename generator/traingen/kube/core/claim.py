@@ -1,4 +1,4 @@
-"""The spec of a PersistentVolumeClaim, wherever it stands."""
+"""Validates the spec of a PersistentVolumeClaim or of a claim template."""
 
 from collections.abc import Iterator
 
@@ -6,15 +6,15 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.quantity import amount
 from traingen.kube.core.labels import check_selector
-from traingen.kube.core.shapes import DNS_LABEL, DNS_SUBDOMAIN, Shape, choice, refusing, strict
+from traingen.kube.core.shapes import DNS_LABEL, DNS_SUBDOMAIN, Shape, add_refusal, choice, strict
 from traingen.kube.resource import Finding
 
 CLAIM_INVALID = Rule(
     "claim-invalid",
     ERROR,
     "A PersistentVolumeClaim, or a template for one, is malformed",
-    "A claim needs a size above zero in `resources.requests.storage`, and access modes written in full: "
-    "`ReadWriteMany`, not the `RWX` that `kubectl get` prints.",
+    "Kubernetes refuses the claim. Give it a size above zero in `resources.requests.storage`. Write access modes in "
+    "full: `ReadWriteMany`, not the `RWX` that `kubectl get` prints.",
 )
 
 _OLD_SOURCES = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
@@ -34,10 +34,10 @@ def check_claim_spec(spec: Data) -> Iterator[Finding]:
         hint = "check its `apiGroup` and `kind`, or use `dataSourceRef`"
         yield Finding(CLAIM_INVALID, ("dataSource",), message, hint, severity=WARNING)
         spec = spec | {"dataSource": None}
-    yield from refusing("the claim", claim_faults(spec))
+    yield from add_refusal("the claim", validate_claim_spec(spec))
 
 
-def claim_faults(spec: Data) -> Iterator[Finding]:
+def validate_claim_spec(spec: Data) -> Iterator[Finding]:
     yield from _SPEC(spec)
     size, path = dig(spec, "resources", "requests", "storage"), ("resources", "requests", "storage")
     if size is None:

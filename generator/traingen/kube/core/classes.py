@@ -1,4 +1,4 @@
-"""The ServiceAccount, PriorityClass and RuntimeClass of a pod, without which it is not created."""
+"""Checks a pod against its ServiceAccount, PriorityClass and RuntimeClass, which must exist when it is created."""
 
 from collections.abc import Iterator
 
@@ -13,8 +13,8 @@ CLASS_CONFLICT = Rule(
     "pod-class-conflict",
     ERROR,
     "A pod sets a field differently from its PriorityClass or RuntimeClass",
-    "Kubernetes fills in `priority`, `preemptionPolicy` and `overhead` from the pod's classes, and refuses a pod that "
-    "has other values, or a node selector that contradicts its RuntimeClass. Remove the field and name a class.",
+    "Kubernetes refuses a pod whose `priority`, `preemptionPolicy`, `overhead` or node selector contradicts its "
+    "classes. It fills in those fields from the classes, so remove the field and name a suitable class.",
 )
 
 SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -27,7 +27,7 @@ _NO_PODS = "no pod can be created"
 
 
 def check_class_references(pod: Data, namespace: str, model: ClusterModel) -> Iterator[Finding]:
-    """A malformed name is reported by validation, and not again as missing."""
+    """Report a missing ServiceAccount or class. Skip malformed names, which validation reports."""
     key = "serviceAccountName" if pod.get("serviceAccountName") else "serviceAccount"
     if (name := pod.get(key)) and not dns_subdomain_problem(name) and not _has_account(name, namespace, model):
         yield model.missing("", "ServiceAccount", name, (key,), _NO_PODS)
@@ -51,9 +51,9 @@ def _has_runtime(name: str, model: ClusterModel) -> bool:
 
 
 def priority_class(name: str | None, model: ClusterModel) -> Data | None:
-    """The class of that name, or the one for pods that name none. None where it is not known."""
+    """Return the named PriorityClass, or the default one if there is no name. Return None if it is not known."""
     if not name:
-        if defaults := model.derived("default priority", [_PRIORITY_CLASS], _default_priorities):
+        if defaults := model.derived("default priority", [_PRIORITY_CLASS], _find_default_priorities):
             return defaults[0]
         return {"value": 0} if model.knows_all("PriorityClass") else None
     if found := model.get(*_PRIORITY_CLASS, name):
@@ -62,7 +62,7 @@ def priority_class(name: str | None, model: ClusterModel) -> Data | None:
     return {"value": value} if value else None
 
 
-def _default_priorities(model: ClusterModel) -> list[Data]:
+def _find_default_priorities(model: ClusterModel) -> list[Data]:
     return [it.data for it in model.all(*_PRIORITY_CLASS) if it.data.get("globalDefault")]
 
 
@@ -81,16 +81,18 @@ def check_priority(pod: Data, model: ClusterModel) -> Iterator[Finding]:
             yield Finding(CLASS_CONFLICT, (key,), message, f"remove `{key}`, and choose a PriorityClass that has it")
 
 
-def runtime_class(pod: Data, model: ClusterModel) -> Data | None:
+def find_runtime_class(pod: Data, model: ClusterModel) -> Data | None:
     found = model.get(*_RUNTIME_CLASS, pod.get("runtimeClassName") or "")
     return found.data if found else None
 
 
 def check_runtime_class(pod: Data, model: ClusterModel) -> Iterator[Finding]:
-    name, known = pod.get("runtimeClassName"), runtime_class(pod, model)
+    name, known = pod.get("runtimeClassName"), find_runtime_class(pod, model)
     if name and known is None:
         return
-    if pod.get("overhead") and _sizes(pod["overhead"]) != _sizes(dig(known, "overhead", "podFixed", default={})):
+    if pod.get("overhead") and _parse_amounts(pod["overhead"]) != _parse_amounts(
+        dig(known, "overhead", "podFixed", default={})
+    ):
         message = "`overhead` is not that of the pod's RuntimeClass"
         yield Finding(CLASS_CONFLICT, ("overhead",), message, "remove `overhead`")
     for key, value in dig(known, "scheduling", "nodeSelector", default={}).items():
@@ -99,5 +101,5 @@ def check_runtime_class(pod: Data, model: ClusterModel) -> Iterator[Finding]:
             yield Finding(CLASS_CONFLICT, ("nodeSelector", key), message)
 
 
-def _sizes(quantities: Data) -> Data:
+def _parse_amounts(quantities: Data) -> Data:
     return {resource: amount(size) for resource, size in quantities.items()}

@@ -1,4 +1,4 @@
-"""ConfigMaps and Secrets. No message shows a value, since that may be secret."""
+"""Validates ConfigMaps and Secrets. No message shows a value, because it may be secret."""
 
 import base64
 import json
@@ -15,20 +15,20 @@ DATA_KEY_INVALID = Rule(
     "data-key-invalid",
     ERROR,
     "A ConfigMap or Secret has a key that cannot be a file name",
-    "A key is up to 253 letters, digits, `-`, `_` and `.`. To put a file in a folder, map a plain key to its path "
-    "with the volume's `items`.",
+    "Kubernetes refuses the object. Use a key of up to 253 letters, digits, `-`, `_` and `.`. To put a file in a "
+    "folder, map a plain key to its path with the volume's `items`.",
 )
 DATA_TOO_LARGE = Rule(
     "data-too-large",
     ERROR,
     "A ConfigMap or Secret holds more than 1 MiB",
-    "The limit is on all values together. Put larger files in the image or on a volume.",
+    "Kubernetes refuses the object. The limit is on all values together, so move large files to the image or a volume.",
 )
 SECRET_INCOMPLETE = Rule(
     "secret-incomplete",
     ERROR,
     "A Secret lacks what its type needs",
-    "Each of Kubernetes' own types of Secret needs certain keys, such as `tls.crt` and `tls.key`. `Opaque` takes any.",
+    "Kubernetes refuses the Secret. Add the keys of its type, such as `tls.crt` and `tls.key`, or use `type: Opaque`.",
 )
 
 _MOST_BYTES = 1024 * 1024
@@ -42,7 +42,7 @@ _ACCOUNT_ANNOTATION = "kubernetes.io/service-account.name"
 
 
 def check_config_map(data: Data) -> Iterator[Finding]:
-    text, binary = data.get("data") or {}, _decoded(data, "binaryData")
+    text, binary = data.get("data") or {}, _decode_values(data, "binaryData")
     yield from _check_keys(data, "data", "binaryData")
     for key in binary:
         if key in text:
@@ -52,13 +52,13 @@ def check_config_map(data: Data) -> Iterator[Finding]:
 
 def check_secret(data: Data) -> Iterator[Finding]:
     plain = {key: (text or "").encode(errors="replace") for key, text in (data.get("stringData") or {}).items()}
-    values = _decoded(data, "data") | plain
+    values = _decode_values(data, "data") | plain
     yield from _check_type(data, values)
     yield from _check_keys(data, "data", "stringData")
     yield from _check_size(sum(map(len, values.values())))
 
 
-def _decoded(data: Data, field: str) -> dict[str, bytes]:
+def _decode_values(data: Data, field: str) -> dict[str, bytes]:
     return {key: base64.b64decode(text or "") for key, text in (data.get(field) or {}).items()}
 
 

@@ -1,4 +1,4 @@
-"""One container of a pod."""
+"""Validates one container of a pod."""
 
 from collections.abc import Iterator
 
@@ -10,37 +10,37 @@ from traingen.kube.core.mounts import check_devices, check_mounts, check_volume_
 from traingen.kube.core.ports import check_ports
 from traingen.kube.core.probes import (
     check_lifecycle,
+    check_no_probes,
     check_readiness_probe,
     check_restarting_probe,
     check_sleeps,
-    check_unprobed,
 )
 from traingen.kube.core.resources import check_resources
 from traingen.kube.core.security import check_container_context
-from traingen.kube.core.shapes import DNS_LABEL, Shape, choice, each, shown, strict
-from traingen.kube.core.volumes import PULL_POLICY, sources
+from traingen.kube.core.shapes import DNS_LABEL, Shape, choice, list_of, shown, strict
+from traingen.kube.core.volumes import PULL_POLICY, list_sources
 from traingen.kube.resource import Finding, prefix_paths
 
 CONTAINER_INVALID = Rule(
     "container-invalid",
     ERROR,
     "A container has a bad name, or a setting that Kubernetes does not know",
-    "A container's name is up to 63 lower-case letters, digits and `-`. Policies are written exactly as Kubernetes "
-    "spells them. Before Kubernetes 1.35, only a sidecar has a `restartPolicy` of its own.",
+    "Kubernetes refuses the pod. Use a name of up to 63 lower-case letters, digits and `-`, and spell policies "
+    "exactly as Kubernetes does. Before Kubernetes 1.35, set a container's `restartPolicy` only on a sidecar.",
 )
 IMAGE_MISSING = Rule(
     "container-image-missing",
     ERROR,
     "A container has no image",
-    "The schemas of JobSets and runtimes let a container go without an image, since another layer may set it. If "
-    "none does, the Job can never be created.",
+    "The Job can never be created. JobSets and runtimes are accepted without an image, because another layer may set "
+    "it. Set `image` on the container or in one of those layers.",
 )
 RESOURCE_CLAIM_INVALID = Rule(
     "resource-claim-invalid",
     ERROR,
     "A claim on a dynamically allocated device is malformed",
-    "Each of a pod's `resourceClaims` names one ResourceClaim or one ResourceClaimTemplate, and a container uses it "
-    "by its name in the pod, once.",
+    "Kubernetes refuses the pod. Make each of its `resourceClaims` name one ResourceClaim or one "
+    "ResourceClaimTemplate. In a container, refer to a claim once, by its name in the pod.",
 )
 
 _CONTAINER = Shape(
@@ -61,30 +61,26 @@ _CONTAINER = Shape(
     startupProbe=check_restarting_probe,
     readinessProbe=check_readiness_probe,
     lifecycle=check_lifecycle,
-    restartPolicyRules=each(
-        Shape(
-            CONTAINER_INVALID,
-            "a restart rule",
-            needs=("action", "exitCodes"),
-            action=choice("Restart", "RestartAllContainers"),
-            exitCodes=Shape(CONTAINER_INVALID, "`exitCodes`", needs=("operator",), operator=choice("In", "NotIn")),
-        )
+    restartPolicyRules=list_of(
+        CONTAINER_INVALID,
+        "a restart rule",
+        needs=("action", "exitCodes"),
+        action=choice("Restart", "RestartAllContainers"),
+        exitCodes=Shape(CONTAINER_INVALID, "`exitCodes`", needs=("operator",), operator=choice("In", "NotIn")),
     ),
-    resizePolicy=each(
-        Shape(
-            CONTAINER_INVALID,
-            "a resize policy",
-            needs=("resourceName", "restartPolicy"),
-            resourceName=choice("cpu", "memory"),
-            restartPolicy=choice("NotRequired", "RestartContainer"),
-        ),
+    resizePolicy=list_of(
+        CONTAINER_INVALID,
+        "a resize policy",
         unique="resourceName",
+        needs=("resourceName", "restartPolicy"),
+        resourceName=choice("cpu", "memory"),
+        restartPolicy=choice("NotRequired", "RestartContainer"),
     ),
 )
 
 
-def containers_of(pod: Data) -> list[tuple[FieldPath, Data]]:
-    """The init containers and containers of a pod spec, each with its path."""
+def list_containers(pod: Data) -> list[tuple[FieldPath, Data]]:
+    """Return the init containers and containers of a pod spec, each with its path."""
     return [
         ((key, index), container)
         for key in ("initContainers", "containers")
@@ -100,7 +96,7 @@ def check_container(
         found.append(Finding(IMAGE_MISSING, ("image",), f"container `{container.get('name')}` has no `image`"))
     found += check_volume_use(container, volumes)
     if is_init and container.get("restartPolicy") in (None, "Never", "OnFailure"):
-        found += check_unprobed(container)
+        found += check_no_probes(container)
     elif container.get("lifecycle"):
         found += check_sleeps(container, pod, gates)
     if "restartPolicy" in container or "resizePolicy" in container or "restartPolicyRules" in container:
@@ -134,7 +130,7 @@ def _check_restarts(container: Data, pod: Data, gates: frozenset[str], is_init: 
 def _check_env_files(container: Data, volumes: dict[str, Data]) -> Iterator[Finding]:
     for index, variable in enumerate(container.get("env") or ()):
         name = dig(variable, "valueFrom", "fileKeyRef", "volumeName")
-        if name and (name not in volumes or sources(volumes[name]) not in ([], ["emptyDir"])):
+        if name and (name not in volumes or list_sources(volumes[name]) not in ([], ["emptyDir"])):
             message = f"`fileKeyRef` reads from an `emptyDir` volume, and the pod has none called `{shown(name)}`"
             yield Finding(ENV_INVALID, ("env", index, "valueFrom", "fileKeyRef", "volumeName"), message)
 

@@ -1,4 +1,4 @@
-"""Deployments and the like, and CronJobs: their pod templates, and how those are tied to them."""
+"""Validates CronJobs, and the long-running controllers of `pkg/apis/apps/validation/validation.go`."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,9 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.kube.core.admission import admit_pods
 from traingen.kube.core.job import validate_job_spec
-from traingen.kube.core.labels import check_selector, selects
+from traingen.kube.core.labels import check_selector, matches_labels
 from traingen.kube.core.pod import check_template_metadata, validate_pod
-from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, choice, refusing
+from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, add_refusal, choice
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_error, prefix_paths
 
@@ -16,8 +16,8 @@ CONTROLLER_INVALID = Rule(
     "controller-invalid",
     ERROR,
     "A Deployment, StatefulSet, DaemonSet, ReplicaSet or CronJob does not fit its template",
-    "The first four need a selector that matches the labels of their pods, and pods that restart `Always` and have no "
-    "deadline. A CronJob needs a schedule of five fields, or one like `@daily`.",
+    "Kubernetes refuses the object. Give a CronJob a schedule of five fields, or one like `@daily`. Give the other "
+    "kinds a selector that matches their pods' labels, and pods with `restartPolicy: Always` and no deadline.",
 )
 
 _ANY_CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}}
@@ -52,18 +52,18 @@ _CRON_JOB = Shape(
 
 def check_controller(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     spec = resource.data.get("spec") or {}
-    pod, faults = validate_pod(_template(spec), model.stack.kubernetes)
+    pod, faults = validate_pod(_build_template(spec), model.stack.kubernetes)
     faults += prefix_paths(("metadata",), check_template_metadata(pod["metadata"]))
     faults += prefix_paths(("spec",), _LONG_RUNNING(pod["spec"]))
     found = _CONTROLLER(spec) or list(_check_selection(spec["selector"], pod["metadata"].get("labels") or {}))
     found += prefix_paths(("template",), faults)
-    yield from prefix_paths(("spec",), refusing(f"the {resource.kind}", found))
+    yield from prefix_paths(("spec",), add_refusal(f"the {resource.kind}", found))
     admission = admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
     yield from prefix_paths(("spec", "template"), admission)
 
 
-def _template(spec: Data) -> Data:
-    """With the volumes that a StatefulSet adds from its claim templates."""
+def _build_template(spec: Data) -> Data:
+    """Return the pod template, with the volumes that a StatefulSet adds from its claim templates."""
     template: Data = spec.get("template") or {}
     pod = template.get("spec") or {}
     volumes = pod.get("volumes") or []
@@ -75,8 +75,8 @@ def _template(spec: Data) -> Data:
 
 def _check_selection(selector: Data, labels: Data) -> Iterator[Finding]:
     if not any(selector.values()):
-        yield Finding(CONTROLLER_INVALID, ("selector",), "`selector` is empty, so it would take every pod")
-    elif not selects(selector, labels):
+        yield Finding(CONTROLLER_INVALID, ("selector",), "`selector` is empty, so it would select every pod")
+    elif not matches_labels(selector, labels):
         yield Finding(CONTROLLER_INVALID, ("selector",), "`selector` does not match the labels of the pod template")
 
 
@@ -88,6 +88,6 @@ def check_cron_job(resource: Resource, model: ClusterModel) -> Iterator[Finding]
         key = "manualSelector" if job.get("manualSelector") else "selector"
         faults.append(Finding(CONTROLLER_INVALID, (key,), f"a CronJob's Jobs cannot have `{key}`"))
     found = [*_CRON_JOB(spec), *prefix_paths(("jobTemplate", "spec"), faults)]
-    yield from prefix_paths(("spec",), refusing("the CronJob", found))
+    yield from prefix_paths(("spec",), add_refusal("the CronJob", found))
     admission = admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
     yield from prefix_paths(("spec", "jobTemplate", "spec", "template"), admission)

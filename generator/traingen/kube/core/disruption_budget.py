@@ -1,4 +1,4 @@
-"""PodDisruptionBudgets."""
+"""Validates PodDisruptionBudgets, as `pkg/apis/policy/validation/validation.go` does."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ BUDGET_INVALID = Rule(
     "disruption-budget-invalid",
     ERROR,
     "A PodDisruptionBudget is malformed",
-    "It has `minAvailable` or `maxUnavailable`, not both: a number of pods, unquoted, or a percentage up to `100%`.",
+    "Kubernetes refuses the budget. Set only one of `minAvailable` and `maxUnavailable`, to an unquoted number of "
+    "pods or a percentage up to `100%`.",
 )
 
 

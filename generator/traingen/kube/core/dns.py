@@ -1,4 +1,4 @@
-"""A pod's own name resolution."""
+"""Validates a pod's DNS settings and host aliases."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem
-from traingen.kube.core.shapes import DNS_SUBDOMAIN, Shape, Value, each, too_many
+from traingen.kube.core.shapes import DNS_SUBDOMAIN, Shape, Value, check_count, list_of
 from traingen.kube.resource import Finding, prefix_paths
 
 DNS_INVALID = Rule(
     "pod-dns-invalid",
     ERROR,
     "A pod's DNS settings or host aliases are malformed",
-    "A pod has at most 3 name servers, each an IP address, and 32 search domains. `dnsPolicy: None` needs at least "
-    "one name server in `dnsConfig`.",
+    "Kubernetes refuses the pod. List at most 3 name servers, each an IP address, and at most 32 search domains. With "
+    "`dnsPolicy: None`, give at least one name server in `dnsConfig`.",
 )
 
 _LIMITS = {"nameservers": 3, "searches": 32}
@@ -27,7 +27,7 @@ def ip_problem(text: str) -> str | None:
     import ipaddress
 
     try:
-        # Kubernetes still takes leading zeros in these fields, and no zone.
+        # Kubernetes still accepts leading zeros in these fields, but not an IPv6 zone.
         ipaddress.ip_address(re.sub(r"(?<![^.])0+(?=[0-9]+(\.|$))", "", text).replace("%", " "))
     except ValueError:
         return "must be an IP address"
@@ -46,9 +46,9 @@ def _relaxed_search_problem(domain: str) -> str | None:
 
 IP_ADDRESS = Value(ip_problem)
 _CONFIG = Shape(
-    DNS_INVALID, "`dnsConfig`", nameservers=IP_ADDRESS, options=each(Shape(DNS_INVALID, "an option", needs=("name",)))
+    DNS_INVALID, "`dnsConfig`", nameservers=IP_ADDRESS, options=list_of(DNS_INVALID, "an option", needs=("name",))
 )
-check_host_aliases = each(Shape(DNS_INVALID, "a host alias", needs=("ip",), ip=IP_ADDRESS, hostnames=DNS_SUBDOMAIN))
+check_host_aliases = list_of(DNS_INVALID, "a host alias", needs=("ip",), ip=IP_ADDRESS, hostnames=DNS_SUBDOMAIN)
 
 
 def check_dns(pod: Data, gates: frozenset[str]) -> Iterator[Finding]:
@@ -61,9 +61,9 @@ def check_dns(pod: Data, gates: frozenset[str]) -> Iterator[Finding]:
 def _check_config(config: Data, gates: frozenset[str]) -> Iterator[Finding]:
     yield from _CONFIG(config)
     for key, most in _LIMITS.items():
-        yield from too_many(DNS_INVALID, config, key, most)
+        yield from check_count(DNS_INVALID, config, key, most)
     searches = config.get("searches") or []
     if len(" ".join(searches)) > _SEARCH_CHARACTERS:
-        yield Finding(DNS_INVALID, ("searches",), f"`searches` may have {_SEARCH_CHARACTERS} characters in all")
+        yield Finding(DNS_INVALID, ("searches",), f"`searches` may have {_SEARCH_CHARACTERS} characters in total")
     domain = Value(_relaxed_search_problem if "RelaxedDNSSearchValidation" in gates else _search_problem)
     yield from domain.findings(DNS_INVALID, "searches", searches)

@@ -1,4 +1,4 @@
-"""A container's environment, and the references to a pod's own fields that volumes share with it."""
+"""Validates a container's environment, and the downward API references that volumes use too."""
 
 import re
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ from traingen.kube.core.shapes import (
     backstep_problem,
     choice,
     did_you_mean,
-    each,
-    moved,
-    name,
+    list_of,
+    name_check,
+    prefix_path,
     quoted,
     shown,
 )
@@ -27,16 +27,17 @@ ENV_INVALID = Rule(
     "env-invalid",
     ERROR,
     "An environment variable has a bad name or source",
-    "A name is printable ASCII without `=`; before Kubernetes 1.32, only letters, digits, `_`, `-` and `.`. A "
-    "variable has a `value` or one source in `valueFrom`, and a Secret or ConfigMap source needs a name and a key.",
+    "Kubernetes refuses the pod. Use a name of printable ASCII without `=` (before Kubernetes 1.32, only letters, "
+    "digits, `_`, `-` and `.`). Give either a `value` or one source in `valueFrom`. Give a Secret or ConfigMap source "
+    "a name and a key.",
 )
 FIELD_REF_INVALID = Rule(
     "field-ref-invalid",
     ERROR,
     "A `fieldRef` or `resourceFieldRef` names something that a pod cannot read",
-    "The downward API offers a fixed set of fields, and not the same to variables as to volumes. A single label or "
-    "annotation is written `metadata.labels['key']`. A pod's rank in an indexed Job is in the annotation "
-    "`batch.kubernetes.io/job-completion-index`.",
+    "Kubernetes refuses the pod. Use a field of the downward API, which offers different fields to variables and to "
+    "volumes. Write a single label or annotation as `metadata.labels['key']`. A pod's rank in an indexed Job is in "
+    "the annotation `batch.kubernetes.io/job-completion-index`.",
 )
 
 _IDENTITY = ("metadata.name", "metadata.namespace", "metadata.uid")
@@ -52,7 +53,7 @@ _OLD_NAME = re.compile(r"[-._a-zA-Z][-._a-zA-Z0-9]*")
 
 
 def key_problem(key: str) -> str | None:
-    """For the keys of ConfigMaps and Secrets, which become file names."""
+    """Say what is wrong with a key of a ConfigMap or Secret, which must be usable as a file name."""
     if not _KEY.fullmatch(key):
         return "must be up to 253 letters, digits, `-`, `_` and `.`"
     return "must not be `.` or start with `..`" if key == "." or key.startswith("..") else None
@@ -67,7 +68,7 @@ def _name_hint(text: str) -> str:
     return f"write `name: {shown(variable)}` and `value: {shown(value)}`" if variable and equals else ""
 
 
-def _field_ref(fields: tuple[str, ...], aliases: tuple[str, ...] = ()) -> Shape:
+def _build_field_ref(fields: tuple[str, ...], aliases: tuple[str, ...] = ()) -> Shape:
     def problem(path: str) -> str | None:
         if match := _SUBSCRIPT.fullmatch(path):
             reason = qualified_name_problem(match[2].lower() if match[1] == "annotations" else match[2])
@@ -96,20 +97,20 @@ def _check_divisor(reference: Data) -> Iterator[Finding]:
         yield Finding(FIELD_REF_INVALID, ("divisor",), f"`divisor: {divisor}` must be {quoted(allowed, 'or')}")
 
 
-def _resource_ref(*needs: str) -> Shape:
+def _build_resource_ref(*needs: str) -> Shape:
     return Shape(
         FIELD_REF_INVALID, "`resourceFieldRef`", needs=needs, resource=Value(_resource_problem), also=_check_divisor
     )
 
 
-check_volume_field_ref = _field_ref((*_IDENTITY, "metadata.labels", "metadata.annotations"))
-check_volume_resource_ref = _resource_ref("resource", "containerName")
+check_volume_field_ref = _build_field_ref((*_IDENTITY, "metadata.labels", "metadata.annotations"))
+check_volume_resource_ref = _build_resource_ref("resource", "containerName")
 
 _NAME = Value(_name_problem, _name_hint)
 _KEY_REF = Shape(ENV_INVALID, "a reference to a key", needs=("name", "key"), name=DNS_SUBDOMAIN, key=Value(key_problem))
 _SOURCES = {
-    "fieldRef": _field_ref(_ENV_FIELDS, aliases=("spec.host",)),
-    "resourceFieldRef": _resource_ref("resource"),
+    "fieldRef": _build_field_ref(_ENV_FIELDS, aliases=("spec.host",)),
+    "resourceFieldRef": _build_resource_ref("resource"),
     "configMapKeyRef": _KEY_REF,
     "secretKeyRef": _KEY_REF,
     "fileKeyRef": Shape(
@@ -144,30 +145,28 @@ def check_env(variables: list[Data]) -> Iterator[Finding]:
         text = variable.get("name")
         if "valueFrom" in variable or not (text and text.isascii() and text.isidentifier()):
             for finding in _VARIABLE(variable):
-                yield moved((index,), finding)
+                yield prefix_path((index,), finding)
 
 
 # Kubernetes checks these names as prefixes, which may end in `-`.
-_WHOLE_REF = Shape(
+_ENV_SOURCE_REF = Shape(
     ENV_INVALID,
     "a source of variables",
     needs=("name",),
-    name=name(lambda text: dns_subdomain_problem(f"{text[:-2]}a" if text[1:].endswith("-") else text)),
+    name=name_check(lambda text: dns_subdomain_problem(f"{text[:-2]}a" if text[1:].endswith("-") else text)),
 )
-check_env_from = each(
-    Shape(
-        ENV_INVALID,
-        "an entry of `envFrom`",
-        one_of=("configMapRef", "secretRef"),
-        prefix=_NAME,
-        configMapRef=_WHOLE_REF,
-        secretRef=_WHOLE_REF,
-    )
+check_env_from = list_of(
+    ENV_INVALID,
+    "an entry of `envFrom`",
+    one_of=("configMapRef", "secretRef"),
+    prefix=_NAME,
+    configMapRef=_ENV_SOURCE_REF,
+    secretRef=_ENV_SOURCE_REF,
 )
 
 
 def check_old_names(container: Data) -> Iterator[Finding]:
-    """The narrower rule for names that held until Kubernetes 1.32."""
+    """Check variable names against the stricter rule of Kubernetes before 1.32."""
     for entries, key in (("env", "name"), ("envFrom", "prefix")):
         for index, entry in enumerate(container.get(entries) or ()):
             text = entry.get(key)

@@ -1,4 +1,4 @@
-"""Kubernetes' feature gates as they are by default, and the pod fields that it drops while their gate is off."""
+"""Knows Kubernetes' default feature gates, and drops the pod fields whose gate is off (`pkg/api/pod/util.go`)."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -8,41 +8,41 @@ from traingen.base.data import Data, FieldPath, clone, dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.catalog.features import Feature
 from traingen.catalog.versions import Version, format_version, load_data, parse_version
-from traingen.kube.core.container import containers_of
+from traingen.kube.core.container import list_containers
 from traingen.kube.resource import Finding
 
 FIELD_DROPPED = Rule(
     "feature-gate-off",
     WARNING,
     "A pod uses a field that this Kubernetes release drops",
-    "The field is in the release's schema, but its feature gate is off by default, so the API server removes it "
-    "without a word. The pod is checked as it is left. Ignore this rule if your cluster turns the gate on.",
+    "The API server silently removes the field, because its feature gate is off by default. traingen checks the pod "
+    "without it. Remove the field, or ignore this rule if your cluster turns the gate on.",
 )
 
 _CONTAINER_LISTS = ("initContainers", "containers")
 
 
 @cache
-def gates(kubernetes: Version) -> frozenset[str]:
-    """The gates that are on."""
+def enabled_gates(kubernetes: Version) -> frozenset[str]:
+    """Return the feature gates that are on by default in a release."""
     since = {gate: parse_version(row["since"] or "") for gate, row in load_data("feature_gates").items()}
     return frozenset(gate for gate, version in since.items() if version and version <= kubernetes)
 
 
-class Kept(NamedTuple):
-    """A pod spec as the API server keeps it. A list item that it drops is left empty, so that paths stay true."""
+class StoredPod(NamedTuple):
+    """A pod spec as the API server stores it, without the fields whose feature gate is off."""
 
     spec: Data
     findings: list[Finding]
-    emptied: list[FieldPath]
+    emptied: list[FieldPath]  # dropped list items; each is left empty, so that the paths of the others stay valid
 
 
-def without_gated_fields(spec: Data, kubernetes: Version) -> Kept:
-    found = _find(spec, _gated_fields(kubernetes), ())
+def drop_gated_fields(spec: Data, kubernetes: Version) -> StoredPod:
+    found = _find_gated(spec, _build_gate_tree(kubernetes), ())
     dropped = [(path, gate) for path, gate in found if not _is_kept(spec, path, kubernetes)]
     if not dropped:
-        return Kept(spec, [], [])
-    kept = Kept(clone(spec), [], [])
+        return StoredPod(spec, [], [])
+    kept = StoredPod(clone(spec), [], [])
     for path, gate in dropped:
         del dig(kept.spec, *path[:-1])[path[-1]]
         what = "an `image` volume and its mounts" if gate == "ImageVolume" else f"`{path[-1]}`"
@@ -51,14 +51,17 @@ def without_gated_fields(spec: Data, kubernetes: Version) -> Kept:
         if path[-1] == "stopSignal" and not dig(kept.spec, *path[:-1]):
             del dig(kept.spec, *path[:-2])["lifecycle"]
         if gate == "ImageVolume":
-            kept.emptied.extend([path[:-1], *_mounts(spec, dig(spec, *path[:-1], "name"))])
+            kept.emptied.extend([path[:-1], *_find_mounts(spec, dig(spec, *path[:-1], "name"))])
     for path in kept.emptied:
         dig(kept.spec, *path).clear()
     return kept
 
 
 def _is_kept(spec: Data, path: FieldPath, kubernetes: Version) -> bool:
-    """A container's `restartPolicy` is older than its gate: it marks sidecars, and other uses were once refused."""
+    """Return whether a gated field is stored anyway, as a container's `restartPolicy` can be.
+
+    That field is older than its gate. It marks sidecars, and older releases refuse its other uses.
+    """
     if path[-1] != "restartPolicy":
         return False
     return not Feature.GATED_RESTART_POLICY_DROPPED.is_in(kubernetes) or (
@@ -66,19 +69,19 @@ def _is_kept(spec: Data, path: FieldPath, kubernetes: Version) -> bool:
     )
 
 
-def _mounts(spec: Data, volume: str) -> Iterator[FieldPath]:
-    for at, container in containers_of(spec):
+def _find_mounts(spec: Data, volume: str) -> Iterator[FieldPath]:
+    for at, container in list_containers(spec):
         for index, mount in enumerate(container.get("volumeMounts") or ()):
             if mount.get("name") == volume:
                 yield *at, "volumeMounts", index
 
 
 @cache
-def _gated_fields(kubernetes: Version) -> Data:
-    """A tree of field names, with `*` for a list's items and a gate at each leaf."""
+def _build_gate_tree(kubernetes: Version) -> Data:
+    """Return the gated fields as a tree of names, with `*` for a list's items and a gate at each leaf."""
     tree: Data = {}
     for gate, row in load_data("feature_gates").items():
-        if gate not in gates(kubernetes):
+        if gate not in enabled_gates(kubernetes):
             in_containers = [f"{key}.*.{field}" for key in _CONTAINER_LISTS for field in row.get("containerFields", ())]
             for field in row.get("fields", []) + in_containers:
                 *steps, last = field.split(".")
@@ -89,16 +92,16 @@ def _gated_fields(kubernetes: Version) -> Data:
     return tree
 
 
-def _find(value: Any, tree: Data, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+def _find_gated(value: Any, tree: Data, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     if "*" in tree:
         keys = tree["*"].keys()
         for index, item in enumerate(value):
             if not keys.isdisjoint(item):
-                yield from _find(item, tree["*"], (*path, index))
+                yield from _find_gated(item, tree["*"], (*path, index))
         return
     for key, branch in tree.items():
         if value.get(key) is not None:
             if isinstance(branch, str):
                 yield (*path, key), branch
             else:
-                yield from _find(value[key], branch, (*path, key))
+                yield from _find_gated(value[key], branch, (*path, key))

@@ -1,4 +1,4 @@
-"""A Job: whether the API server takes it, and then whether it takes the pods that the Job controller makes."""
+"""Validates a Job as `pkg/apis/batch/validation/validation.go` does, then checks the creation of its pods."""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from traingen.base.names import dns_subdomain_problem
 from traingen.catalog.versions import Version
 from traingen.kube.core.admission import admit_pods
 from traingen.kube.core.job_policies import JOB_SUCCESS_POLICY_INVALID, check_failure_policy, check_success_policy
-from traingen.kube.core.labels import check_selector, selects
+from traingen.kube.core.labels import check_selector, matches_labels
 from traingen.kube.core.metadata import OBJECT_NAME_INVALID, check_finalizers
 from traingen.kube.core.pod import check_template_metadata, validate_pod
-from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, choice, moved, refusing, shown, strict
+from traingen.kube.core.shapes import NOT_NEGATIVE, Shape, Value, add_refusal, choice, prefix_path, shown, strict
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, is_error, prefix_paths
 
@@ -20,27 +20,27 @@ JOB_INVALID = Rule(
     "job-field-invalid",
     ERROR,
     "A Job has a negative count, or a setting that Kubernetes does not know",
-    "Counts, limits and times are 0 or more, and modes and policies are written exactly as Kubernetes spells them.",
+    "Kubernetes refuses the Job. Use 0 or more for counts, limits and times, and spell modes and policies exactly.",
 )
 JOB_INDEXING_INVALID = Rule(
     "job-indexing-invalid",
     ERROR,
     "A Job's counts and limits do not fit its completion mode",
-    "An indexed Job, which is what a JobSet makes by default, needs `completions` as soon as it sets `parallelism`. "
-    "Limits per index exist only for indexed Jobs, and `maxFailedIndexes` needs `backoffLimitPerIndex`.",
+    "Kubernetes refuses the Job. Set `completions` on an indexed Job (a JobSet's default) that sets `parallelism`. "
+    "Use limits per index only on indexed Jobs, and `maxFailedIndexes` only with `backoffLimitPerIndex`.",
 )
 JOB_RESTART_POLICY = Rule(
     "job-restart-policy",
     ERROR,
-    "A Job's pods would restart for ever",
-    "A Job's pods need `restartPolicy: Never` or `OnFailure`. A pod's default is `Always`, so a plain Job must set it.",
+    "A Job's pods would restart forever",
+    "Kubernetes refuses the Job. Set `restartPolicy: Never` or `OnFailure` on its pods, whose default is `Always`.",
 )
 JOB_SELECTOR_INVALID = Rule(
     "job-selector-invalid",
     ERROR,
     "A Job sets the selector or the pod labels that Kubernetes generates",
-    "Kubernetes ties a Job to its pods by the labels `job-name` and `controller-uid`. Remove them and `selector`, "
-    "which are often left over from `kubectl get`. With `manualSelector: true`, the selector must match the pods.",
+    "Kubernetes refuses the Job. Remove `selector` and the labels `job-name` and `controller-uid`, which are often "
+    "left over from `kubectl get`. With `manualSelector: true`, make the selector match the pods.",
 )
 
 _NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
@@ -81,30 +81,30 @@ _SPEC = Shape(
 def check_job(
     job: Data, name: str, namespace: str, model: ClusterModel, pod_labels: Data | None = None
 ) -> Iterator[Finding]:
-    """`job` is `{metadata?, spec}`. Its own labels and annotations are left to `check_metadata`.
+    """Check a Job, given as `{metadata?, spec}`, and its pods. `check_metadata` checks its labels and annotations.
 
-    `pod_labels` are those that the Job's owner writes over the template's.
+    `pod_labels` are the labels that the Job's owner sets on top of the template's.
     """
     spec = job.get("spec") or {}
     pod, found = validate_job_spec(spec, model.stack.kubernetes)
     labels = (pod["metadata"].get("labels") or {}) | (pod_labels or {})
-    generated = _generated_labels(spec, name, dig(job, "metadata", "uid"))
+    generated = _generate_labels(spec, name, dig(job, "metadata", "uid"))
     if not any(finding.path[:1] == ("selector",) for finding in found):
         found += _check_selector(spec, labels, generated)
-    found = [moved(("spec",), finding) for finding in found]
+    found = [prefix_path(("spec",), finding) for finding in found]
     found += _check_name(name, spec)
     if found:
-        yield from refusing("the Job", found)
+        yield from add_refusal("the Job", found)
     at_once = min(dig(spec, "parallelism", default=1), dig(spec, "completions", default=_MOST_INDEXES))
     is_valid = not any(map(is_error, found))
     if finalizers := pod["metadata"].get("finalizers"):
-        yield from prefix_paths(("spec", "template", "metadata"), refusing("the pod", check_finalizers(finalizers)))
+        yield from prefix_paths(("spec", "template", "metadata"), add_refusal("the pod", check_finalizers(finalizers)))
     pod["metadata"] = {**pod["metadata"], "labels": labels | generated}
     yield from prefix_paths(("spec", "template"), admit_pods(pod, namespace, model, at_once, is_valid=is_valid))
 
 
 def validate_job_spec(spec: Data, kubernetes: Version) -> tuple[Data, list[Finding]]:
-    """What holds for a Job and for a CronJob's template alike. Also gives the pod, as `validate_pod` does."""
+    """Validate the spec of a Job or of a CronJob's template. Return the stored pod and the findings."""
     found = _SPEC(spec) or list(_check_indexing(spec))
     if spec.get("podFailurePolicy") is not None:
         found += check_failure_policy(spec)
@@ -115,10 +115,10 @@ def validate_job_spec(spec: Data, kubernetes: Version) -> tuple[Data, list[Findi
         given = f"not `{shown(policy)}`" if policy else "and the default is `Always`"
         message = f"a Job's pods need `restartPolicy: Never` or `OnFailure`, {given}"
         faults = [fault for fault in faults if fault.path != path] + [Finding(JOB_RESTART_POLICY, path, message)]
-    return pod, found + [moved(("template",), fault) for fault in faults]
+    return pod, found + [prefix_path(("template",), fault) for fault in faults]
 
 
-def _completions(spec: Data) -> int | None:
+def _read_completions(spec: Data) -> int | None:
     completions: int | None = spec.get("completions")
     return 1 if completions is None and spec.get("parallelism") is None else completions
 
@@ -129,7 +129,7 @@ def _check_indexing(spec: Data) -> Iterator[Finding]:
             if spec.get(key) is not None:
                 rule = JOB_SUCCESS_POLICY_INVALID if key == "successPolicy" else JOB_INDEXING_INVALID
                 yield Finding(rule, (key,), f"`{key}` needs `completionMode: Indexed`")
-    elif (completions := _completions(spec)) is None:
+    elif (completions := _read_completions(spec)) is None:
         message = "an indexed Job that sets `parallelism` needs `completions` too"
         yield Finding(JOB_INDEXING_INVALID, ("parallelism",), message, f"add `completions: {spec['parallelism']}`")
     else:
@@ -159,8 +159,8 @@ def _check_index_limits(spec: Data, completions: int) -> Iterator[Finding]:
 
 
 def _check_name(name: str, spec: Data) -> Iterator[Finding]:
-    """A name that no object could have is left to `check_metadata`."""
-    completions = _completions(spec) if spec.get("completionMode") == "Indexed" else None
+    """Check that the name fits in the pods' labels and host names. `check_metadata` reports malformed names."""
+    completions = _read_completions(spec) if spec.get("completionMode") == "Indexed" else None
     if completions and completions > 0:
         longest, use = f"{name}-{completions - 1}", f"the host name `NAME-{completions - 1}` of its last pod"
     else:
@@ -176,8 +176,8 @@ def _check_name(name: str, spec: Data) -> Iterator[Finding]:
         yield Finding(OBJECT_NAME_INVALID, ("metadata", "name"), f"the Job's name `{name}` {problem}", hint)
 
 
-def _generated_labels(spec: Data, name: str, uid: str | None) -> dict[str, str]:
-    """A Job that was read back from a cluster has these labels, and the `uid` that they were made from."""
+def _generate_labels(spec: Data, name: str, uid: str | None) -> dict[str, str]:
+    """Return the labels that Kubernetes adds to the pods. Only a Job that was read from a cluster has a `uid`."""
     if spec.get("manualSelector"):
         return {}
     return dict.fromkeys(_NAME_LABELS, name) | dict.fromkeys(_UID_LABELS, uid or "a new uid")
@@ -186,13 +186,13 @@ def _generated_labels(spec: Data, name: str, uid: str | None) -> dict[str, str]:
 def _check_selector(spec: Data, labels: Data, generated: dict[str, str]) -> Iterator[Finding]:
     selector = spec.get("selector")
     if spec.get("manualSelector"):
-        if selector is None or not selects(selector, labels):
+        if selector is None or not matches_labels(selector, labels):
             message = "`manualSelector: true` needs a `selector` that matches the labels of the pods"
             yield Finding(JOB_SELECTOR_INVALID, ("selector",), message)
         return
     if key := next((key for key, value in generated.items() if labels.get(key, value) != value), None):
         message = f"Kubernetes sets the pod label `{key}` itself, so it cannot be `{shown(labels[key] or '')}`"
         yield Finding(JOB_SELECTOR_INVALID, ("template", "metadata", "labels", key), message, "remove the label")
-    elif selector and not (selects(selector, generated) and selects(selector, labels | generated)):
-        message = "Kubernetes generates a Job's `selector`, and this one is not it"
+    elif selector and not (matches_labels(selector, generated) and matches_labels(selector, labels | generated)):
+        message = "Kubernetes generates a Job's `selector`, and this one differs from it"
         yield Finding(JOB_SELECTOR_INVALID, ("selector",), message, "remove `selector`")

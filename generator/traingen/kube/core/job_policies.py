@@ -1,4 +1,4 @@
-"""A Job's pod failure policy and success policy."""
+"""Validates a Job's pod failure policy and success policy, as `pkg/apis/batch/validation/validation.go` does."""
 
 import re
 from collections.abc import Iterator
@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import suggest
-from traingen.kube.core.container import containers_of
-from traingen.kube.core.shapes import NOT_NEGATIVE, QUALIFIED_NAME, Shape, choice, each, shown, too_many
+from traingen.kube.core.container import list_containers
+from traingen.kube.core.shapes import NOT_NEGATIVE, QUALIFIED_NAME, Shape, check_count, choice, list_of, shown
 from traingen.kube.resource import Finding, prefix_paths
 
 POD_FAILURE_POLICY_INVALID = Rule(
     "pod-failure-policy-invalid",
     ERROR,
     "A Job's `podFailurePolicy` is malformed, or does not fit the Job",
-    "The policy needs `restartPolicy: Never`. Each of its at most 20 rules matches either exit codes, listed once each "
-    "in rising order, or pod conditions. `FailIndex` needs `backoffLimitPerIndex`.",
+    "Kubernetes refuses the Job. Use `restartPolicy: Never` and at most 20 rules. Make each rule match either pod "
+    "conditions or exit codes, listed once each in ascending order. Use `FailIndex` only with `backoffLimitPerIndex`.",
 )
 JOB_SUCCESS_POLICY_INVALID = Rule(
     "job-success-policy-invalid",
     ERROR,
     "A Job's `successPolicy` is malformed, or can never be met",
-    "Only an indexed Job has one. Each of its 1 to 20 rules gives a count, or indexes below `completions` in rising "
-    "order such as `0,2-3`, or both.",
+    "Kubernetes refuses the Job. Use the policy only on an indexed Job, with 1 to 20 rules. Give each rule a count, a "
+    "list of indexes below `completions` in ascending order such as `0,2-3`, or both.",
 )
 
 _MOST_RULES = 20
@@ -36,9 +36,9 @@ def _check_exit_codes(requirement: Data) -> Iterator[Finding]:
         message = "exit code 0 is a success, so `operator: In` cannot list it"
         yield Finding(POD_FAILURE_POLICY_INVALID, ("values", codes.index(0)), message)
     if codes != (ordered := sorted(set(codes))):
-        message = "exit codes must be listed once each, in rising order"
+        message = "exit codes must be listed once each, in ascending order"
         yield Finding(POD_FAILURE_POLICY_INVALID, ("values",), message, f"write `{ordered}`")
-    yield from too_many(POD_FAILURE_POLICY_INVALID, requirement, "values", _MOST_EXIT_CODES)
+    yield from check_count(POD_FAILURE_POLICY_INVALID, requirement, "values", _MOST_EXIT_CODES)
 
 
 _FAILURE_RULE = Shape(
@@ -54,22 +54,22 @@ _FAILURE_RULE = Shape(
         operator=choice("In", "NotIn"),
         also=_check_exit_codes,
     ),
-    onPodConditions=each(
-        Shape(
-            POD_FAILURE_POLICY_INVALID,
-            "a condition",
-            needs=("type",),
-            type=QUALIFIED_NAME,
-            status=choice("True", "False", "Unknown"),
-        )
+    onPodConditions=list_of(
+        POD_FAILURE_POLICY_INVALID,
+        "a condition",
+        needs=("type",),
+        type=QUALIFIED_NAME,
+        status=choice("True", "False", "Unknown"),
     ),
-    also=lambda rule: too_many(POD_FAILURE_POLICY_INVALID, rule, "onPodConditions", _MOST_RULES),
+    also=lambda rule: check_count(POD_FAILURE_POLICY_INVALID, rule, "onPodConditions", _MOST_RULES),
 )
 
 
 def check_failure_policy(job_spec: Data) -> Iterator[Finding]:
     policy = job_spec["podFailurePolicy"]
-    yield from prefix_paths(("podFailurePolicy",), too_many(POD_FAILURE_POLICY_INVALID, policy, "rules", _MOST_RULES))
+    yield from prefix_paths(
+        ("podFailurePolicy",), check_count(POD_FAILURE_POLICY_INVALID, policy, "rules", _MOST_RULES)
+    )
     for index, rule in enumerate(policy.get("rules") or ()):
         if found := _FAILURE_RULE(rule) or list(_check_rule_fits(rule, job_spec)):
             yield from prefix_paths(("podFailurePolicy", "rules", index), found)
@@ -87,7 +87,7 @@ def _check_rule_fits(rule: Data, job_spec: Data) -> Iterator[Finding]:
         yield Finding(POD_FAILURE_POLICY_INVALID, ("action",), "`action: FailIndex` needs `backoffLimitPerIndex`")
     if (name := (rule.get("onExitCodes") or {}).get("containerName")) is not None:
         pod = dig(job_spec, "template", "spec", default={})
-        names = [container.get("name") or "" for _, container in containers_of(pod)]
+        names = [container.get("name") or "" for _, container in list_containers(pod)]
         if name not in names:
             message, hint = f"the pod has no container `{shown(name)}`", suggest(name, names, "containers")
             yield Finding(POD_FAILURE_POLICY_INVALID, ("onExitCodes", "containerName"), message, hint)
@@ -96,7 +96,7 @@ def _check_rule_fits(rule: Data, job_spec: Data) -> Iterator[Finding]:
 def check_success_policy(policy: Data, completions: int) -> Iterator[Finding]:
     if not policy.get("rules"):
         yield Finding(JOB_SUCCESS_POLICY_INVALID, ("rules",), "a success policy needs `rules`")
-    yield from too_many(JOB_SUCCESS_POLICY_INVALID, policy, "rules", _MOST_RULES)
+    yield from check_count(JOB_SUCCESS_POLICY_INVALID, policy, "rules", _MOST_RULES)
     for index, rule in enumerate(policy.get("rules") or ()):
         yield from prefix_paths(("rules", index), _check_success_rule(rule, completions))
 
@@ -107,7 +107,7 @@ def _check_success_rule(rule: Data, completions: int) -> Iterator[Finding]:
     if indexes is None and needed is None:
         yield Finding(JOB_SUCCESS_POLICY_INVALID, (), "a rule needs `succeededIndexes` or `succeededCount`")
     elif possible is None:
-        message = f"`succeededIndexes: {shown(indexes)}` must be indexes below {completions} in rising order"
+        message = f"`succeededIndexes: {shown(indexes)}` must be indexes below {completions} in ascending order"
         yield Finding(JOB_SUCCESS_POLICY_INVALID, ("succeededIndexes",), message, "write them like `0,2-3`")
     elif needed and needed > possible:
         message = f"`succeededCount: {needed}` is more than the {possible} that can succeed"

@@ -1,4 +1,4 @@
-"""Labels, annotations and label selectors."""
+"""Validates labels, annotations and label selectors, and matches selectors against labels."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,34 +6,36 @@ from collections.abc import Iterator, Mapping
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import label_value_problem, qualified_name_problem
-from traingen.kube.core.shapes import LABEL_VALUE, QUALIFIED_NAME, Shape, choice, each, shown
+from traingen.kube.core.shapes import LABEL_VALUE, QUALIFIED_NAME, Shape, choice, list_of, shown
 from traingen.kube.resource import Finding
 
 LABEL_INVALID = Rule(
     "label-invalid",
     ERROR,
     "A label's key or value is not allowed",
-    "A value has at most 63 letters, digits, `-`, `_` and `.`, and starts and ends with a letter or digit. A key is "
-    "the same, after an optional `domain/`. This holds for node selectors too. Free text belongs in an annotation.",
+    "Kubernetes refuses the object. In labels and node selectors, use values of at most 63 letters, digits, `-`, `_` "
+    "and `.` that start and end with a letter or digit. Write keys the same way, after an optional `domain/`. Put "
+    "free text in an annotation.",
 )
 ANNOTATION_INVALID = Rule(
     "annotation-invalid",
     ERROR,
     "An annotation's key is not allowed, or Kubernetes cannot read its value",
-    "Keys follow the rules of label keys. Values are free text, but for the few that Kubernetes itself reads.",
+    "Kubernetes refuses the object. Write the key like a label key. The value is free text, except in the few "
+    "annotations that Kubernetes itself reads.",
 )
 ANNOTATIONS_TOO_LARGE = Rule(
     "annotations-too-large",
     ERROR,
     "An object's annotations hold more than 256 KiB",
-    "The limit is on all keys and values together. Keep large text in a ConfigMap or on a volume.",
+    "Kubernetes refuses the object. All keys and values count together, so move large text to a ConfigMap or a volume.",
 )
 SELECTOR_INVALID = Rule(
     "selector-invalid",
     ERROR,
     "A label or node selector is malformed",
-    "`In` and `NotIn` need values, `Exists` and `DoesNotExist` take none, and `Gt` and `Lt`, for nodes only, take "
-    "one. Keys and values follow the rules of labels.",
+    "Kubernetes refuses the object. Give `In` and `NotIn` some values, `Exists` and `DoesNotExist` none, and `Gt` and "
+    "`Lt` (for nodes only) exactly one. Write keys and values as in labels.",
 )
 
 _ANNOTATION_BYTES = 256 * 1024
@@ -45,10 +47,10 @@ def check_labels(labels: Mapping[str, str | None]) -> Iterator[Finding]:
             yield Finding(LABEL_INVALID, (key,), f"the label key `{shown(key)}` {problem}")
         if value and (problem := label_value_problem(value)):
             message = f"the value `{shown(value)}` of label `{shown(key)}` {problem}"
-            yield Finding(LABEL_INVALID, (key,), message, _respelled(value))
+            yield Finding(LABEL_INVALID, (key,), message, _suggest_value(value))
 
 
-def _respelled(value: str) -> str:
+def _suggest_value(value: str) -> str:
     near = re.sub(r"[^A-Za-z0-9_.]+", "-", value).strip("-_.")
     return f"`{near}` would be allowed" if near and not label_value_problem(near) else ""
 
@@ -82,22 +84,20 @@ check_selector = Shape(
     SELECTOR_INVALID,
     "a selector",
     matchLabels=check_labels,
-    matchExpressions=each(
-        Shape(
-            SELECTOR_INVALID,
-            "an expression",
-            needs=("key", "operator"),
-            key=QUALIFIED_NAME,
-            operator=choice("In", "NotIn", "Exists", "DoesNotExist"),
-            values=LABEL_VALUE,
-            also=check_operands,
-        )
+    matchExpressions=list_of(
+        SELECTOR_INVALID,
+        "an expression",
+        needs=("key", "operator"),
+        key=QUALIFIED_NAME,
+        operator=choice("In", "NotIn", "Exists", "DoesNotExist"),
+        values=LABEL_VALUE,
+        also=check_operands,
     ),
 )
 
 
-def selects(selector: Data, labels: Mapping[str, str | None]) -> bool:
-    """Whether a valid selector matches. An empty one matches everything."""
+def matches_labels(selector: Data, labels: Mapping[str, str | None]) -> bool:
+    """Return whether a valid selector matches the labels. An empty selector matches everything."""
     for key, value in (selector.get("matchLabels") or {}).items():
         if key not in labels or (labels[key] or "") != (value or ""):
             return False

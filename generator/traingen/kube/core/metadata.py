@@ -1,13 +1,22 @@
-"""What the API server asks of the `metadata` of every object."""
+"""Validates any object's `metadata`, as `staging/src/k8s.io/apimachinery/pkg/api/validation/objectmeta.go` does."""
 
 from collections.abc import Callable, Iterator
 
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_label_problem, dns_subdomain_problem, rfc1035_label_problem
-from traingen.kube.core.features import gates
+from traingen.kube.core.features import enabled_gates
 from traingen.kube.core.labels import check_annotations, check_labels
-from traingen.kube.core.shapes import DNS_LABEL, NOT_NEGATIVE, QUALIFIED_NAME, Shape, each, name, refusing, shown
+from traingen.kube.core.shapes import (
+    DNS_LABEL,
+    NOT_NEGATIVE,
+    QUALIFIED_NAME,
+    Shape,
+    add_refusal,
+    list_of,
+    name_check,
+    shown,
+)
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, prefix_paths
 
@@ -15,15 +24,16 @@ OBJECT_NAME_INVALID = Rule(
     "object-name-invalid",
     ERROR,
     "An object has no name, or one that its kind does not allow",
-    "Most names are up to 253 lower-case letters, digits, `-` and `.`. Namespaces, Services and StatefulSets have at "
-    "most 63 and no dots, and a Job's name must fit in a label of its pods.",
+    "Kubernetes refuses the object. For most kinds, use up to 253 lower-case letters, digits, `-` and `.`. For "
+    "Namespaces, Services and StatefulSets, use at most 63 and no dots. Keep a Job's name short enough for a label.",
 )
 METADATA_INVALID = Rule(
     "metadata-invalid",
     ERROR,
     "An object's finalizers or owner references are malformed",
-    "A finalizer is named like a label key, with a domain. An owner reference needs `apiVersion`, `kind`, `name` and "
-    "`uid`, and only one owner can be the controller. Both are usually left over from `kubectl get`: remove them.",
+    "Kubernetes refuses the object. Remove these fields if they are left over from `kubectl get`. Otherwise name each "
+    "finalizer like a label key with a domain, give each owner reference `apiVersion`, `kind`, `name` and `uid`, and "
+    "make at most one owner the controller.",
 )
 
 _BUILT_IN_NAMESPACES = frozenset({"default", "kube-system", "kube-public", "kube-node-lease"})
@@ -44,12 +54,12 @@ def check_metadata(resource: Resource, model: ClusterModel) -> Iterator[Finding]
     if namespace and dns_label_problem(namespace):
         found += DNS_LABEL.findings(OBJECT_NAME_INVALID, "namespace", namespace)
     elif namespace and not model.get("", "Namespace", namespace) and not _is_built_in(namespace, model):
-        # Applications stand in the namespace that Argo CD is installed in, which a project does not declare.
+        # Applications are in the namespace that Argo CD is installed in, which a project does not declare.
         has_argo_cd = resource.group == "argoproj.io" or model.all("argoproj.io", "Application", namespace)
         path, consequence = ("metadata", "namespace"), "nothing can be created in it"
         yield model.missing("", "Namespace", namespace, path, consequence, blocks=not has_argo_cd)
     if found:
-        yield from prefix_paths(("metadata",), refusing(f"the {resource.kind}", found))
+        yield from prefix_paths(("metadata",), add_refusal(f"the {resource.kind}", found))
 
 
 def _is_built_in(namespace: str, model: ClusterModel) -> bool:
@@ -57,28 +67,28 @@ def _is_built_in(namespace: str, model: ClusterModel) -> bool:
 
 
 def _check_name(resource: Resource, metadata: Data, model: ClusterModel) -> list[Finding]:
-    """The model has already made a name from `generateName`, as the API server does."""
-    problem, prefix = _name_rule(resource, model), metadata.get("generateName")
+    """Check `name` and `generateName`. The model has already generated a name where the API server would."""
+    problem, prefix = _choose_name_check(resource, model), metadata.get("generateName")
     if not resource.name:
         return [] if prefix else [Finding(OBJECT_NAME_INVALID, ("name",), "`metadata.name` is missing")]
     if not (reason := problem(resource.name)):
-        # Beside a name it is not used, but it is checked as a name that may end in `-`.
+        # `generateName` is unused if there is a name, but it is still checked as a name that may end in `-`.
         if prefix and (reason := problem(f"{prefix[:-1]}x" if prefix[1:].endswith("-") else prefix)):
             return [Finding(OBJECT_NAME_INVALID, ("generateName",), f"`generateName: {shown(prefix)}` {reason}")]
         return []
     if prefix and resource.name.startswith(prefix):
         return [Finding(OBJECT_NAME_INVALID, ("generateName",), f"a name made from `{shown(prefix)}` {reason}")]
-    return name(problem).findings(OBJECT_NAME_INVALID, "name", resource.name)
+    return name_check(problem).findings(OBJECT_NAME_INVALID, "name", resource.name)
 
 
 def generated_name(prefix: str) -> str:
-    """A name like the one that the API server makes from `generateName`."""
+    """Return a name like the one that the API server makes from `generateName`."""
     return f"{prefix[:58]}xxxxx"
 
 
-def _name_rule(resource: Resource, model: ClusterModel) -> Callable[[str], str | None]:
+def _choose_name_check(resource: Resource, model: ClusterModel) -> Callable[[str], str | None]:
     match resource.group, resource.kind:
-        case "", "Service" if "RelaxedServiceNameValidation" not in gates(model.stack.kubernetes):
+        case "", "Service" if "RelaxedServiceNameValidation" not in enabled_gates(model.stack.kubernetes):
             return rfc1035_label_problem
         case ("", "Namespace" | "Service") | ("apps", "StatefulSet"):
             return dns_label_problem
@@ -98,7 +108,7 @@ def path_segment_problem(text: str) -> str | None:
 
 
 def check_finalizers(finalizers: list[str]) -> list[Finding]:
-    """Those of a template, which go to each pod. Paths are relative to its metadata."""
+    """Check the finalizers that a template gives to each pod. Paths are relative to its metadata."""
     return _METADATA({"finalizers": finalizers}) or list(_check_finalizer_domains(finalizers))
 
 
@@ -123,6 +133,6 @@ _METADATA = Shape(
     annotations=check_annotations,
     generation=NOT_NEGATIVE,
     finalizers=QUALIFIED_NAME,
-    ownerReferences=each(Shape(METADATA_INVALID, "an owner reference", needs=("apiVersion", "kind", "name", "uid"))),
+    ownerReferences=list_of(METADATA_INVALID, "an owner reference", needs=("apiVersion", "kind", "name", "uid")),
     also=_check_ownership,
 )

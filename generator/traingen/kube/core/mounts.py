@@ -1,26 +1,26 @@
-"""How a container mounts the pod's volumes."""
+"""Validates a container's volume mounts and block devices."""
 
 from collections.abc import Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import suggest
-from traingen.kube.core.shapes import INNER_PATH, Shape, Value, backstep_problem, choice, each, shown, strict
-from traingen.kube.core.volumes import sources
+from traingen.kube.core.shapes import INNER_PATH, Value, backstep_problem, choice, list_of, shown, strict
+from traingen.kube.core.volumes import list_sources
 from traingen.kube.resource import Finding
 
 MOUNT_INVALID = Rule(
     "mount-invalid",
     ERROR,
     "A volume mount or device is malformed",
-    "A mount needs a `mountPath` of its own. `subPath` is relative and stays inside the volume. Only a claim can be "
-    "attached as a block device, and not while it is also mounted.",
+    "Kubernetes refuses the pod. Give each mount its own `mountPath`, and a `subPath` that is relative and stays "
+    "inside the volume. Attach only claims as block devices, and do not mount them as well.",
 )
 MOUNT_WITHOUT_VOLUME = Rule(
     "mount-without-volume",
     ERROR,
     "A container mounts a volume that the pod does not have",
-    "Each name in `volumeMounts` and `volumeDevices` must be that of an entry in the pod's `volumes`.",
+    "Kubernetes refuses the pod. Add the volume to the pod's `volumes`, or correct the name in the mount or device.",
 )
 
 
@@ -34,22 +34,19 @@ def _check_options(mount: Data) -> Iterator[Finding]:
         yield Finding(MOUNT_INVALID, ("recursiveReadOnly",), message)
 
 
-check_mounts = each(
-    Shape(
-        MOUNT_INVALID,
-        "a mount",
-        needs=("name", "mountPath"),
-        subPath=INNER_PATH,
-        subPathExpr=INNER_PATH,
-        mountPropagation=strict(choice("None", "HostToContainer", "Bidirectional")),
-        recursiveReadOnly=strict(choice("Disabled", "IfPossible", "Enabled")),
-        also=_check_options,
-    ),
+check_mounts = list_of(
+    MOUNT_INVALID,
+    "a mount",
     unique="mountPath",
+    needs=("name", "mountPath"),
+    subPath=INNER_PATH,
+    subPathExpr=INNER_PATH,
+    mountPropagation=strict(choice("None", "HostToContainer", "Bidirectional")),
+    recursiveReadOnly=strict(choice("Disabled", "IfPossible", "Enabled")),
+    also=_check_options,
 )
-check_devices = each(
-    Shape(MOUNT_INVALID, "a device", needs=("name", "devicePath"), devicePath=Value(backstep_problem)),
-    unique="devicePath",
+check_devices = list_of(
+    MOUNT_INVALID, "a device", unique="devicePath", needs=("name", "devicePath"), devicePath=Value(backstep_problem)
 )
 
 
@@ -75,7 +72,7 @@ def _check_device_use(container: Data, volumes: dict[str, Data]) -> Iterator[Fin
         name, path = device.get("name"), device.get("devicePath")
         if name not in volumes:
             continue
-        if not {"persistentVolumeClaim", "ephemeral"} & set(sources(volumes[name])):
+        if not {"persistentVolumeClaim", "ephemeral"} & set(list_sources(volumes[name])):
             message = f"volume `{name}` is not a claim, so it cannot be a block device"
             yield Finding(MOUNT_INVALID, ("volumeDevices", index, "name"), message)
         elif name in names:

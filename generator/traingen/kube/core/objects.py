@@ -1,4 +1,4 @@
-"""The check of each of Kubernetes' own kinds, beyond its schema and its metadata."""
+"""Runs the checks of each built-in kind that go beyond its schema and its metadata."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
@@ -21,7 +21,7 @@ from traingen.kube.core.policy_objects import (
 )
 from traingen.kube.core.resources import DEVICE_LIMIT, RESOURCE_AMOUNT_INVALID
 from traingen.kube.core.service import check_service_spec
-from traingen.kube.core.shapes import Check, refusing
+from traingen.kube.core.shapes import Check, add_refusal
 from traingen.kube.core.volumes import check_persistent_volume_spec, check_storage_class
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, is_error, prefix_paths
@@ -30,13 +30,13 @@ _ObjectCheck: TypeAlias = Callable[[Resource, ClusterModel], Iterable[Finding]]
 
 
 def check_object(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
-    """Yields nothing for a kind that has no rules here."""
+    """Run the checks of the object's kind. Yield nothing for a kind that has none."""
     if check := _CHECKS.get((resource.group, resource.kind)):
         yield from check(resource, model)
 
 
 def has_rules(resource: Resource) -> bool:
-    """Whether more is checked of a built-in kind than its schema. A ServiceAccount has nothing more to check."""
+    """Return whether a built-in kind is checked beyond its schema. A ServiceAccount has nothing more to check."""
     return (resource.group, resource.kind) in _CHECKS or resource.kind == "ServiceAccount"
 
 
@@ -47,14 +47,14 @@ def _check_job(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
 def _check_pod(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     pod, found = validate_pod(resource.data, model.stack.kubernetes)
     gets_defaults = limit_ranges(model, resource.namespace) or pod["spec"].get("resources")
-    if gets_defaults and all(map(_defaults_may_mend, filter(is_error, found))):
+    if gets_defaults and all(map(_may_be_fixed_by_defaults, filter(is_error, found))):
         found = [finding for finding in found if not is_error(finding)]
-    yield from refusing("the pod", found)
+    yield from add_refusal("the pod", found)
     yield from admit_pods(pod, resource.namespace, model, 1, is_valid=not any(map(is_error, found)))
 
 
-def _defaults_may_mend(finding: Finding) -> bool:
-    """A bare pod is validated only after its amounts have their defaults, and admission checks them then."""
+def _may_be_fixed_by_defaults(finding: Finding) -> bool:
+    """Return whether admission checks this error again. A bare pod is validated only after its amounts get defaults."""
     return finding.rule in (DEVICE_LIMIT, RESOURCE_AMOUNT_INVALID) and "resources" in finding.path[:4]
 
 
@@ -62,12 +62,12 @@ def _check_claim(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     return prefix_paths(("spec",), admit_claim(resource.data.get("spec") or {}, resource.namespace, model))
 
 
-def _whole(check: Check) -> _ObjectCheck:
-    return lambda resource, _: refusing(f"the {resource.kind}", check(resource.data))
+def _on_object(check: Check) -> _ObjectCheck:
+    return lambda resource, _: add_refusal(f"the {resource.kind}", check(resource.data))
 
 
-def _spec(check: Check) -> _ObjectCheck:
-    return _whole(lambda data: prefix_paths(("spec",), check(data.get("spec") or {})))
+def _on_spec(check: Check) -> _ObjectCheck:
+    return _on_object(lambda data: prefix_paths(("spec",), check(data.get("spec") or {})))
 
 
 _CHECKS: dict[tuple[str, str], _ObjectCheck] = {
@@ -76,20 +76,20 @@ _CHECKS: dict[tuple[str, str], _ObjectCheck] = {
     **{("apps", kind): check_controller for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")},
     ("", "Pod"): _check_pod,
     ("", "PersistentVolumeClaim"): _check_claim,
-    ("", "PersistentVolume"): _spec(check_persistent_volume_spec),
-    ("storage.k8s.io", "StorageClass"): _whole(check_storage_class),
-    ("", "ConfigMap"): _whole(check_config_map),
-    ("", "Secret"): _whole(check_secret),
-    ("", "Service"): _spec(check_service_spec),
-    ("networking.k8s.io", "NetworkPolicy"): _spec(check_network_policy_spec),
-    ("policy", "PodDisruptionBudget"): _spec(check_budget_spec),
-    ("", "Namespace"): _whole(check_namespace),
-    ("", "LimitRange"): _spec(check_limit_range_spec),
-    ("", "ResourceQuota"): _spec(check_quota_spec),
-    ("scheduling.k8s.io", "PriorityClass"): lambda *it: refusing("the PriorityClass", check_priority_class(*it)),
-    ("node.k8s.io", "RuntimeClass"): _whole(check_runtime_class_object),
-    (rbac.GROUP, "Role"): _whole(rbac.check_role),
-    (rbac.GROUP, "ClusterRole"): _whole(rbac.check_cluster_role),
-    (rbac.GROUP, "RoleBinding"): _whole(rbac.check_role_binding),
-    (rbac.GROUP, "ClusterRoleBinding"): _whole(rbac.check_cluster_role_binding),
+    ("", "PersistentVolume"): _on_spec(check_persistent_volume_spec),
+    ("storage.k8s.io", "StorageClass"): _on_object(check_storage_class),
+    ("", "ConfigMap"): _on_object(check_config_map),
+    ("", "Secret"): _on_object(check_secret),
+    ("", "Service"): _on_spec(check_service_spec),
+    ("networking.k8s.io", "NetworkPolicy"): _on_spec(check_network_policy_spec),
+    ("policy", "PodDisruptionBudget"): _on_spec(check_budget_spec),
+    ("", "Namespace"): _on_object(check_namespace),
+    ("", "LimitRange"): _on_spec(check_limit_range_spec),
+    ("", "ResourceQuota"): _on_spec(check_quota_spec),
+    ("scheduling.k8s.io", "PriorityClass"): lambda *it: add_refusal("the PriorityClass", check_priority_class(*it)),
+    ("node.k8s.io", "RuntimeClass"): _on_object(check_runtime_class_object),
+    (rbac.GROUP, "Role"): _on_object(rbac.check_role),
+    (rbac.GROUP, "ClusterRole"): _on_object(rbac.check_cluster_role),
+    (rbac.GROUP, "RoleBinding"): _on_object(rbac.check_role_binding),
+    (rbac.GROUP, "ClusterRoleBinding"): _on_object(rbac.check_cluster_role_binding),
 }

@@ -1,13 +1,13 @@
-"""A pod, or the template for one, as the API server validates it before any admission."""
+"""Validates a pod or a pod template, as the API server does before admission."""
 
 from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.catalog.versions import Version
-from traingen.kube.core.container import RESOURCE_CLAIM_INVALID, check_container, containers_of
+from traingen.kube.core.container import RESOURCE_CLAIM_INVALID, check_container, list_containers
 from traingen.kube.core.dns import check_dns, check_host_aliases
-from traingen.kube.core.features import gates, without_gated_fields
+from traingen.kube.core.features import drop_gated_fields, enabled_gates
 from traingen.kube.core.labels import check_annotations, check_labels
 from traingen.kube.core.pod_annotations import check_known_annotations
 from traingen.kube.core.ports import check_host_ports
@@ -20,10 +20,10 @@ from traingen.kube.core.shapes import (
     QUALIFIED_NAME,
     Shape,
     between,
+    check_unique,
     choice,
-    each,
-    moved,
-    repeats,
+    list_of,
+    prefix_path,
     strict,
 )
 from traingen.kube.core.volumes import check_volumes
@@ -33,8 +33,8 @@ POD_INVALID = Rule(
     "pod-invalid",
     ERROR,
     "A pod has no container, or a setting that Kubernetes does not allow",
-    "This covers the pod's own single fields: its policies, its deadline, its gates, and the names of its host, node, "
-    "ServiceAccount and classes. The message says what the field takes.",
+    "Kubernetes refuses the pod. Correct the field as the message says. The rule covers the pod's policies, deadline "
+    "and gates, and the names of its host, node, ServiceAccount and classes.",
 )
 
 PREEMPTION_POLICY = strict(choice("PreemptLowerPriority", "Never"))
@@ -44,7 +44,7 @@ def check_overhead(overhead: Data) -> list[Finding]:
     return [finding._replace(path=finding.path[1:]) for finding in check_resources({"limits": overhead})]
 
 
-def _check_no_debuggers(containers: list[Data]) -> Iterator[Finding]:
+def _check_ephemeral_containers(containers: list[Data]) -> Iterator[Finding]:
     if containers:
         yield Finding(POD_INVALID, (), "`ephemeralContainers` can only be added to a running pod")
 
@@ -62,7 +62,7 @@ _POD = Shape(
     securityContext=check_pod_context,
     hostAliases=check_host_aliases,
     overhead=check_overhead,
-    ephemeralContainers=_check_no_debuggers,
+    ephemeralContainers=_check_ephemeral_containers,
     restartPolicy=choice("Always", "OnFailure", "Never"),
     dnsPolicy=choice("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
     preemptionPolicy=PREEMPTION_POLICY,
@@ -75,33 +75,31 @@ _POD = Shape(
     subdomain=DNS_LABEL,
     hostnameOverride=strict(DNS_SUBDOMAIN),
     os=Shape(POD_INVALID, "`os`", needs=("name",), name=choice("linux", "windows")),
-    readinessGates=each(Shape(POD_INVALID, "a gate", needs=("conditionType",), conditionType=QUALIFIED_NAME)),
-    schedulingGates=each(Shape(POD_INVALID, "a gate", needs=("name",), name=QUALIFIED_NAME), unique="name"),
-    resourceClaims=each(
-        Shape(
-            RESOURCE_CLAIM_INVALID,
-            "a resource claim",
-            needs=("name",),
-            one_of=("resourceClaimName", "resourceClaimTemplateName"),
-            name=DNS_LABEL,
-            resourceClaimName=strict(DNS_SUBDOMAIN),
-            resourceClaimTemplateName=strict(DNS_SUBDOMAIN),
-        ),
+    readinessGates=list_of(POD_INVALID, "a gate", needs=("conditionType",), conditionType=QUALIFIED_NAME),
+    schedulingGates=list_of(POD_INVALID, "a gate", unique="name", needs=("name",), name=QUALIFIED_NAME),
+    resourceClaims=list_of(
+        RESOURCE_CLAIM_INVALID,
+        "a resource claim",
         unique="name",
+        needs=("name",),
+        one_of=("resourceClaimName", "resourceClaimTemplateName"),
+        name=DNS_LABEL,
+        resourceClaimName=strict(DNS_SUBDOMAIN),
+        resourceClaimTemplateName=strict(DNS_SUBDOMAIN),
     ),
 )
 
 
 def validate_pod(pod: Data, kubernetes: Version) -> tuple[Data, list[Finding]]:
-    """`pod` is `{metadata?, spec}`. Gives it back as the API server keeps it, with the findings.
+    """Validate a pod, given as `{metadata?, spec}`. Return it as the API server stores it, and the findings.
 
-    Labels and annotations are left to `check_template_metadata` for a template, and to `check_metadata` for a Pod.
+    Labels and annotations are checked by `check_template_metadata` for a template, and by `check_metadata` for a Pod.
     """
-    spec, found, emptied = without_gated_fields(pod.get("spec") or {}, kubernetes)
-    containers = containers_of(spec)
-    faults = _check_spec(spec, containers, gates(kubernetes))
+    spec, found, emptied = drop_gated_fields(pod.get("spec") or {}, kubernetes)
+    containers = list_containers(spec)
+    faults = _check_spec(spec, containers, enabled_gates(kubernetes))
     found += [fault for fault in faults if not any(fault.path[: len(path)] == path for path in emptied)]
-    found = [moved(("spec",), finding) for finding in found]
+    found = [prefix_path(("spec",), finding) for finding in found]
     metadata = pod.get("metadata") or {}
     if annotations := metadata.get("annotations"):
         faults = list(check_known_annotations(annotations, spec, is_template=pod.get("kind") != "Pod"))
@@ -114,9 +112,9 @@ def _check_spec(spec: Data, containers: list[tuple[FieldPath, Data]], enabled: f
     volumes = {volume["name"]: volume for volume in spec.get("volumes") or () if volume.get("name")}
     for at, container in containers:
         for finding in check_container(container, spec, volumes, enabled, is_init=at[0] == "initContainers"):
-            found.append(moved(at, finding))
+            found.append(prefix_path(at, finding))
     if len(containers) > 1:
-        found += repeats(((*at, "name"), container.get("name")) for at, container in containers)
+        found += check_unique(((*at, "name"), container.get("name")) for at, container in containers)
     found += check_host_ports(containers, bool(spec.get("hostNetwork")))
     found += check_isolation(spec, containers)
     if "dnsPolicy" in spec or "dnsConfig" in spec:

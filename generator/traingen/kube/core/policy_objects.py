@@ -1,4 +1,4 @@
-"""The objects that govern pods: Namespaces, LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses."""
+"""Validates the objects that govern pods: Namespaces, LimitRanges, ResourceQuotas and priority and runtime classes."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -15,7 +15,7 @@ from traingen.kube.core.pod import PREEMPTION_POLICY, check_overhead
 from traingen.kube.core.pod_security import LABEL_PREFIX, LEVELS, VERSION
 from traingen.kube.core.resources import RESOURCE_NAME_INVALID, can_overcommit, is_device, resource_name_problem
 from traingen.kube.core.scheduling import check_tolerations
-from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, did_you_mean, each, shown, strict
+from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, did_you_mean, list_of, shown, strict
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, prefix_paths
 
@@ -23,29 +23,30 @@ POD_SECURITY_LABEL_INVALID = Rule(
     "pod-security-label-invalid",
     ERROR,
     "A Namespace has a Pod Security label with a value that Kubernetes does not know",
-    "`enforce`, `audit` and `warn` take `privileged`, `baseline` or `restricted`. Each has a `-version` label, which "
-    "takes `latest` or a release such as `v1.34`. Any other label with this prefix is ignored, which is a warning.",
+    "Kubernetes refuses the Namespace. Set `enforce`, `audit` and `warn` to `privileged`, `baseline` or `restricted`, "
+    "and their `-version` labels to `latest` or a release such as `v1.34`. Any other label with this prefix has no "
+    "effect, and gets a warning.",
 )
 LIMIT_RANGE_INVALID = Rule(
     "limit-range-invalid",
     ERROR,
     "A LimitRange contradicts itself",
-    "For each resource, `min`, `defaultRequest`, `default` and `max` must rise in this order. Only containers have "
-    "defaults, and for a device the two defaults must be equal.",
+    "Kubernetes refuses the LimitRange. For each resource, keep `min`, `defaultRequest`, `default` and `max` in "
+    "ascending order. Set defaults only for containers, and make the two defaults of a device equal.",
 )
 RESOURCE_QUOTA_INVALID = Rule(
     "resource-quota-invalid",
     ERROR,
     "A ResourceQuota counts something unknown, or a bad amount",
-    "A quota counts Kubernetes' own resources, such as `requests.cpu` and `pods`, or names with a domain, such as "
-    "`requests.nvidia.com/gpu`. Amounts are 0 or more, and objects and devices are counted whole.",
+    "Kubernetes refuses the quota. Count built-in resources, such as `requests.cpu` and `pods`, or names with a "
+    "domain, such as `requests.nvidia.com/gpu`. Use amounts of 0 or more, and integers for objects and devices.",
 )
 CLASS_INVALID = Rule(
     "pod-class-invalid",
     ERROR,
     "A PriorityClass or RuntimeClass is malformed",
-    "A PriorityClass has a value of at most 1000000000 and a name that does not start with `system-`, and only one "
-    "can be the global default. A RuntimeClass needs a `handler`.",
+    "Kubernetes refuses the class. Give a PriorityClass a value of at most 1000000000 and a name that does not start "
+    "with `system-`, and make only one the global default. Give a RuntimeClass a `handler`.",
 )
 
 _MODES = ("enforce", "audit", "warn")
@@ -91,10 +92,10 @@ def _check_limit(entry: Data) -> Iterator[Finding]:
         yield Finding(LIMIT_RANGE_INVALID, (key,), f"`type: Pod` takes no `{key}`")
     elif limit.type == "PersistentVolumeClaim" and "storage" not in {*limit.min, *limit.max}:
         yield Finding(LIMIT_RANGE_INVALID, (), "`type: PersistentVolumeClaim` needs a `min` or `max` of `storage`")
-    rising = {"min": limit.min, "defaultRequest": limit.default_request, "default": limit.default, "max": limit.max}
+    ascending = {"min": limit.min, "defaultRequest": limit.default_request, "default": limit.default, "max": limit.max}
     for resource in {**limit.min, **limit.max, **limit.default, **limit.default_request, **limit.ratio}:
-        where = next(key for key in (*rising, "maxLimitRequestRatio") if resource in (entry.get(key) or ()))
-        sizes = {key: side[resource] for key, side in rising.items() if resource in side}
+        where = next(key for key in (*ascending, "maxLimitRequestRatio") if resource in (entry.get(key) or ()))
+        sizes = {key: side[resource] for key, side in ascending.items() if resource in side}
         if limit.type in ("Pod", "Container") and (problem := resource_name_problem(resource)):
             yield Finding(RESOURCE_NAME_INVALID, (where, resource), f"the resource `{shown(resource)}` {problem}")
         elif problem := _order_problem(resource, sizes) or _ratio_problem(sizes, limit.ratio.get(resource)):
@@ -121,17 +122,15 @@ _LIMIT_TYPE = choice("Container", "Pod", "PersistentVolumeClaim")
 check_limit_range_spec = Shape(
     LIMIT_RANGE_INVALID,
     "a LimitRange",
-    limits=each(
-        Shape(
-            LIMIT_RANGE_INVALID,
-            "a limit",
-            needs=("type",),
-            type=_LIMIT_TYPE._replace(
-                problem=lambda it: qualified_name_problem(it) if "/" in it else _LIMIT_TYPE.problem(it)
-            ),
-            also=_check_limit,
-        ),
+    limits=list_of(
+        LIMIT_RANGE_INVALID,
+        "a limit",
         unique="type",
+        needs=("type",),
+        type=_LIMIT_TYPE._replace(
+            problem=lambda it: qualified_name_problem(it) if "/" in it else _LIMIT_TYPE.problem(it)
+        ),
+        also=_check_limit,
     ),
 )
 
@@ -139,14 +138,14 @@ check_limit_range_spec = Shape(
 def _check_hard(hard: Data) -> Iterator[Finding]:
     for key, value in hard.items():
         is_known = "/" in key or key in (*_COUNTED, *_MEASURED, "storage") or "hugepages-" in key
-        is_whole = key in _COUNTED or (is_device(key) and not key.startswith("requests."))
+        needs_integer = key in _COUNTED or (is_device(key) and not key.startswith("requests."))
         if qualified_name_problem(key) or not is_known:
             hint = (
                 "did you mean `requests.nvidia.com/gpu`?" if "gpu" in key else did_you_mean(key, _COUNTED + _MEASURED)
             )
             yield Finding(RESOURCE_QUOTA_INVALID, (key,), f"a quota cannot count `{shown(key)}`", hint)
-        elif amount(value) < 0 or (is_whole and amount(value).denominator != 1):
-            message = f"`{key}: {value}` must be {'a whole number of ' * is_whole}0 or more"
+        elif amount(value) < 0 or (needs_integer and amount(value).denominator != 1):
+            message = f"`{key}: {value}` must be {'an integer of ' * needs_integer}0 or more"
             yield Finding(RESOURCE_QUOTA_INVALID, (key,), message)
 
 
@@ -182,15 +181,13 @@ check_quota_spec = Shape(
     scopeSelector=Shape(
         RESOURCE_QUOTA_INVALID,
         "`scopeSelector`",
-        matchExpressions=each(
-            Shape(
-                RESOURCE_QUOTA_INVALID,
-                "an expression",
-                needs=("scopeName", "operator"),
-                scopeName=choice(*_SCOPES),
-                operator=choice("In", "NotIn", "Exists", "DoesNotExist"),
-                also=_check_scope_operator,
-            )
+        matchExpressions=list_of(
+            RESOURCE_QUOTA_INVALID,
+            "an expression",
+            needs=("scopeName", "operator"),
+            scopeName=choice(*_SCOPES),
+            operator=choice("In", "NotIn", "Exists", "DoesNotExist"),
+            also=_check_scope_operator,
         ),
     ),
     also=_check_scopes,
@@ -201,7 +198,7 @@ def check_priority_class(resource: Resource, model: ClusterModel) -> Iterator[Fi
     data, name = resource.data, resource.name
     if name.startswith("system-"):
         if SYSTEM_PRIORITIES.get(name) != dig(data, "value", default=0) or data.get("globalDefault"):
-            yield Finding(CLASS_INVALID, ("metadata", "name"), "names that start with `system-` are Kubernetes' own")
+            yield Finding(CLASS_INVALID, ("metadata", "name"), "names that start with `system-` are reserved")
     elif dig(data, "value", default=0) > _HIGHEST_PRIORITY:
         yield Finding(CLASS_INVALID, ("value",), f"`value: {data['value']}` may be at most {_HIGHEST_PRIORITY}")
     if data.get("preemptionPolicy") is not None:

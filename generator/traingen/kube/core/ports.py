@@ -1,26 +1,26 @@
-"""A container's ports."""
+"""Validates a container's ports, and the host ports of a pod."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.kube.core.shapes import Shape, Value, between, choice, each
+from traingen.kube.core.shapes import Value, between, choice, list_of
 from traingen.kube.resource import Finding
 
 PORT_INVALID = Rule(
     "port-invalid",
     ERROR,
     "A port has a bad number, name or protocol",
-    "Numbers go from 1 to 65535. A name has at most 15 lower-case letters, digits and `-`, with at least one letter, "
-    "so a number in quotes is neither.",
+    "Kubernetes refuses the object. Use an unquoted number from 1 to 65535, or a name of at most 15 lower-case "
+    "letters, digits and `-` with at least one letter.",
 )
 HOST_PORT_CONFLICT = Rule(
     "host-port-conflict",
     ERROR,
     "A pod's host ports contradict each other",
-    "A pod can take each port of its node once. With `hostNetwork`, every container port is a host port of the same "
-    "number.",
+    "Kubernetes refuses the pod. Use each port of the node only once. With `hostNetwork`, every container port is "
+    "also the host port with the same number.",
 )
 
 _NAME = re.compile(r"(?=.*[a-z])[a-z0-9]+(?:-[a-z0-9]+)*")
@@ -43,17 +43,15 @@ PORT_NUMBER_OR_NAME = Value(
 )
 PROTOCOL = choice("TCP", "UDP", "SCTP")
 
-check_ports = each(
-    Shape(
-        PORT_INVALID,
-        "a port",
-        needs=("containerPort",),
-        name=Value(_name_problem),
-        containerPort=PORT_NUMBER,
-        hostPort=OPTIONAL_PORT_NUMBER,
-        protocol=PROTOCOL,
-    ),
+check_ports = list_of(
+    PORT_INVALID,
+    "a port",
     unique="name",
+    needs=("containerPort",),
+    name=Value(_name_problem),
+    containerPort=PORT_NUMBER,
+    hostPort=OPTIONAL_PORT_NUMBER,
+    protocol=PROTOCOL,
 )
 
 
@@ -61,17 +59,19 @@ def check_host_ports(containers: Iterable[tuple[FieldPath, Data]], host_network:
     taken = set()
     for at, container in containers:
         for index, port in enumerate(container.get("ports") or ()):
-            inside = port.get("containerPort")
-            outside = port.get("hostPort") or (host_network and inside)
-            if not outside:
+            container_port = port.get("containerPort")
+            host_port = port.get("hostPort") or (host_network and container_port)
+            if not host_port:
                 continue
             path = (*at, "ports", index, "hostPort")
             # Init containers run one at a time, so each has the node's ports to itself.
             is_init = at[0] == "initContainers"
-            key = (is_init and at, port.get("protocol") or "TCP", port.get("hostIP") or "", outside)
-            if host_network and outside != inside and not is_init:
-                message = f"`hostPort: {outside}` must equal `containerPort: {inside}` in a pod with `hostNetwork`"
+            key = (is_init and at, port.get("protocol") or "TCP", port.get("hostIP") or "", host_port)
+            if host_network and host_port != container_port and not is_init:
+                message = (
+                    f"`hostPort: {host_port}` must equal `containerPort: {container_port}` in a pod with `hostNetwork`"
+                )
                 yield Finding(HOST_PORT_CONFLICT, path, message, "remove `hostPort`")
             elif key in taken:
-                yield Finding(HOST_PORT_CONFLICT, path, f"the pod takes port {outside} of its node twice")
+                yield Finding(HOST_PORT_CONFLICT, path, f"the pod takes port {host_port} of its node twice")
             taken.add(key)

@@ -1,4 +1,4 @@
-"""Probes and lifecycle hooks."""
+"""Validates probes and lifecycle hooks."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.kube.core.ports import PORT_INVALID, PORT_NUMBER, PORT_NUMBER_OR_NAME
-from traingen.kube.core.shapes import NOT_NEGATIVE, POSITIVE, Shape, Value, choice, each
+from traingen.kube.core.shapes import NOT_NEGATIVE, POSITIVE, Shape, Value, choice, list_of
 from traingen.kube.resource import Finding
 
 PROBE_INVALID = Rule(
     "probe-invalid",
     ERROR,
     "A probe or lifecycle hook is malformed, or is on a container that cannot have one",
-    "Each has exactly one action. Only a readiness probe can ask for more than one success. An init container has "
-    "probes and hooks only if it is a sidecar, with `restartPolicy: Always`.",
+    "Kubernetes refuses the pod. Give each probe or hook exactly one action, and require several successes only in a "
+    "readiness probe. To use them on an init container, make it a sidecar with `restartPolicy: Always`.",
 )
 
 PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
@@ -30,11 +30,11 @@ _HTTP = Shape(
     needs=("port",),
     port=PORT_NUMBER_OR_NAME,
     scheme=choice("HTTP", "HTTPS"),
-    httpHeaders=each(Shape(PROBE_INVALID, "a header", needs=("name",), name=_HEADER_NAME)),
+    httpHeaders=list_of(PROBE_INVALID, "a header", needs=("name",), name=_HEADER_NAME),
 )
 
 
-def _probe(successes: Value, grace: Value) -> Shape:
+def _build_probe(successes: Value, grace: Value) -> Shape:
     return Shape(
         PROBE_INVALID,
         "a probe",
@@ -52,8 +52,8 @@ def _probe(successes: Value, grace: Value) -> Shape:
     )
 
 
-check_readiness_probe = _probe(NOT_NEGATIVE, Value(lambda _: "is not allowed in a readiness probe"))
-check_restarting_probe = _probe(
+check_readiness_probe = _build_probe(NOT_NEGATIVE, Value(lambda _: "is not allowed in a readiness probe"))
+check_restarting_probe = _build_probe(
     Value(lambda number: None if number in (0, 1) else "must be 1 in a liveness or startup probe"), POSITIVE
 )
 _HOOK = Shape(
@@ -73,7 +73,7 @@ def check_sleeps(container: Data, pod: Data, gates: frozenset[str]) -> Iterator[
             yield Finding(PROBE_INVALID, ("lifecycle", hook, "sleep", "seconds"), message, hint)
 
 
-def check_unprobed(init_container: Data) -> Iterator[Finding]:
+def check_no_probes(init_container: Data) -> Iterator[Finding]:
     for key in (*PROBES, "lifecycle"):
         if init_container.get(key) is not None:
             message = f"an init container that runs to its end cannot have `{key}`"

@@ -1,25 +1,29 @@
-"""Roles and their bindings. Whether whoever applies them may grant them is not checked."""
+"""Validates roles and their bindings, as `pkg/apis/rbac/validation/validation.go` does.
+
+It does not check whether the user who applies them may grant those permissions.
+"""
 
 from collections.abc import Iterator
 
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.kube.core.metadata import path_segment_problem
-from traingen.kube.core.shapes import DNS_SUBDOMAIN, Shape, Value, choice, each
+from traingen.kube.core.shapes import DNS_SUBDOMAIN, Shape, Value, choice, each, list_of
 from traingen.kube.resource import Finding
 
 RBAC_INVALID = Rule(
     "rbac-invalid",
     ERROR,
     "A role or a binding is malformed",
-    'A rule needs `verbs`, and either `apiGroups` (`""` for the core group) and `resources` or, in a ClusterRole, '
-    "`nonResourceURLs`. A ClusterRoleBinding binds a ClusterRole, and gives the namespace of each ServiceAccount.",
+    'Kubernetes refuses the object. Give each rule `verbs`, and either `apiGroups` (`""` for the core group) and '
+    "`resources` or, in a ClusterRole, `nonResourceURLs`. In a ClusterRoleBinding, bind a ClusterRole and give the "
+    "namespace of each ServiceAccount.",
 )
 
 GROUP = "rbac.authorization.k8s.io"
 
 
-def _role(*, is_namespaced: bool) -> Shape:
+def _build_role_check(*, is_namespaced: bool) -> Shape:
     def check_targets(rule: Data) -> Iterator[Finding]:
         if not rule.get("nonResourceURLs"):
             yield from Shape(RBAC_INVALID, "a rule", needs=("apiGroups", "resources"))(rule)
@@ -27,12 +31,10 @@ def _role(*, is_namespaced: bool) -> Shape:
             message = "`nonResourceURLs` needs a rule of its own, in a ClusterRole"
             yield Finding(RBAC_INVALID, ("nonResourceURLs",), message)
 
-    return Shape(
-        RBAC_INVALID, "a role", rules=each(Shape(RBAC_INVALID, "a rule", needs=("verbs",), also=check_targets))
-    )
+    return Shape(RBAC_INVALID, "a role", rules=list_of(RBAC_INVALID, "a rule", needs=("verbs",), also=check_targets))
 
 
-def _binding(*, is_namespaced: bool) -> Shape:
+def _build_binding_check(*, is_namespaced: bool) -> Shape:
     def check_subject(subject: Data) -> Iterator[Finding]:
         if subject["kind"] != "ServiceAccount":
             yield from choice(GROUP).findings(RBAC_INVALID, "apiGroup", subject.get("apiGroup") or "")
@@ -61,7 +63,7 @@ def _binding(*, is_namespaced: bool) -> Shape:
     return Shape(RBAC_INVALID, "a binding", needs=("roleRef",), roleRef=role, subjects=each(subject))
 
 
-check_role = _role(is_namespaced=True)
-check_cluster_role = _role(is_namespaced=False)
-check_role_binding = _binding(is_namespaced=True)
-check_cluster_role_binding = _binding(is_namespaced=False)
+check_role = _build_role_check(is_namespaced=True)
+check_cluster_role = _build_role_check(is_namespaced=False)
+check_role_binding = _build_binding_check(is_namespaced=True)
+check_cluster_role_binding = _build_binding_check(is_namespaced=False)

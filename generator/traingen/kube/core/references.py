@@ -1,4 +1,4 @@
-"""The Secrets, ConfigMaps and claims that a pod needs. It is created without them, and then waits."""
+"""Checks the Secrets, ConfigMaps and claims that a pod refers to. A pod is created without them, but then waits."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.words import suggest
-from traingen.kube.core.container import containers_of
+from traingen.kube.core.container import list_containers
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
 
@@ -14,8 +14,8 @@ KEY_MISSING = Rule(
     "referenced-key-missing",
     WARNING,
     "A pod reads a key that its ConfigMap or Secret does not have",
-    "The pod is created, and does not start until the key is there. Add the key, or mark the reference `optional`. A "
-    "Secret without any data is taken to be filled in on the cluster.",
+    "The pod is created, but does not start until the key exists. Add the key, or mark the reference `optional`. "
+    "traingen assumes that a Secret without any data is filled in on the cluster.",
 )
 
 _ON_EVERY_CLUSTER = ("kube-root-ca.crt",)
@@ -23,18 +23,20 @@ _ON_OPENSHIFT = ("openshift-service-ca.crt",)
 _DEVICES = "resource.k8s.io"
 
 
-class _Reference(NamedTuple):
+class PodReference(NamedTuple):
+    """A pod's reference to another object, unless it is marked `optional`."""
+
     kind: str
     name: str | None
     path: FieldPath
-    keys: tuple[tuple[FieldPath, str], ...] = ()
+    keys: tuple[tuple[FieldPath, str], ...] = ()  # the keys that the pod reads, each with its path
     group: str = ""
-    consequence: str = "the pods wait and do not start"
+    consequence: str = "the pods wait and do not start"  # what happens if the object is missing
 
 
 def check_references(pod: Data, namespace: str, model: ClusterModel) -> Iterator[Finding]:
     reported = set()
-    for kind, name, path, keys, group, consequence in _references(pod):
+    for kind, name, path, keys, group, consequence in find_references(pod):
         if not name:
             continue
         if target := model.get(group, kind, name, namespace):
@@ -57,44 +59,44 @@ def _check_keys(target: Data, keys: tuple[tuple[FieldPath, str], ...]) -> Iterat
             yield Finding(KEY_MISSING, path, message, suggest(key, known, "keys"))
 
 
-def _references(pod: Data) -> Iterator[_Reference]:
+def find_references(pod: Data) -> Iterator[PodReference]:
     for index, volume in enumerate(pod.get("volumes") or ()):
         if claim := volume.get("persistentVolumeClaim"):
             path = ("volumes", index, "persistentVolumeClaim", "claimName")
-            yield _Reference("PersistentVolumeClaim", claim.get("claimName"), path)
+            yield PodReference("PersistentVolumeClaim", claim.get("claimName"), path)
         elif "emptyDir" not in volume:
-            yield from _files(volume, ("volumes", index), "secretName")
+            yield from _find_in_volume(volume, ("volumes", index), "secretName")
             for number, source in enumerate(dig(volume, "projected", "sources", default=())):
-                yield from _files(source, ("volumes", index, "projected", "sources", number), "name")
-    for at, container in containers_of(pod):
-        yield from _variables(container, at)
+                yield from _find_in_volume(source, ("volumes", index, "projected", "sources", number), "name")
+    for at, container in list_containers(pod):
+        yield from _find_in_env(container, at)
     for index, secret in enumerate(pod.get("imagePullSecrets") or ()):
         consequence = "images are pulled without its credentials"
-        yield _Reference("Secret", secret.get("name"), ("imagePullSecrets", index, "name"), consequence=consequence)
+        yield PodReference("Secret", secret.get("name"), ("imagePullSecrets", index, "name"), consequence=consequence)
     for index, claim in enumerate(pod.get("resourceClaims") or ()):
         for kind, key in (
             ("ResourceClaim", "resourceClaimName"),
             ("ResourceClaimTemplate", "resourceClaimTemplateName"),
         ):
-            yield _Reference(kind, claim.get(key), ("resourceClaims", index, key), group=_DEVICES)
+            yield PodReference(kind, claim.get(key), ("resourceClaims", index, key), group=_DEVICES)
 
 
-def _files(owner: Data, at: FieldPath, secret_field: str) -> Iterator[_Reference]:
+def _find_in_volume(owner: Data, at: FieldPath, secret_field: str) -> Iterator[PodReference]:
     for kind, key, field in (("ConfigMap", "configMap", "name"), ("Secret", "secret", secret_field)):
         if (source := owner.get(key)) and not source.get("optional"):
             items = enumerate(source.get("items") or ())
             keys = tuple(((*at, key, "items", index, "key"), item["key"]) for index, item in items)
-            yield _Reference(kind, source.get(field), (*at, key, field), keys)
+            yield PodReference(kind, source.get(field), (*at, key, field), keys)
 
 
-def _variables(container: Data, at: FieldPath) -> Iterator[_Reference]:
+def _find_in_env(container: Data, at: FieldPath) -> Iterator[PodReference]:
     for index, variable in enumerate(container.get("env") or ()):
         if "valueFrom" in variable and (origin := variable["valueFrom"]):
             for kind, key in (("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")):
                 if (source := origin.get(key)) and not source.get("optional"):
                     path = (*at, "env", index, "valueFrom", key)
-                    yield _Reference(kind, source["name"], (*path, "name"), (((*path, "key"), source["key"]),))
+                    yield PodReference(kind, source["name"], (*path, "name"), (((*path, "key"), source["key"]),))
     for index, entry in enumerate(container.get("envFrom") or ()):
         for kind, key in (("ConfigMap", "configMapRef"), ("Secret", "secretRef")):
             if (source := entry.get(key)) and not source.get("optional"):
-                yield _Reference(kind, source["name"], (*at, "envFrom", index, key, "name"))
+                yield PodReference(kind, source["name"], (*at, "envFrom", index, key, "name"))

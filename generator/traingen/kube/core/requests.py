@@ -1,4 +1,7 @@
-"""What a pod asks of a node, by the formula of the scheduler, of ResourceQuotas and of Kueue."""
+"""Adds up a pod's requests, as the scheduler, ResourceQuotas and Kueue do.
+
+The formula is in `staging/src/k8s.io/component-helpers/resource/helpers.go`.
+"""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -8,7 +11,7 @@ from traingen.base.quantity import amount
 
 
 def pod_requests(pod_spec: Data) -> dict[str, Fraction]:
-    """Over the requests as given: a caller that wants limits to stand in for them fills those in first."""
+    """Return the pod's requests plus its overhead. The caller must first default missing requests to limits."""
     total = pod_total(pod_spec, "requests")
     for name, size in (pod_spec.get("overhead") or {}).items():
         _add(total, name, amount(size))
@@ -16,14 +19,14 @@ def pod_requests(pod_spec: Data) -> dict[str, Fraction]:
 
 
 def pod_total(pod_spec: Data, side: str) -> dict[str, Fraction]:
-    """The `requests` or `limits` of the containers, but for those that the pod sets as a whole."""
+    """Return the containers' total `requests` or `limits`, or the pod-level amount where the pod sets one."""
     total = containers_total(pod_spec, side)
     total.update((name, size) for name, size in amounts(pod_spec, side).items() if is_pod_level(name))
     return total
 
 
 def containers_total(pod_spec: Data, side: str) -> dict[str, Fraction]:
-    """The most that runs at once: containers and sidecars, or an init container and the sidecars before it."""
+    """Return the peak total: all containers and sidecars, or one init container and the sidecars before it."""
     total: dict[str, Fraction] = {}
     peak: dict[str, Fraction] = {}
     for container in pod_spec.get("initContainers") or ():
@@ -41,7 +44,7 @@ def containers_total(pod_spec: Data, side: str) -> dict[str, Fraction]:
 
 
 def amounts(owner: Data, side: str) -> Mapping[str, Fraction]:
-    """The `requests` or `limits` in the `resources` of a container or a pod."""
+    """Return the `requests` or `limits` in the `resources` of a container or a pod."""
     given = (owner.get("resources") or {}).get(side)
     return {name: amount(size) for name, size in given.items()} if given else {}
 

@@ -1,4 +1,4 @@
-"""The requests and limits of containers, and those of a pod as a whole."""
+"""Validates the requests and limits of containers, and those at pod level."""
 
 import math
 from collections.abc import Iterator
@@ -18,35 +18,35 @@ RESOURCE_NAME_INVALID = Rule(
     "resource-name-invalid",
     ERROR,
     "A container asks for a resource that Kubernetes does not know",
-    "Without a domain, only `cpu`, `memory`, `ephemeral-storage` and `hugepages-SIZE` exist. A device has its "
-    "vendor's domain, as in `nvidia.com/gpu`.",
+    "Kubernetes refuses the pod. Use `cpu`, `memory`, `ephemeral-storage` or `hugepages-SIZE`, or a device's name "
+    "with its vendor's domain, such as `nvidia.com/gpu`.",
 )
 RESOURCE_AMOUNT_INVALID = Rule(
     "resource-amount-invalid",
     ERROR,
-    "An amount is negative, or a part of something that comes only whole",
-    "GPUs and other devices come in whole numbers: to share a GPU, use MIG or time slicing. Huge pages come in whole "
-    "pages, and only together with `cpu` or `memory`.",
+    "An amount is negative, or a fraction of a device or of a huge page",
+    "Kubernetes refuses the pod. Ask for an integer number of GPUs and other devices; to share a GPU, use MIG or time "
+    "slicing. Ask for huge pages in multiples of the page size, and together with `cpu` or `memory`.",
 )
 REQUEST_ABOVE_LIMIT = Rule(
     "request-above-limit",
     ERROR,
     "A request is larger than its limit",
-    "Mind the units: `8Gi` is more than `8G`. The limit may come from another layer, such as a runtime or the "
-    "default of a LimitRange.",
+    "Kubernetes refuses the pod. Lower the request or raise the limit, and check the units: `8Gi` is more than `8G`. "
+    "The limit may come from another layer, such as a runtime or the default of a LimitRange.",
 )
 DEVICE_LIMIT = Rule(
     "device-limit-unequal",
     ERROR,
     "A request for GPUs, other devices or huge pages has no equal limit",
-    "These cannot be overcommitted. Set the limit alone, or both to the same amount.",
+    "Kubernetes refuses the pod, because these cannot be overcommitted. Set only the limit, or make both equal.",
 )
 POD_RESOURCES_INVALID = Rule(
     "pod-resources-invalid",
     ERROR,
     "A pod's own `resources` contradict those of its containers",
-    "A pod as a whole takes only `cpu`, `memory` and huge pages. It must request at least what its containers do "
-    "together, and no container may have a higher limit than the pod.",
+    "Kubernetes refuses the pod. At pod level, set only `cpu`, `memory` and huge pages. Request at least the "
+    "containers' total, and give no container a higher limit than the pod.",
 )
 
 _STANDARD = ("cpu", "memory", "ephemeral-storage")
@@ -54,7 +54,7 @@ _Entries: TypeAlias = tuple[tuple[str, Any], ...]
 
 
 def is_device(resource: str) -> bool:
-    """Whether it is an extended resource, which a device plugin offers."""
+    """Return whether this is an extended resource, such as one that a device plugin offers."""
     return "/" in resource and "kubernetes.io/" not in resource
 
 
@@ -62,8 +62,8 @@ def can_overcommit(resource: str) -> bool:
     return not is_device(resource) and not resource.startswith("hugepages-")
 
 
-def _rounded(value: object) -> Fraction:
-    """A pod's amounts are stored in thousandths, rounded away from zero."""
+def _round_amount(value: object) -> Fraction:
+    """Round an amount as the API server stores it in a pod: to thousandths, away from zero."""
     size = amount(value)
     return size if size.denominator == 1 else Fraction(math.ceil(abs(size) * 1000), 1000 if size > 0 else -1000)
 
@@ -75,7 +75,7 @@ def check_resources(resources: Data) -> tuple[Finding, ...]:
 
 @lru_cache(maxsize=1024)
 def _check_entries(request_entries: _Entries, limit_entries: _Entries) -> tuple[Finding, ...]:
-    """Cached, because fractions are slow and most containers of a project are one of a few sizes."""
+    """Check one set of requests and limits. The cache helps because fractions are slow and sizes repeat."""
     requests, limits = dict(request_entries), dict(limit_entries)
     found: list[Finding] = []
     for resource in limits | requests:
@@ -98,7 +98,7 @@ def _check_amount(resource: str, value: object) -> Iterator[Finding]:
     if problem := resource_name_problem(resource):
         hint = "did you mean `nvidia.com/gpu`?" if "gpu" in resource.lower() else did_you_mean(resource, _STANDARD)
         yield Finding(RESOURCE_NAME_INVALID, (resource,), f"the resource `{shown(resource)}` {problem}", hint)
-    elif problem := _amount_problem(resource, _rounded(value)):
+    elif problem := _amount_problem(resource, _round_amount(value)):
         yield Finding(RESOURCE_AMOUNT_INVALID, (resource,), f"`{resource}: {value}` {problem}")
 
 
@@ -116,12 +116,12 @@ def _amount_problem(resource: str, size: Fraction) -> str | None:
     if size < 0:
         return "must not be negative"
     if is_device(resource) and size.denominator != 1:
-        return "must be a whole number"
+        return "must be an integer"
     if resource.startswith("hugepages-"):
         page = parse_quantity(resource.removeprefix("hugepages-"))
         if not page or page < 0 or page.denominator != 1:
             return "must have the size of a page in its name, as in `hugepages-2Mi`"
-        return "must be a whole number of pages" if math.ceil(size) % page else None
+        return "must be a multiple of the page size" if math.ceil(size) % page else None
     return None
 
 
@@ -130,13 +130,13 @@ def _check_pair(resource: str, requests: Data, limits: Data) -> Iterator[Finding
         return
     request, limit, path = requests[resource] or 0, limits.get(resource) or 0, ("requests", resource)
     if can_overcommit(resource):
-        if resource in limits and _rounded(request) > _rounded(limit):
+        if resource in limits and _round_amount(request) > _round_amount(limit):
             message = f"the request of {request} `{resource}` is above its limit of {limit}"
             yield Finding(REQUEST_ABOVE_LIMIT, path, message, "lower the request or raise the limit")
     elif resource not in limits:
         message = f"the request of {request} `{resource}` needs an equal limit"
         yield Finding(DEVICE_LIMIT, path, message, f"add `{resource}: {request}` to `limits`")
-    elif _rounded(request) != _rounded(limit):
+    elif _round_amount(request) != _round_amount(limit):
         message = f"the request of {request} `{resource}` must equal its limit of {limit}"
         yield Finding(DEVICE_LIMIT, path, message, "set only the limit")
 
@@ -165,11 +165,11 @@ def check_pod_resources(pod: Data) -> Iterator[Finding]:
 
 def _check_totals(pod: Data) -> Iterator[Finding]:
     for side in ("requests", "limits"):
-        whole = amounts(pod, side)
+        pod_level = amounts(pod, side)
         for resource, size in containers_total(pod, side).items():
-            if size > whole.get(resource, size) and (side == "requests" or not can_overcommit(resource)):
+            if size > pod_level.get(resource, size) and (side == "requests" or not can_overcommit(resource)):
                 message = (
                     f"the containers' {side} come to {format_resource(resource, size)} `{resource}`, "
-                    f"more than the pod's {format_resource(resource, whole[resource])}"
+                    f"more than the pod's {format_resource(resource, pod_level[resource])}"
                 )
                 yield Finding(POD_RESOURCES_INVALID, (side, resource), message)

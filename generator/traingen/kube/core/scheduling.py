@@ -1,4 +1,4 @@
-"""Affinity, tolerations and topology spread."""
+"""Validates affinity, tolerations and topology spread constraints."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,7 @@ from traingen.kube.core.shapes import (
     between,
     choice,
     each,
+    list_of,
     strict,
 )
 from traingen.kube.resource import Finding, prefix_paths
@@ -25,22 +26,22 @@ AFFINITY_INVALID = Rule(
     "affinity-invalid",
     ERROR,
     "A node or pod affinity is malformed",
-    "A preference has a weight from 1 to 100, a required node affinity at least one term, and a term about other "
-    "pods a `topologyKey`.",
+    "Kubernetes refuses the pod. Give each preferred term a `weight` from 1 to 100. Give a required node affinity at "
+    "least one term. Give each pod affinity term a `topologyKey`.",
 )
 TOLERATION_INVALID = Rule(
     "toleration-invalid",
     ERROR,
     "A toleration is malformed",
-    "`operator: Exists` takes no value, and is the only operator for a toleration without a key. `tolerationSeconds` "
-    "goes only with `effect: NoExecute`.",
+    "Kubernetes refuses the pod. Use `operator: Exists` if there is no key, and give that operator no value. Set "
+    "`tolerationSeconds` only with `effect: NoExecute`.",
 )
 SPREAD_INVALID = Rule(
     "topology-spread-invalid",
     ERROR,
     "A topology spread constraint is malformed",
-    "A constraint needs a `maxSkew` of 1 or more, a `topologyKey` and `whenUnsatisfiable`, and no two may agree in the "
-    "last two. `minDomains` goes only with `DoNotSchedule`.",
+    "Kubernetes refuses the pod. Give each constraint a `maxSkew` of 1 or more, and a unique pair of `topologyKey` "
+    "and `whenUnsatisfiable`. Set `minDomains` only with `DoNotSchedule`.",
 )
 
 
@@ -56,16 +57,14 @@ def _check_toleration(toleration: Data) -> Iterator[Finding]:
         yield Finding(TOLERATION_INVALID, ("tolerationSeconds",), "`tolerationSeconds` needs `effect: NoExecute`")
 
 
-check_tolerations = each(
-    Shape(
-        TOLERATION_INVALID,
-        "a toleration",
-        key=QUALIFIED_NAME,
-        operator=choice("Equal", "Exists"),
-        value=LABEL_VALUE,
-        effect=choice("NoSchedule", "PreferNoSchedule", "NoExecute"),
-        also=_check_toleration,
-    )
+check_tolerations = list_of(
+    TOLERATION_INVALID,
+    "a toleration",
+    key=QUALIFIED_NAME,
+    operator=choice("Equal", "Exists"),
+    value=LABEL_VALUE,
+    effect=choice("NoSchedule", "PreferNoSchedule", "NoExecute"),
+    also=_check_toleration,
 )
 
 
@@ -74,45 +73,41 @@ def _check_one_node(expression: Data) -> Iterator[Finding]:
         yield Finding(SELECTOR_INVALID, ("values",), "an expression in `matchFields` takes exactly one value")
 
 
-def _node_term(**values: Check | Value) -> Shape:
+def _build_node_term(**values: Check | Value) -> Shape:
     operator = choice("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
     return Shape(
         SELECTOR_INVALID,
         "a term",
-        matchExpressions=each(
-            Shape(
-                SELECTOR_INVALID,
-                "an expression",
-                needs=("key", "operator"),
-                one_of=(),
-                also=check_operands,
-                key=QUALIFIED_NAME,
-                operator=operator,
-                **values,
-            )
+        matchExpressions=list_of(
+            SELECTOR_INVALID,
+            "an expression",
+            needs=("key", "operator"),
+            one_of=(),
+            also=check_operands,
+            key=QUALIFIED_NAME,
+            operator=operator,
+            **values,
         ),
-        matchFields=each(
-            Shape(
-                SELECTOR_INVALID,
-                "an expression",
-                needs=("key", "operator", "values"),
-                key=choice("metadata.name"),
-                operator=choice("In", "NotIn"),
-                values=DNS_SUBDOMAIN,
-                also=_check_one_node,
-            )
+        matchFields=list_of(
+            SELECTOR_INVALID,
+            "an expression",
+            needs=("key", "operator", "values"),
+            key=choice("metadata.name"),
+            operator=choice("In", "NotIn"),
+            values=DNS_SUBDOMAIN,
+            also=_check_one_node,
         ),
     )
 
 
-def _rule_of(term: Data) -> Rule:
-    """Spread constraints and affinity terms share their checks of label keys."""
+def _choose_rule(term: Data) -> Rule:
+    """Return the rule for a spread constraint or an affinity term, which share their checks of label keys."""
     return SPREAD_INVALID if "maxSkew" in term else AFFINITY_INVALID
 
 
 def _check_label_keys(term: Data) -> Iterator[Finding]:
-    """`matchLabelKeys` and `mismatchLabelKeys` add to a selector, by the values of the pod's own labels."""
-    rule = _rule_of(term)
+    """Check `matchLabelKeys` and `mismatchLabelKeys`, which extend a selector with the pod's own label values."""
+    rule = _choose_rule(term)
     for field in ("matchLabelKeys", "mismatchLabelKeys"):
         if term.get(field) and term.get("labelSelector") is None:
             yield Finding(rule, (field,), f"`{field}` needs a `labelSelector`")
@@ -122,10 +117,10 @@ def _check_label_keys(term: Data) -> Iterator[Finding]:
     yield from _check_keys_selected_once(term, {})
 
 
-def _preferences(key: str, term: Shape) -> Check:
+def _build_preferences(key: str, term: Shape) -> Check:
     needs = ("weight", key) if key == "podAffinityTerm" else ("weight",)
     fields: Data = {key: term}
-    return each(Shape(AFFINITY_INVALID, "a preference", needs=needs, weight=between(1, 100), **fields))
+    return list_of(AFFINITY_INVALID, "a preference", needs=needs, weight=between(1, 100), **fields)
 
 
 _POD_TERM = Shape(
@@ -144,13 +139,13 @@ _POD_AFFINITY = Shape(
     AFFINITY_INVALID,
     "a pod affinity",
     requiredDuringSchedulingIgnoredDuringExecution=each(_POD_TERM),
-    preferredDuringSchedulingIgnoredDuringExecution=_preferences("podAffinityTerm", _POD_TERM),
+    preferredDuringSchedulingIgnoredDuringExecution=_build_preferences("podAffinityTerm", _POD_TERM),
 )
 check_required_nodes = Shape(
     AFFINITY_INVALID,
     "a required node affinity",
     needs=("nodeSelectorTerms",),
-    nodeSelectorTerms=each(_node_term(values=LABEL_VALUE)),
+    nodeSelectorTerms=each(_build_node_term(values=LABEL_VALUE)),
 )
 check_affinity = Shape(
     AFFINITY_INVALID,
@@ -159,7 +154,7 @@ check_affinity = Shape(
         AFFINITY_INVALID,
         "a node affinity",
         requiredDuringSchedulingIgnoredDuringExecution=check_required_nodes,
-        preferredDuringSchedulingIgnoredDuringExecution=_preferences("preference", _node_term()),
+        preferredDuringSchedulingIgnoredDuringExecution=_build_preferences("preference", _build_node_term()),
     ),
     podAffinity=_POD_AFFINITY,
     podAntiAffinity=_POD_AFFINITY,
@@ -173,20 +168,18 @@ def _check_constraint(constraint: Data) -> Iterator[Finding]:
 
 
 _NODE_POLICY = strict(choice("Honor", "Ignore"))
-_CONSTRAINTS = each(
-    Shape(
-        SPREAD_INVALID,
-        "a spread constraint",
-        needs=("maxSkew", "topologyKey", "whenUnsatisfiable"),
-        maxSkew=POSITIVE,
-        minDomains=POSITIVE,
-        whenUnsatisfiable=choice("DoNotSchedule", "ScheduleAnyway"),
-        nodeAffinityPolicy=_NODE_POLICY,
-        nodeTaintsPolicy=_NODE_POLICY,
-        labelSelector=check_selector,
-        matchLabelKeys=QUALIFIED_NAME,
-        also=_check_constraint,
-    )
+_CONSTRAINTS = list_of(
+    SPREAD_INVALID,
+    "a spread constraint",
+    needs=("maxSkew", "topologyKey", "whenUnsatisfiable"),
+    maxSkew=POSITIVE,
+    minDomains=POSITIVE,
+    whenUnsatisfiable=choice("DoNotSchedule", "ScheduleAnyway"),
+    nodeAffinityPolicy=_NODE_POLICY,
+    nodeTaintsPolicy=_NODE_POLICY,
+    labelSelector=check_selector,
+    matchLabelKeys=QUALIFIED_NAME,
+    also=_check_constraint,
 )
 
 
@@ -198,8 +191,8 @@ def check_spread(constraints: list[Data]) -> Iterator[Finding]:
             yield Finding(SPREAD_INVALID, (index,), f"two constraints spread over `{key}` with `{action}`")
 
 
-def pod_terms(pod: Data) -> Iterator[tuple[FieldPath, Data]]:
-    """The terms of a valid pod spec's affinity and anti-affinity to other pods."""
+def find_pod_terms(pod: Data) -> Iterator[tuple[FieldPath, Data]]:
+    """Yield the pod affinity and anti-affinity terms of a valid pod spec, each with its path."""
     for kind in ("podAffinity", "podAntiAffinity"):
         for mode, inner in (("required", ()), ("preferred", ("podAffinityTerm",))):
             at = ("affinity", kind, f"{mode}DuringSchedulingIgnoredDuringExecution")
@@ -208,8 +201,8 @@ def pod_terms(pod: Data) -> Iterator[tuple[FieldPath, Data]]:
 
 
 def check_merged_selectors(pod: Data, labels: Data, gates: frozenset[str]) -> Iterator[Finding]:
-    """In a pod, each of `matchLabelKeys` that is among its labels has become an expression of the selector."""
-    for at, term in pod_terms(pod):
+    """Check the selectors after the API server has added an expression for each pod label in `matchLabelKeys`."""
+    for at, term in find_pod_terms(pod):
         yield from prefix_paths(at, _check_keys_selected_once(term, labels))
     for index, constraint in enumerate(pod.get("topologySpreadConstraints") or ()):
         if "MatchLabelKeysInPodTopologySpreadSelectorMerge" in gates:
@@ -227,4 +220,4 @@ def _check_keys_selected_once(term: Data, labels: Data) -> Iterator[Finding]:
     for key in dict.fromkeys(keys):
         if selected.count(key) > 1:
             message = f"`{key}` is in `matchLabelKeys`, so the selector would have it twice"
-            yield Finding(_rule_of(term), ("matchLabelKeys", keys.index(key)), message)
+            yield Finding(_choose_rule(term), ("matchLabelKeys", keys.index(key)), message)

@@ -1,19 +1,20 @@
-"""Security contexts that Kubernetes refuses in any namespace. What a namespace forbids is in `pod_security`."""
+"""Validates security contexts. `pod_security` checks what a particular namespace forbids."""
 
 import re
 from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.kube.core.shapes import Shape, Value, between, choice, each, path_problem, strict
+from traingen.kube.core.shapes import Shape, Value, between, choice, list_of, path_problem, strict
 from traingen.kube.resource import Finding
 
 SECURITY_CONTEXT_INVALID = Rule(
     "security-context-invalid",
     ERROR,
     "A security context is malformed or contradicts itself",
-    "User and group ids go from 0 to 2147483647. A privileged container can always gain privileges. A `Localhost` "
-    "profile needs its name, and no other type takes one. Some settings exclude the host's namespaces, or an OS.",
+    "Kubernetes refuses the pod. Use user and group ids from 0 to 2147483647. Do not forbid privilege escalation in a "
+    "privileged container. Set `localhostProfile` for a `Localhost` profile and no other. Remove settings that "
+    "conflict with the host's namespaces or the pod's OS.",
 )
 
 _SYSCTL = re.compile(r"(?:[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?[./])*[a-z0-9](?:[-_a-z0-9]*[a-z0-9])?")
@@ -36,7 +37,7 @@ def _check_profile_name(profile: Data) -> Iterator[Finding]:
         yield _fault(("localhostProfile",), f"`type: {profile['type']}` {verb} `localhostProfile`")
 
 
-def _profile(key: str, local_name: Value) -> Shape:
+def _build_profile(key: str, local_name: Value) -> Shape:
     return Shape(
         SECURITY_CONTEXT_INVALID,
         f"`{key}`",
@@ -57,8 +58,8 @@ def _check_escalation(context: Data) -> Iterator[Finding]:
 
 
 _ID = between(0, 2**31 - 1)
-_SECCOMP = _profile("seccompProfile", Value(path_problem))
-_APP_ARMOR = _profile(
+_SECCOMP = _build_profile("seccompProfile", Value(path_problem))
+_APP_ARMOR = _build_profile(
     "appArmorProfile",
     Value(
         lambda text: None if text and text == text.strip() else "must be a name without space around it", strict=True
@@ -90,23 +91,23 @@ check_pod_context = Shape(
     seLinuxChangePolicy=strict(choice("Recursive")),
     seccompProfile=_SECCOMP,
     appArmorProfile=_APP_ARMOR,
-    sysctls=each(Shape(SECURITY_CONTEXT_INVALID, "a sysctl", needs=("name",), name=_SYSCTL_NAME), unique="name"),
+    sysctls=list_of(SECURITY_CONTEXT_INVALID, "a sysctl", unique="name", needs=("name",), name=_SYSCTL_NAME),
 )
 
 
 def check_isolation(pod: Data, containers: list[tuple[FieldPath, Data]]) -> Iterator[Finding]:
-    """The settings that depend on which of the host's namespaces the pod shares."""
+    """Check the settings that depend on which of the host's namespaces the pod shares."""
     if pod.get("hostPID") and pod.get("shareProcessNamespace"):
         yield _fault(("shareProcessNamespace",), "`shareProcessNamespace` and `hostPID` exclude each other")
-    own_users = pod.get("hostUsers") is False
-    if own_users:
+    has_user_namespace = pod.get("hostUsers") is False
+    if has_user_namespace:
         for key in ("hostNetwork", "hostPID", "hostIPC"):
             if pod.get(key):
                 yield _fault((key,), f"`{key}` and `hostUsers: false` exclude each other")
     for at, container in containers:
-        if own_users and container.get("volumeDevices"):
+        if has_user_namespace and container.get("volumeDevices"):
             yield _fault((*at, "volumeDevices"), "`volumeDevices` and `hostUsers: false` exclude each other")
-        if not own_users and (container.get("securityContext") or {}).get("procMount") == "Unmasked":
+        if not has_user_namespace and (container.get("securityContext") or {}).get("procMount") == "Unmasked":
             yield _fault((*at, "securityContext", "procMount"), "`procMount: Unmasked` needs `hostUsers: false`")
     for index, sysctl in enumerate((pod.get("securityContext") or {}).get("sysctls") or ()):
         name = (sysctl.get("name") or "").replace("/", ".")

@@ -1,4 +1,4 @@
-"""Services. Whether an address or node port is free, and in the cluster's range, cannot be known offline."""
+"""Validates Services. Whether an address or node port is free and in the cluster's range cannot be checked offline."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,16 @@ from traingen.base.names import dns_subdomain_problem
 from traingen.kube.core.dns import IP_ADDRESS, ip_problem
 from traingen.kube.core.labels import check_labels
 from traingen.kube.core.ports import OPTIONAL_PORT_NUMBER, PORT_INVALID, PORT_NUMBER, PORT_NUMBER_OR_NAME, PROTOCOL
-from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, each, strict
+from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, list_of, strict
 from traingen.kube.resource import Finding
 
 SERVICE_INVALID = Rule(
     "service-invalid",
     ERROR,
     "A Service's ports or addresses do not fit its type",
-    "A Service needs ports unless it is headless (`clusterIP: None`) or an `ExternalName`, and several ports need "
-    "names. Only `NodePort` and `LoadBalancer` have node ports, and they cannot be headless.",
+    "Kubernetes refuses the Service. Give it ports, unless it is headless (`clusterIP: None`) or an `ExternalName`, "
+    "and name them if there are several. Use node ports only with `NodePort` or `LoadBalancer`, which cannot be "
+    "headless.",
 )
 
 
@@ -69,18 +70,16 @@ check_service_spec = Shape(
     internalTrafficPolicy=strict(choice("Cluster", "Local")),
     ipFamilies=choice("IPv4", "IPv6"),
     ipFamilyPolicy=strict(choice("SingleStack", "PreferDualStack", "RequireDualStack")),
-    ports=each(
-        Shape(
-            PORT_INVALID,
-            "a port",
-            needs=("port",),
-            name=DNS_LABEL,
-            port=PORT_NUMBER,
-            nodePort=OPTIONAL_PORT_NUMBER,
-            targetPort=PORT_NUMBER_OR_NAME._replace(problem=lambda port: port and PORT_NUMBER_OR_NAME.problem(port)),
-            protocol=PROTOCOL,
-        ),
+    ports=list_of(
+        PORT_INVALID,
+        "a port",
         unique="name",
+        needs=("port",),
+        name=DNS_LABEL,
+        port=PORT_NUMBER,
+        nodePort=OPTIONAL_PORT_NUMBER,
+        targetPort=PORT_NUMBER_OR_NAME._replace(problem=lambda port: port and PORT_NUMBER_OR_NAME.problem(port)),
+        protocol=PROTOCOL,
     ),
     also=_check_type,
 )

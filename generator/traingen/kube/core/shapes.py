@@ -1,7 +1,4 @@
-"""A small vocabulary for the rules that concern one field, or one object's choice among its fields.
-
-As in Go, a field that is null or an empty string counts as unset, unless its `Value` is `strict`.
-"""
+"""Building blocks for declarative checks: `Value` checks a scalar, `Shape` an object and `list_of` a list."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -24,19 +21,19 @@ NAME_REPEATED = Rule(
     "entry-repeated",
     ERROR,
     "Two entries of a list have the same name",
-    "Containers, volumes, ports, mount paths and the like are told apart by one field, which must be unique. Init "
-    "containers and containers share one set of names. Rename or remove one of the two.",
+    "Kubernetes refuses the object. Rename or remove one of the two containers, volumes, ports, mount paths or other "
+    "entries. Init containers and containers share one set of names.",
 )
 
 _LONGEST_SHOWN = 80
 
 
 class Value(NamedTuple):
-    """What a scalar, or each scalar of a list, must be. `problem` gives a predicate: "must be positive"."""
+    """A check of a scalar, or of each scalar in a list."""
 
-    problem: Callable[[Any], str | None]
+    problem: Callable[[Any], str | None]  # returns None, or the end of a sentence such as "must be positive"
     hint: Callable[[Any], str] = lambda _: ""
-    strict: bool = False
+    strict: bool = False  # also check an empty string, which otherwise counts as unset, as null does
 
     def findings(self, rule: Rule, key: str, value: Any) -> list[Finding]:
         if type(value) is list:
@@ -51,10 +48,10 @@ class Value(NamedTuple):
 
 
 class Shape:
-    """The check of one kind of object, which messages call `noun`.
+    """A check of one type of object, which messages call `noun`.
 
-    It must have the fields in `needs` and exactly one of those in `one_of`. Each of `fields` is judged by a `Value`
-    or by another check. `also` holds the rules across fields, and runs only if all else is well.
+    The object must have all fields in `needs` and exactly one of those in `one_of`. `fields` gives the check of each
+    field. `also` checks rules across fields, and runs only if nothing else was found.
     """
 
     __slots__ = ("_also", "_fields", "_needs", "_noun", "_one_of", "_rule")
@@ -84,17 +81,17 @@ class Shape:
                         found += check.findings(self._rule, key, value)
                 else:
                     for finding in check(value):
-                        found.append(moved((key,), finding))
+                        found.append(prefix_path((key,), finding))
         for key in self._needs:
             if not data.get(key) and data.get(key) not in (0, {}):
                 found.append(Finding(self._rule, (key,), f"{self._noun} needs `{key}`"))
         if self._one_of:
-            found += self._choice(data)
+            found += self._check_one_of(data)
         if self._also and not found:
             found += self._also(data)
         return found
 
-    def _choice(self, data: Data) -> Iterator[Finding]:
+    def _check_one_of(self, data: Data) -> Iterator[Finding]:
         given = [key for key in self._one_of if data.get(key) not in (None, "", [])]
         if not given:
             yield Finding(self._rule, (), f"{self._noun} needs one of {quoted(self._one_of, 'or')}")
@@ -103,18 +100,23 @@ class Shape:
 
 
 def each(check: Check, unique: str = "") -> Check:
-    """The check of a list of objects, of which no two may have the same value in the field `unique`."""
+    """Make a check of a list of objects, in which no two may have the same value in the field `unique`."""
 
     def check_list(items: list[Data]) -> list[Finding]:
-        found = [moved((index,), finding) for index, item in enumerate(items) for finding in check(item)]
+        found = [prefix_path((index,), finding) for index, item in enumerate(items) for finding in check(item)]
         if unique and len(items) > 1 and len({item.get(unique) for item in items}) < len(items):
-            found += repeats(((index, unique), item.get(unique)) for index, item in enumerate(items))
+            found += check_unique(((index, unique), item.get(unique)) for index, item in enumerate(items))
         return found
 
     return check_list
 
 
-def repeats(entries: Iterable[tuple[FieldPath, Any]]) -> Iterator[Finding]:
+def list_of(rule: Rule, noun: str, /, *, unique: str = "", **shape: Any) -> Check:
+    """Make a check of a list of objects. The arguments are those of `Shape` and `each`."""
+    return each(Shape(rule, noun, **shape), unique)
+
+
+def check_unique(entries: Iterable[tuple[FieldPath, Any]]) -> Iterator[Finding]:
     seen = set()
     for path, value in entries:
         if value and value in seen:
@@ -122,17 +124,19 @@ def repeats(entries: Iterable[tuple[FieldPath, Any]]) -> Iterator[Finding]:
         seen.add(value)
 
 
-def too_many(rule: Rule, owner: Data, key: str, most: int) -> list[Finding]:
+def check_count(rule: Rule, owner: Data, key: str, most: int) -> list[Finding]:
     number = len(owner.get(key) or ())
-    return [Finding(rule, (key,), f"`{key}` has {number} entries, and may have {most}")] if number > most else []
+    return (
+        [Finding(rule, (key,), f"`{key}` has {number} entries, but may have at most {most}")] if number > most else []
+    )
 
 
-def moved(prefix: FieldPath, finding: Finding) -> Finding:
+def prefix_path(prefix: FieldPath, finding: Finding) -> Finding:
     return finding._replace(path=prefix + finding.path)
 
 
-def refusing(what: str, findings: Iterable[Finding]) -> list[Finding]:
-    """Adds to each error what comes of it."""
+def add_refusal(what: str, findings: Iterable[Finding]) -> list[Finding]:
+    """Append "Kubernetes refuses `what`" to the message of each error."""
     return [
         finding._replace(message=f"{finding.message}; Kubernetes refuses {what}") if is_error(finding) else finding
         for finding in findings
@@ -140,7 +144,7 @@ def refusing(what: str, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def shown(value: object) -> str:
-    """A scalar as a message shows it: on one line, short, and in quotes where its ends would not be seen."""
+    """Format a scalar for a message: on one line, shortened, and in quotes if it is empty or padded with spaces."""
     if not isinstance(value, str):
         return str(value).lower()
     text = value if len(value) <= _LONGEST_SHOWN else f"{value[:_LONGEST_SHOWN]}..."
@@ -167,11 +171,11 @@ def between(low: int, high: int) -> Value:
 
 
 def strict(value: Value) -> Value:
-    """For a field that Go holds by pointer, so that an empty string is a value like any other."""
+    """Make a check apply to an empty string too, for a field that Go holds by pointer."""
     return value._replace(strict=True)
 
 
-def name(problem: Callable[[str], str | None]) -> Value:
+def name_check(problem: Callable[[str], str | None]) -> Value:
     def hint(text: str) -> str:
         return f"write `{slug(text)}`" if slug(text) and not problem(slug(text)) else ""
 
@@ -179,7 +183,7 @@ def name(problem: Callable[[str], str | None]) -> Value:
 
 
 def path_problem(path: str) -> str | None:
-    """For a path that has to stay inside a volume."""
+    """Say what is wrong with a path that must stay inside a volume."""
     return "must be a relative path" if path.startswith("/") else backstep_problem(path)
 
 
@@ -189,8 +193,8 @@ def backstep_problem(path: str) -> str | None:
 
 NOT_NEGATIVE = Value(lambda value: "must not be negative" if value < 0 else None)
 POSITIVE = Value(lambda value: "must be 1 or more" if value < 1 else None)
-DNS_LABEL = name(dns_label_problem)
-DNS_SUBDOMAIN = name(dns_subdomain_problem)
+DNS_LABEL = name_check(dns_label_problem)
+DNS_SUBDOMAIN = name_check(dns_subdomain_problem)
 QUALIFIED_NAME = Value(qualified_name_problem)
 LABEL_VALUE = Value(label_value_problem)
 INNER_PATH = Value(path_problem)

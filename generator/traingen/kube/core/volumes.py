@@ -1,4 +1,4 @@
-"""A pod's volumes, PersistentVolumes and StorageClasses. Of the old drivers, only required fields are checked."""
+"""Validates volumes, PersistentVolumes and StorageClasses. For legacy drivers it checks only required fields."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem, qualified_name_problem
 from traingen.base.quantity import amount
-from traingen.kube.core.claim import ACCESS_MODE, check_access_modes, claim_faults
+from traingen.kube.core.claim import ACCESS_MODE, check_access_modes, validate_claim_spec
 from traingen.kube.core.env import check_volume_field_ref, check_volume_resource_ref
 from traingen.kube.core.labels import check_annotations, check_labels
 from traingen.kube.core.scheduling import check_required_nodes
@@ -18,11 +18,12 @@ from traingen.kube.core.shapes import (
     Value,
     backstep_problem,
     between,
+    check_unique,
     choice,
     each,
+    list_of,
     path_problem,
     quoted,
-    repeats,
     strict,
 )
 from traingen.kube.resource import Finding
@@ -31,15 +32,15 @@ VOLUME_INVALID = Rule(
     "volume-invalid",
     ERROR,
     "A volume has a bad name, more than one source, or a malformed source",
-    "A volume's name is up to 63 lower-case letters, digits and `-`. It has one source: a patch that changes the "
-    "source of a volume is merged with the old one, and leaves two. Paths of files inside a volume are relative. "
-    "PersistentVolumes and StorageClasses come under this rule too.",
+    "Kubernetes refuses the pod, PersistentVolume or StorageClass. Name a volume with up to 63 lower-case letters, "
+    "digits and `-`, and use relative paths for its files. Give it one source: a patch that changes the source is "
+    "merged with the old one, which leaves two.",
 )
 FILE_MODE_INVALID = Rule(
     "file-mode-invalid",
     ERROR,
     "A file mode is not from 0 to 0777",
-    "A mode without its leading zero is read as a decimal number: `755` is too large, and `0755` or `493` was meant.",
+    "Kubernetes refuses the pod. A mode without a leading zero is decimal, so write `0755` or `493` instead of `755`.",
 )
 
 PULL_POLICY = choice("Always", "IfNotPresent", "Never")
@@ -68,18 +69,18 @@ def _check_projected_paths(projected: Data) -> Iterator[Finding]:
         for kind in ("secret", "configMap", "downwardAPI")
         for number, item in enumerate(dig(source, kind, "items", default=()))
     ]
-    return repeats(paths)
+    return check_unique(paths)
 
 
 def _check_one_source(entry: Data) -> Iterator[Finding]:
-    if len(entry) > 1 + ("name" in entry) and len(given := sources(entry)) > 1:
+    if len(entry) > 1 + ("name" in entry) and len(given := list_sources(entry)) > 1:
         what = f"volume `{entry['name']}`" if "name" in entry else "a projection"
         message = f"{what} has the sources {quoted(given)}, but may have only one"
         yield Finding(VOLUME_INVALID, (given[1],), message)
 
 
-def sources(volume: Data) -> list[str]:
-    """The kinds of source that a volume names. One that names none is an `emptyDir`."""
+def list_sources(volume: Data) -> list[str]:
+    """Return the types of source that a volume sets. A volume that sets none is an `emptyDir`."""
     return [key for key, value in volume.items() if key != "name" and value is not None]
 
 
@@ -94,18 +95,16 @@ def _source(key: str, *needs: str, **fields: Any) -> Shape:
 
 
 _FILE = Value(_file_problem)
-_KEY_ITEMS = each(Shape(VOLUME_INVALID, "an item", needs=("key", "path"), path=_FILE, mode=_check_mode))
-_FIELD_ITEMS = each(
-    Shape(
-        VOLUME_INVALID,
-        "an item",
-        needs=("path",),
-        one_of=("fieldRef", "resourceFieldRef"),
-        path=_FILE,
-        mode=_check_mode,
-        fieldRef=check_volume_field_ref,
-        resourceFieldRef=check_volume_resource_ref,
-    )
+_KEY_ITEMS = list_of(VOLUME_INVALID, "an item", needs=("key", "path"), path=_FILE, mode=_check_mode)
+_FIELD_ITEMS = list_of(
+    VOLUME_INVALID,
+    "an item",
+    needs=("path",),
+    one_of=("fieldRef", "resourceFieldRef"),
+    path=_FILE,
+    mode=_check_mode,
+    fieldRef=check_volume_field_ref,
+    resourceFieldRef=check_volume_resource_ref,
 )
 _PROJECTION = Shape(
     VOLUME_INVALID,
@@ -120,7 +119,7 @@ _CLAIM_TEMPLATE = _source(
     "volumeClaimTemplate",
     "spec",
     metadata=_source("metadata", labels=check_labels, annotations=check_annotations, also=_check_template_metadata),
-    spec=claim_faults,
+    spec=validate_claim_spec,
 )
 _HOST_PATH = _source("hostPath", "path", path=Value(backstep_problem), type=choice(*_HOST_PATH_TYPES))
 _NFS = _source("nfs", "server", "path", path=Value(lambda path: None if path[:1] == "/" else "must start with `/`"))
@@ -143,35 +142,31 @@ _OLD_DRIVERS: Data = {
 }
 _UNCHECKED_DRIVERS = ("fc", "flocker", "photonPersistentDisk", "quobyte", "scaleIO", "storageos")
 
-check_volumes = each(
-    Shape(
-        VOLUME_INVALID,
-        "a volume",
-        needs=("name",),
-        name=DNS_LABEL,
-        emptyDir=_source(
-            "emptyDir", sizeLimit=Value(lambda size: "must not be negative" if amount(size) < 0 else None)
-        ),
-        hostPath=_HOST_PATH,
-        nfs=_NFS,
-        persistentVolumeClaim=_source("persistentVolumeClaim", "claimName"),
-        secret=_source("secret", "secretName", defaultMode=_check_mode, items=_KEY_ITEMS),
-        configMap=_source("configMap", "name", defaultMode=_check_mode, items=_KEY_ITEMS),
-        downwardAPI=_source("downwardAPI", defaultMode=_check_mode, items=_FIELD_ITEMS),
-        projected=_source("projected", defaultMode=_check_mode, sources=each(_PROJECTION), also=_check_projected_paths),
-        ephemeral=_source("ephemeral", "volumeClaimTemplate", volumeClaimTemplate=_CLAIM_TEMPLATE),
-        csi=_source(
-            "csi",
-            "driver",
-            driver=Value(_driver_problem),
-            nodePublishSecretRef=_source("nodePublishSecretRef", "name", name=DNS_SUBDOMAIN),
-        ),
-        image=_source("image", "reference", pullPolicy=PULL_POLICY),
-        gitRepo=_source("gitRepo", "repository", directory=Value(path_problem)),
-        also=_check_one_source,
-        **_OLD_DRIVERS,
-    ),
+check_volumes = list_of(
+    VOLUME_INVALID,
+    "a volume",
     unique="name",
+    needs=("name",),
+    name=DNS_LABEL,
+    emptyDir=_source("emptyDir", sizeLimit=Value(lambda size: "must not be negative" if amount(size) < 0 else None)),
+    hostPath=_HOST_PATH,
+    nfs=_NFS,
+    persistentVolumeClaim=_source("persistentVolumeClaim", "claimName"),
+    secret=_source("secret", "secretName", defaultMode=_check_mode, items=_KEY_ITEMS),
+    configMap=_source("configMap", "name", defaultMode=_check_mode, items=_KEY_ITEMS),
+    downwardAPI=_source("downwardAPI", defaultMode=_check_mode, items=_FIELD_ITEMS),
+    projected=_source("projected", defaultMode=_check_mode, sources=each(_PROJECTION), also=_check_projected_paths),
+    ephemeral=_source("ephemeral", "volumeClaimTemplate", volumeClaimTemplate=_CLAIM_TEMPLATE),
+    csi=_source(
+        "csi",
+        "driver",
+        driver=Value(_driver_problem),
+        nodePublishSecretRef=_source("nodePublishSecretRef", "name", name=DNS_SUBDOMAIN),
+    ),
+    image=_source("image", "reference", pullPolicy=PULL_POLICY),
+    gitRepo=_source("gitRepo", "repository", directory=Value(path_problem)),
+    also=_check_one_source,
+    **_OLD_DRIVERS,
 )
 
 

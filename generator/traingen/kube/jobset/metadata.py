@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 
 from traingen.base.data import Data, FieldPath
 from traingen.kube.core.labels import check_annotations, check_labels
-from traingen.kube.core.shapes import refusing
+from traingen.kube.core.shapes import add_refusal
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
 from traingen.kube.names import JOBSET_NAME, JOBSET_PREFIX
 from traingen.kube.resource import Finding, prefix_paths
@@ -37,4 +37,4 @@ def check_embedded_metadata(
     for field, check in (("labels", check_labels), ("annotations", check_annotations)):
         if metadata.get(field) and (found := list(check(metadata[field]))):
             found = [finding for finding in found if not (finding.path and finding.path[0] in overwritten)]
-            yield from prefix_paths((*path, "metadata", field), refusing(f"the {kind}", found))
+            yield from prefix_paths((*path, "metadata", field), add_refusal(f"the {kind}", found))

@@ -1,1 +1,4 @@
-"""Whether the API server can read an object: its kind, its fields, and their types and limits."""
+"""Checks whether the API server can read an object: its kind, its fields, and their types and limits.
+
+`check.read_object` takes a `Resource` and the cluster's `Settings`. It returns findings and the data as stored.
+"""

@@ -15,21 +15,21 @@ SINGLETON_NAME = Rule(
     "singleton-name",
     ERROR,
     "An operator's settings object does not have the one name that is allowed",
-    "The Kueue and JobSet operators of OpenShift each read one object, which must be called `cluster`. The API "
-    "server refuses any other name.",
+    "The API server refuses the object. OpenShift's Kueue and JobSet operators each read one object: name it "
+    "`cluster`.",
 )
 
 
 class Reading(NamedTuple):
-    """What the API server makes of an object. `data` is free of nulls; `kind` is None for a kind with no schema."""
+    """The result of checking an object against its schema."""
 
     findings: list[Finding]
-    data: Data
-    kind: Kind | None
+    data: Data  # the object as it is stored, without the nulls that the API server accepts
+    kind: Kind | None  # None if the kind has no schema
 
 
 def check_schema(resource: Resource, settings: Settings) -> list[Finding]:
-    """Raises InputError when the user's CRDs cannot be read."""
+    """Return the schema findings of an object. Raise InputError if the user's CRDs cannot be read."""
     return read_object(resource, settings).findings
 
 
@@ -37,37 +37,41 @@ def read_object(resource: Resource, settings: Settings) -> Reading:
     kind = find_kind(resource.group, resource.version, resource.kind, settings.stack, settings.crds)
     if isinstance(kind, Finding):
         return Reading([kind], resource.data, None)
-    data, findings = (resource.data, []) if kind.validator.accepts(resource.data) else _explain(resource.data, kind)
+    data, findings = (
+        (resource.data, []) if kind.validator.accepts(resource.data) else _explain_violations(resource.data, kind)
+    )
     if kind.entry.get("name", resource.name) != resource.name:
         message = f"{indefinite(resource.kind)} must be named `{kind.entry['name']}`, or the API server refuses it"
         findings.append(Finding(SINGLETON_NAME, ("metadata", "name"), message))
     return Reading(findings, data, kind)
 
 
-def _explain(written: Data, kind: Kind) -> tuple[Data, list[Finding]]:
-    from traingen.kube.schema.fields import unknown_fields
-    from traingen.kube.schema.nulls import settle_nulls
-    from traingen.kube.schema.values import explain
+def _explain_violations(written: Data, kind: Kind) -> tuple[Data, list[Finding]]:
+    from traingen.kube.schema.fields import explain_unknown_fields
+    from traingen.kube.schema.nulls import resolve_nulls
+    from traingen.kube.schema.values import explain_violation
 
     nulls: list[Finding] = []
-    data = settle_nulls(written, kind.validator.schema.root, (), kind, nulls)
+    data = resolve_nulls(written, kind.validator.schema.root, (), kind, nulls)
     by_path = {finding.path: finding for finding in nulls}
-    # One finding for each value: one of the wrong type also fails its `enum`, and an empty name its pattern.
+    # Keep one finding for each value: a value of the wrong type also fails its `enum`, and an empty name its pattern.
     for violation in sorted(kind.validator.violations(data), key=lambda it: (it.keyword != "type", it.keyword)):
-        for finding in (unknown_fields if violation.keyword == "additionalProperties" else explain)(violation, kind):
+        for finding in (explain_unknown_fields if violation.keyword == "additionalProperties" else explain_violation)(
+            violation, kind
+        ):
             by_path.setdefault(finding.path, finding)
     return data, list(by_path.values())
 
 
 def open_paths(reading: Reading) -> list[FieldPath]:
-    """The parts of an object that its schema accepts without looking."""
+    """Return the paths of the parts of an object that its schema accepts unchecked."""
     if reading.kind is None:
         return []
     schema = reading.kind.validator.schema
-    return list(_open_paths(schema, schema.root, reading.data, ()))
+    return list(_find_open_paths(schema, schema.root, reading.data, ()))
 
 
-def _open_paths(schema: Schema, node: Data, value: Any, path: FieldPath) -> Iterator[FieldPath]:
+def _find_open_paths(schema: Schema, node: Data, value: Any, path: FieldPath) -> Iterator[FieldPath]:
     if not value or not node:
         return
     if node.get("open"):
@@ -75,4 +79,4 @@ def _open_paths(schema: Schema, node: Data, value: Any, path: FieldPath) -> Iter
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             if not isinstance(item, str):
-                yield from _open_paths(schema, schema.child(node, step), item, (*path, step))
+                yield from _find_open_paths(schema, schema.child(node, step), item, (*path, step))

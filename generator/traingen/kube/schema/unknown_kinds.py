@@ -1,4 +1,4 @@
-"""Kinds that have no schema: refused by the cluster, left over from older operators, or just not known here."""
+"""Explains kinds that have no schema: the cluster refuses them, they are obsolete, or traingen does not know them."""
 
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Rule
 from traingen.base.words import closest, indefinite, listing
@@ -13,22 +13,22 @@ KIND_NOT_CHECKED = Rule(
     "kind-not-checked",
     NOTE,
     "traingen has no schema for a kind",
-    "The object is passed over, and may still be wrong. To have its fields checked, give the project the kind's "
-    "CustomResourceDefinition with `traingen schemas add`.",
+    "The object is not checked, so it may still be wrong. To have its fields checked, add the kind's "
+    "CustomResourceDefinition to the project with `traingen schemas add`.",
 )
 KIND_NOT_SERVED = Rule(
     "kind-not-served",
     ERROR,
     "The cluster has no such kind in that API version",
-    "The kind or the `apiVersion` is misspelt, or belongs to another release than the cluster's, so the API server "
-    "refuses the object. The hint names what the cluster serves.",
+    "The API server refuses the object. The kind or the `apiVersion` is misspelt, or belongs to another release than "
+    "the cluster's. Use the one that the hint names.",
 )
 KIND_OBSOLETE = Rule(
     "kind-obsolete",
     WARNING,
     "A job is written for the operators that Kubeflow Trainer replaces",
-    "PyTorchJob, TFJob, MPIJob and their like run only where the older Training Operator or the MPI Operator is "
-    "installed as well, and traingen does not check them. `traingen import` turns such a job into a spec.",
+    "PyTorchJob, TFJob, MPIJob and similar kinds run only where the older Training Operator or the MPI Operator is "
+    "also installed, and traingen does not check them. Convert the job to a spec with `traingen import`.",
 )
 
 _OLD_GROUP = "kubeflow.org"
@@ -38,7 +38,7 @@ _IMPORTED_KINDS = _OLD_KINDS[:3]
 _CLIENT_KINDS = ("Config", "Template")
 
 
-def unknown_kind(group: str, version: str, kind: str, stack: Stack) -> Finding:
+def explain_unknown_kind(group: str, version: str, kind: str, stack: Stack) -> Finding:
     api_version = f"{group}/{version}" if group else version
     if group == _OLD_GROUP and kind in _OLD_KINDS:
         message = f"Kubeflow Trainer does not run {indefinite(kind)}, and traingen does not check it"
@@ -48,14 +48,14 @@ def unknown_kind(group: str, version: str, kind: str, stack: Stack) -> Finding:
         message = f"no release of Trainer serves {kind} as `{api_version}`"
         hint = "use `trainer.kubeflow.org/v1alpha1`, or turn it into a spec with `traingen import`"
         return Finding(KIND_NOT_SERVED, ("apiVersion",), message, hint)
-    served = _served_kinds(stack)
+    served = _list_served_kinds(stack)
     versions = served.get(kind, [])
     likely = closest(kind, [name for name, its in served.items() if api_version in its])
     # The group of a CRD has a dot, so one without is Kubernetes' own, or belongs to some program's settings file.
     refused = _knows_every_kind(group, version, stack) or ("." not in group and (versions or likely))
     if refused and not (api_version == "v1" and kind in _CLIENT_KINDS):
-        return _not_served(api_version, kind, versions, likely, stack)
-    if near := next((it for it in versions if _is_near(it.rpartition("/")[0], group)), None):
+        return _explain_not_served(api_version, kind, versions, likely, stack)
+    if near := next((it for it in versions if _is_similar(it.rpartition("/")[0], group)), None):
         message = f"there is no {kind} in `{api_version}`, unless the cluster has a CRD that traingen does not know"
         return Finding(KIND_NOT_CHECKED, ("apiVersion",), message, f"did you mean `{near}`?", severity=WARNING)
     message = f"{kind} of `{api_version}` is not checked: it has no schema here"
@@ -70,7 +70,7 @@ def _knows_every_kind(group: str, version: str, stack: Stack) -> bool:
     return is_built_in(group) or any(file.get("component") for file in files)
 
 
-def _not_served(api_version: str, kind: str, versions: list[str], likely: str | None, stack: Stack) -> Finding:
+def _explain_not_served(api_version: str, kind: str, versions: list[str], likely: str | None, stack: Stack) -> Finding:
     message = f"the cluster has no kind `{kind}` in `{api_version}`"
     group, _, version = api_version.rpartition("/")
     later = (it for it in supported("kubernetes") if it > stack.kubernetes and is_built_in(group))
@@ -83,13 +83,13 @@ def _not_served(api_version: str, kind: str, versions: list[str], likely: str | 
     return Finding(KIND_NOT_SERVED, ("kind",), message, f"did you mean `{likely}`?" if likely else "")
 
 
-def _is_near(group: str, other: str) -> bool:
+def _is_similar(group: str, other: str) -> bool:
     import difflib
 
     return difflib.SequenceMatcher(None, group, other[:253]).ratio() >= 0.85
 
 
-def _served_kinds(stack: Stack) -> dict[str, list[str]]:
+def _list_served_kinds(stack: Stack) -> dict[str, list[str]]:
     served = {kind: list(versions) for kind, versions in built_in_kinds(stack.kubernetes).items()}
     for group, kinds in custom_kinds().items():
         for kind, entry in kinds.items():

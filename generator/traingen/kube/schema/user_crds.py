@@ -1,4 +1,4 @@
-"""The folder of a project's own CRDs, whose structure takes precedence over the schemas that ship with traingen."""
+"""Reads a project's own CRDs, which take precedence over the schemas that ship with traingen."""
 
 import json
 from functools import cache
@@ -17,9 +17,9 @@ from traingen.kube.schema.validator import Validator
 CRD_UNUSABLE = Rule(
     "crd-unusable",
     ERROR,
-    "A CustomResourceDefinition cannot be used as a schema",
-    "`schemas/crds/` holds `apiextensions.k8s.io/v1` definitions with a schema for each version that is served, and "
-    "one definition for each kind. To add one: `kubectl get crd NAME -o yaml | traingen schemas add -`.",
+    "traingen cannot check objects against it. In `schemas/crds/`, keep one `apiextensions.k8s.io/v1` definition for "
+    "each kind, with a schema for each served version. To add one, run `kubectl get crd NAME -o yaml",
+    "traingen schemas add -`.",
 )
 
 FOLDER = "schemas/crds"
@@ -36,7 +36,7 @@ def unusable(mark: Mark, reason: object) -> InputError:
 
 
 def usable_crd(data: Data, mark: Mark) -> Crd:
-    """A definition whose every version compiles. Raises InputError."""
+    """Read a CRD and compile the schema of each version. Raise InputError if that fails."""
     try:
         crd = read_crd(data)
         for version in crd.versions:
@@ -48,11 +48,11 @@ def usable_crd(data: Data, mark: Mark) -> Crd:
 
 @cache
 def user_crds(folder: Path) -> dict[tuple[str, str], UserCrd]:
-    """By group and kind. Raises InputError."""
+    """Return the CRDs in a folder by group and kind. Raise InputError if one cannot be used."""
     found: dict[tuple[str, str], UserCrd] = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         file = f"{FOLDER}/{path.name}"
-        for data in _documents(path, file) if path.suffix in SUFFIXES else ():
+        for data in _read_documents(path, file) if path.suffix in SUFFIXES else ():
             if dig(data, "kind") != "CustomResourceDefinition":
                 continue
             try:
@@ -65,7 +65,7 @@ def user_crds(folder: Path) -> dict[tuple[str, str], UserCrd]:
     return found
 
 
-def _documents(path: Path, file: str) -> list[Any]:
+def _read_documents(path: Path, file: str) -> list[Any]:
     text = read_text(path, file)
     try:
         values = [json.loads(text)]  # what `schemas add` writes, and many times faster to read

@@ -1,4 +1,4 @@
-"""A schema compiled for jsonschema-rs, with the keywords that Kubernetes adds to JSON Schema."""
+"""Compiles a schema for jsonschema-rs, with the keywords that Kubernetes adds to JSON Schema."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -24,18 +24,18 @@ _BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 
 
 class Violation(NamedTuple):
-    """A value that breaks one keyword of `node`, its schema."""
+    """A value that breaks one keyword of its schema."""
 
     keyword: str
     path: FieldPath
     value: Any
-    node: Data
+    node: Data  # the schema of the value
 
 
 class Validator:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        keywords: dict[str, Any] = {name: _keyword(schema, broken) for name, broken in _KEYWORDS.items()}
+        keywords: dict[str, Any] = {name: _build_keyword(schema, broken) for name, broken in _KEYWORDS.items()}
         self._compiled = jsonschema_rs.Draft202012Validator(
             {**schema.root, "$defs": schema.definitions},
             formats=_FORMATS,
@@ -47,17 +47,17 @@ class Validator:
         self.accepts = self._compiled.is_valid
 
     def violations(self, data: Data) -> list[Violation]:
-        """At most one for each keyword of each value."""
+        """Return at most one violation for each keyword of each value."""
         found: dict[tuple[FieldPath, str], Violation] = {}
         for error in self._compiled.iter_errors(data):
-            path, value = _walk(data, error.instance_path)
+            path, value = _follow_path(data, error.instance_path)
             keyword = str(error.schema_path[-1])
             found[path, keyword] = Violation(keyword, path, value, self.schema.at(path))
         return list(found.values())
 
 
-def _walk(value: Any, steps: list[str | int]) -> tuple[FieldPath, Any]:
-    """The path with each key as text: the validator turns a key of digits into a number."""
+def _follow_path(value: Any, steps: list[str | int]) -> tuple[FieldPath, Any]:
+    """Follow an error's path, and return it with its value. Restore keys of digits, which arrive as integers."""
     path: list[str | int] = []
     for step in steps:
         if isinstance(value, dict) and step not in value:
@@ -72,12 +72,12 @@ def _walk(value: Any, steps: list[str | int]) -> tuple[FieldPath, Any]:
     return tuple(path), value
 
 
-def repeated_items(schema: Schema, node: Data, items: Any) -> Iterator[tuple[int, int, Data]]:
-    """For each item of a keyed list that repeats a key: its index, the first one's index, and the key."""
+def find_repeated_items(schema: Schema, node: Data, items: Any) -> Iterator[tuple[int, int, Data]]:
+    """Yield the index, the first index and the key of each item that repeats a key in a keyed list."""
     if type(items) is not list or len(items) < 2:
         return
     keys = node["listKeys"]
-    if len(keys) == 1 and _plainly_distinct(items, keys[0]):
+    if len(keys) == 1 and _has_distinct_keys(items, keys[0]):
         return
     fields = schema.child(node, 0).get("properties", {})
     seen: dict[str, int] = {}
@@ -88,15 +88,15 @@ def repeated_items(schema: Schema, node: Data, items: Any) -> Iterator[tuple[int
                 yield index, first, key
 
 
-def _plainly_distinct(items: list[Any], key: str) -> bool:
+def _has_distinct_keys(items: list[Any], key: str) -> bool:
     try:
         return len({item[key] for item in items}) == len(items)
     except (KeyError, TypeError):
         return False
 
 
-def union_mismatch(node: Data, value: Any) -> tuple[str, str] | None:
-    """The choice and the field of a `union` of which one is given without the other."""
+def find_union_mismatch(node: Data, value: Any) -> tuple[str, str] | None:
+    """Return the choice and the field of a `union` if only one of the two is given."""
     if isinstance(value, dict):
         for choice, field in node["union"]["members"].items():
             if (value.get(node["union"]["by"]) == choice) != (field in value):
@@ -104,10 +104,10 @@ def union_mismatch(node: Data, value: Any) -> tuple[str, str] | None:
     return None
 
 
-# Whether a value breaks the keyword.
+# Each function returns a true value if the value breaks the keyword.
 _KEYWORDS: dict[str, Callable[[Schema, Data, Any], object]] = {
-    "listKeys": lambda schema, node, value: next(repeated_items(schema, node, value), None),
-    "union": lambda _, node, value: union_mismatch(node, value),
+    "listKeys": lambda schema, node, value: next(find_repeated_items(schema, node, value), None),
+    "union": lambda _, node, value: find_union_mismatch(node, value),
     "conflicts": lambda _, node, value: isinstance(value, dict) and all(map(value.get, node["conflicts"])),
     "syntax": lambda _, node, value: isinstance(value, str) and SYNTAXES[node["syntax"]](value),
     "startsWithNumber": lambda _, __, value: isinstance(value, str) and not _starts_with_number(value),
@@ -118,7 +118,7 @@ def _starts_with_number(text: str) -> bool:
     return text.lstrip("+-.")[:1].isdigit() and not text[-1].isspace()
 
 
-def _keyword(schema: Schema, broken: Callable[[Schema, Data, Any], object]) -> type:
+def _build_keyword(schema: Schema, broken: Callable[[Schema, Data, Any], object]) -> type:
     class Keyword:
         def __init__(self, node: Data, *_: object) -> None:
             self.node = node

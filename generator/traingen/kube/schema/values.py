@@ -1,4 +1,4 @@
-"""Says why a value does not fit its schema, and how to write it."""
+"""Explains why a value does not fit its schema, and how to write it."""
 
 import json
 import re
@@ -10,9 +10,9 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.quantity import canonical, parse_quantity, respell
 from traingen.base.words import closest, count, listing
 from traingen.kube.resource import Finding
-from traingen.kube.schema.fields import FIELD_OF_OTHER_RELEASE, absence, short_path
+from traingen.kube.schema.fields import FIELD_OF_OTHER_RELEASE, describe_absence, short_path
 from traingen.kube.schema.kinds import Kind
-from traingen.kube.schema.validator import SYNTAXES, Violation, repeated_items, union_mismatch
+from traingen.kube.schema.validator import SYNTAXES, Violation, find_repeated_items, find_union_mismatch
 
 FIELD_MISSING = Rule(
     "manifest-missing-field",
@@ -25,34 +25,34 @@ WRONG_TYPE = Rule(
     ERROR,
     "A value in a manifest is of the wrong type",
     "The API server refuses the object. kubectl reads an unquoted `on`, `no`, `1.10` or `1e-4` as a boolean or a "
-    "number, so where a string is wanted, as in labels and `env`, such a value needs quotes.",
+    "number. Put such a value in quotes where a string is required, as in labels and `env`.",
 )
 VALUE_INVALID = Rule(
     "manifest-invalid-value",
     ERROR,
     "A value in a manifest is outside what its field allows",
-    "The value is not one of the field's choices, is too long or too large, or is not of the right form. The API "
-    "server refuses the object. The message says what is allowed.",
+    "The API server refuses the object. The value is not one of the field's choices, is too long or too large, or has "
+    "the wrong form. Use a value that the message allows.",
 )
 ITEM_REPEATED = Rule(
     "manifest-repeated-item",
     ERROR,
     "Two items of a list have the same key",
-    "Lists such as `env`, `volumes` and `ports` are maps to Kubernetes, keyed by a field of each item. Server-side "
-    "apply refuses a repeated key in any object, and a custom resource is refused however it is applied.",
+    "Server-side apply refuses the object, and a custom resource is refused however it is applied. Kubernetes treats "
+    "lists such as `env`, `volumes` and `ports` as maps, keyed by a field of each item. Remove one of the two items.",
 )
 QUANTITY_UNQUOTED = Rule(
     "quantity-unquoted-fraction",
     WARNING,
     "A custom resource has a fractional quantity without quotes",
-    "In a custom resource a quantity is a string or a whole number. `cpu: 0.5` passes the first apply of a JobSet, "
-    "TrainJob or ClusterQueue, because a webhook rewrites it, and fails the second; other kinds are refused at once, "
+    "In a custom resource a quantity must be a string or an integer. `cpu: 0.5` passes the first apply of a JobSet, "
+    "TrainJob or ClusterQueue, because a webhook rewrites it, but fails the second. Other kinds are refused at once, "
     "which is an error. Write `500m`.",
 )
 
 _TYPES = {
     "string": "a string",
-    "integer": "a whole number",
+    "integer": "an integer",
     "number": "a number",
     "boolean": "`true` or `false`",
     "object": "a map",
@@ -70,26 +70,26 @@ _KNOWN_PATTERNS = {
 _LONGEST_SHOWN = 60
 
 
-def explain(violation: Violation, kind: Kind) -> Iterator[Finding]:
-    return _EXPLAINERS.get(violation.keyword, _other)(violation, kind)
+def explain_violation(violation: Violation, kind: Kind) -> Iterator[Finding]:
+    return _EXPLAINERS.get(violation.keyword, _explain_other)(violation, kind)
 
 
 def field_name(path: FieldPath) -> str:
-    """`` `image` `` or `` `args[2]` ``."""
+    """Name the last field of a path for a message, with any indexes after it, as in `args[2]`."""
     start = max((index for index, step in enumerate(path) if isinstance(step, str)), default=0)
     return f"`{path[start]}{format_path(path[start + 1 :])}`" if path else "the object"
 
 
-def _shown(value: Any) -> str:
+def _quote(value: Any) -> str:
     text = value if isinstance(value, str) and value else json.dumps(value)
     return f"`{text[:_LONGEST_SHOWN]}…`" if text[_LONGEST_SHOWN:] else f"`{text}`"
 
 
-def _required(it: Violation, kind: Kind) -> Iterator[Finding]:
-    strays = [field for field in it.value if field not in it.node.get("properties", ())]
-    # A field that is misspelt is reported as that.
+def _explain_required(it: Violation, kind: Kind) -> Iterator[Finding]:
+    unknown = [field for field in it.value if field not in it.node.get("properties", ())]
+    # A misspelt field is reported as unknown, and not also as missing.
     missing = [
-        f"`{name}`" for name in it.node.get("required", ()) if name not in it.value and not closest(name, strays)
+        f"`{name}`" for name in it.node.get("required", ()) if name not in it.value and not closest(name, unknown)
     ]
     if missing:
         place = f"`{short_path(it.path)}`" if it.path else "this object"
@@ -97,10 +97,10 @@ def _required(it: Violation, kind: Kind) -> Iterator[Finding]:
         yield Finding(FIELD_MISSING, it.path, message)
 
 
-def _type(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_type(it: Violation, kind: Kind) -> Iterator[Finding]:
     name, value, wanted = field_name(it.path), it.value, it.node["type"]
     if it.node.get("format") == "quantity":
-        yield _fraction(it, kind) if type(value) is float else _not_a_quantity(it)
+        yield _explain_fraction(it, kind) if type(value) is float else _explain_quantity(it)
         return
     types = [wanted] if isinstance(wanted, str) else wanted
     expected = f"{name} must be {listing((_TYPES[each] for each in types), 'or')}"
@@ -108,7 +108,7 @@ def _type(it: Violation, kind: Kind) -> Iterator[Finding]:
         read = f"the {'boolean' if isinstance(value, bool) else 'number'} {json.dumps(value)}"
         yield Finding(WRONG_TYPE, it.path, f"{expected}, but YAML reads this as {read}", "put it in quotes")
         return
-    actual = "a map" if isinstance(value, dict) else "a list" if isinstance(value, list) else _shown(value)
+    actual = "a map" if isinstance(value, dict) else "a list" if isinstance(value, list) else _quote(value)
     actual = f"the string {actual}" if isinstance(value, str) else actual
     yield Finding(WRONG_TYPE, it.path, f"{expected}, not {actual}", _type_hint(it, types, kind))
 
@@ -121,7 +121,7 @@ def _type_hint(it: Violation, types: list[str], kind: Kind) -> str:
         ):
             return "remove the quotes"
         if other := next((each for each in it.node.get("variants", ()) if "IntOrString" in each.get("$ref", "")), None):
-            return f"write a number, or leave it out: {absence('the string form', other, it.node, kind)}"
+            return f"write a number, or leave it out: {describe_absence('the string form', other, it.node, kind)}"
     if "array" in types:
         return "start each item with `- `"
     if "string" in types and isinstance(value, dict):
@@ -131,10 +131,10 @@ def _type_hint(it: Violation, types: list[str], kind: Kind) -> str:
     return ""
 
 
-def _fraction(it: Violation, kind: Kind) -> Finding:
+def _explain_fraction(it: Violation, kind: Kind) -> Finding:
     name = field_name(it.path)
     if parse_quantity(it.value) is None:
-        return _not_a_quantity(it)
+        return _explain_quantity(it)
     hint = f"write `{canonical(it.value)}`"
     if kind.rewritten:
         message = f"{name} is an unquoted fraction, which passes the first apply and fails the second"
@@ -143,47 +143,47 @@ def _fraction(it: Violation, kind: Kind) -> Finding:
     return Finding(QUANTITY_UNQUOTED, it.path, message, hint, severity=ERROR)
 
 
-def _not_a_quantity(it: Violation) -> Finding:
+def _explain_quantity(it: Violation) -> Finding:
     likely = respell(it.value) if isinstance(it.value, str) else None
     hint = f"write `{likely}`" if likely else "write a number with an optional suffix, such as `2`, `500m` or `16Gi`"
-    return Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} must be a quantity, not {_shown(it.value)}", hint)
+    return Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} must be a quantity, not {_quote(it.value)}", hint)
 
 
-def _starts_with_number(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_quantity_start(it: Violation, kind: Kind) -> Iterator[Finding]:
     if not kind.rewritten:
-        yield _not_a_quantity(it)
+        yield _explain_quantity(it)
 
 
-def _format(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_format(it: Violation, kind: Kind) -> Iterator[Finding]:
     if it.node.get("format") == "quantity":
-        yield _not_a_quantity(it)
+        yield _explain_quantity(it)
     elif it.node.get("format") == "byte":
         hint = "encode it with `base64`; a Secret takes plain text under `stringData`"
         yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} must be in base64", hint)
     else:
-        message = f"{field_name(it.path)} must be a time such as `2026-01-31T12:00:00Z`, not {_shown(it.value)}"
+        message = f"{field_name(it.path)} must be a time such as `2026-01-31T12:00:00Z`, not {_quote(it.value)}"
         yield Finding(VALUE_INVALID, it.path, message)
 
 
-def _enum(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_enum(it: Violation, kind: Kind) -> Iterator[Finding]:
     choices = [choice for choice in it.node.get("enum", ()) if choice != ""]
-    allowed = listing(map(_shown, choices), "or") or "empty"
+    allowed = listing(map(_quote, choices), "or") or "empty"
     if other := next((each for each in it.node.get("variants", ())[::-1] if it.value in each.get("enum", ())), None):
         yield Finding(
-            FIELD_OF_OTHER_RELEASE, it.path, absence(_shown(it.value), other, it.node, kind), f"use {allowed}"
+            FIELD_OF_OTHER_RELEASE, it.path, describe_absence(_quote(it.value), other, it.node, kind), f"use {allowed}"
         )
         return
     likely = closest(str(it.value), map(str, choices))
-    message = f"{field_name(it.path)} must be {allowed}, not {_shown(it.value)}"
+    message = f"{field_name(it.path)} must be {allowed}, not {_quote(it.value)}"
     yield Finding(VALUE_INVALID, it.path, message, f"did you mean `{likely}`?" if likely else "")
 
 
-def _bound(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_bound(it: Violation, kind: Kind) -> Iterator[Finding]:
     message = f"{field_name(it.path)} must be {_BOUNDS[it.keyword]} {it.node.get(it.keyword)}, not {it.value}"
     yield Finding(VALUE_INVALID, it.path, message)
 
 
-def _size(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_size(it: Violation, kind: Kind) -> Iterator[Finding]:
     name, limit = field_name(it.path), it.node.get(it.keyword)
     size = count(len(it.value), _SIZES[it.keyword[3:]])
     if it.keyword.startswith("max"):
@@ -193,34 +193,34 @@ def _size(it: Violation, kind: Kind) -> Iterator[Finding]:
         yield Finding(VALUE_INVALID, it.path, message)
 
 
-def _pattern(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_pattern(it: Violation, kind: Kind) -> Iterator[Finding]:
     pattern = it.node.get("pattern", "")
     syntax = SYNTAXES.get(it.node.get("syntax") or _KNOWN_PATTERNS.get(pattern, ""))
     problem = (syntax and syntax(it.value)) or f"must match `{pattern}`"
-    yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} is {_shown(it.value)}, which {problem}")
+    yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} is {_quote(it.value)}, which {problem}")
 
 
-def _list_keys(it: Violation, kind: Kind) -> Iterator[Finding]:
-    for index, first, key in repeated_items(kind.validator.schema, it.node, it.value):
-        which = listing(f"{field} {_shown(value)}" for field, value in key.items())
-        yield _repeated(it.path, index, first, f"an item with {which}", kind)
+def _explain_list_keys(it: Violation, kind: Kind) -> Iterator[Finding]:
+    for index, first, key in find_repeated_items(kind.validator.schema, it.node, it.value):
+        which = listing(f"{field} {_quote(value)}" for field, value in key.items())
+        yield _report_repeat(it.path, index, first, f"an item with {which}", kind)
 
 
-def _unique_items(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_unique_items(it: Violation, kind: Kind) -> Iterator[Finding]:
     seen: dict[str, int] = {}
     for index, item in enumerate(it.value):
         if (first := seen.setdefault(json.dumps(item, sort_keys=True), index)) != index:
-            yield _repeated(it.path, index, first, _shown(item), kind)
+            yield _report_repeat(it.path, index, first, _quote(item), kind)
 
 
-def _repeated(path: FieldPath, index: int, first: int, what: str, kind: Kind) -> Finding:
+def _report_repeat(path: FieldPath, index: int, first: int, what: str, kind: Kind) -> Finding:
     refuser = "the API server" if kind.custom else "server-side apply"
     message = f"{field_name(path)} already has {what}, and {refuser} refuses a second"
     return Finding(ITEM_REPEATED, (*path, index), message, f"keep this one or {field_name((*path, first))}")
 
 
-def _union(it: Violation, kind: Kind) -> Iterator[Finding]:
-    if mismatch := union_mismatch(it.node, it.value):
+def _explain_union(it: Violation, kind: Kind) -> Iterator[Finding]:
+    if mismatch := find_union_mismatch(it.node, it.value):
         choice, field = f"`{it.node['union']['by']}: {mismatch[0]}`", mismatch[1]
         if field in it.value:
             yield Finding(VALUE_INVALID, (*it.path, field), f"`{field}` is allowed only with {choice}")
@@ -228,27 +228,27 @@ def _union(it: Violation, kind: Kind) -> Iterator[Finding]:
             yield Finding(FIELD_MISSING, it.path, f"{choice} needs the field `{field}`")
 
 
-def _conflicts(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_conflicts(it: Violation, kind: Kind) -> Iterator[Finding]:
     first, second = it.node["conflicts"]
     yield Finding(VALUE_INVALID, (*it.path, second), f"`{second}` cannot be set together with `{first}`", "keep one")
 
 
-def _other(it: Violation, kind: Kind) -> Iterator[Finding]:
+def _explain_other(it: Violation, kind: Kind) -> Iterator[Finding]:
     yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} breaks the `{it.keyword}` rule of {kind.crd}")
 
 
 _EXPLAINERS: dict[str, Callable[[Violation, Kind], Iterator[Finding]]] = {
-    "required": _required,
-    "type": _type,
-    "format": _format,
-    "startsWithNumber": _starts_with_number,
-    "enum": _enum,
-    "pattern": _pattern,
-    "syntax": _pattern,
-    "listKeys": _list_keys,
-    "uniqueItems": _unique_items,
-    "union": _union,
-    "conflicts": _conflicts,
-    **dict.fromkeys(_BOUNDS, _bound),
-    **{end + size: _size for end in ("min", "max") for size in _SIZES},
+    "required": _explain_required,
+    "type": _explain_type,
+    "format": _explain_format,
+    "startsWithNumber": _explain_quantity_start,
+    "enum": _explain_enum,
+    "pattern": _explain_pattern,
+    "syntax": _explain_pattern,
+    "listKeys": _explain_list_keys,
+    "uniqueItems": _explain_unique_items,
+    "union": _explain_union,
+    "conflicts": _explain_conflicts,
+    **dict.fromkeys(_BOUNDS, _explain_bound),
+    **{end + size: _explain_size for end in ("min", "max") for size in _SIZES},
 }
