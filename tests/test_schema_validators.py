@@ -12,7 +12,7 @@ from referencing import Registry, Resource
 from tests.support.tools import ROOT
 from traingen.catalog.profiles import default_profile
 from traingen.kube.schema.kinds import Kind, find_kind
-from traingen.language.schema import load_schema
+from traingen.language.syntax.schema import load_schema
 
 LANGUAGE = {load_schema(name)["title"]: name for name in ("cluster", "job", "overlay", "project", "runtime")}
 VALUES = [None, True, 0, -1, 1.0, 0.5, 2**31, 2**63, "", "1", "a", "Not a name", "é" * 64, "x" * 300, [], [1, 1], {}]

@@ -35,7 +35,7 @@ QUEUED = [
     ("mounts: {/a/d: {scratch: 1Gi}, /b/d: {scratch: 1Gi}}", "duplicate-name", "4:32", None, None),
     ("env: {PATH: '/opt/bin:$PATH'}", "variable-not-expanded", "4:13", "`$PATH` is not filled in from the image, so the image's `PATH` is lost", None),
     ("script: train.py\nargs: {rank: $NODE_RANK}", "variable-not-expanded", "5:1", "no shell expands `$NODE_RANK` in this command", "write `$(NODE_RANK)`"),
-    ("script: train.py\nargs: [--lr 1]", "shell-missing", "5:1", "`--lr 1` arrives as one argument", "write a word to an item"),
+    ("script: train.py\nargs: [--lr 1]", "shell-missing", "5:1", "`--lr 1` arrives as one argument", "use one item for each word"),
     ("script: train.py\nnodes: 2\nlauncherArgs: [--standalone]", "torchrun-nodes-mismatch", "6:1", "`torchrun --standalone` does not fit the job's 2 nodes", "remove `--standalone`"),
     ("script: train.py\ngpus: 2\nlauncherArgs: [--nproc_per_node=4]", "processes-gpus-mismatch", "6:1", None, "set the number of processes per node to 2"),
     ("command: torchrun --nproc_per_node=4 train.py\ngpus: 2", "processes-gpus-mismatch", "4:10", None, None),

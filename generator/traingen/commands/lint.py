@@ -134,11 +134,11 @@ def _read_previous(
 
 def _with_update(verdict: checker.Verdict, old: list[Resource], model: ClusterModel, namespace: str) -> list[Finding]:
     from traingen.kube.update.check import check_update
-    from traingen.kube.update.severity import reweigh
+    from traingen.kube.update.severity import adjust_severities
 
     before = model.plus(old)
     return [
-        *reweigh(verdict.findings, before, namespace),
+        *adjust_severities(verdict.findings, before, namespace),
         *check_update(before, verdict.model, _pairs(old, verdict)),
     ]
 

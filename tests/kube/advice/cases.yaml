@@ -18,7 +18,7 @@
     - warning: torchrun-missing
       at: "JobSet spec.replicatedJobs[0]….containers[0].command"
       message: "the job is started with `python` and not `torchrun`, so the 2 nodes get no `RANK` or `WORLD_SIZE` and do not train together"
-      hint: "put `torchrun` in the place of `python`"
+      hint: "replace `python` with `torchrun`"
 
 - case: python behind a wrapper
   trainjob: {trainer: {command: [/opt/run, python3, train.py]}}
@@ -26,7 +26,7 @@
     - warning: torchrun-missing
       at: "JobSet spec.replicatedJobs[0]….containers[0].command"
       message: "the job is started with `python` and not `torchrun`, so the 2 nodes get no `RANK` or `WORLD_SIZE` and do not train together"
-      hint: "put `torchrun` in the place of `python`"
+      hint: "replace `python` with `torchrun`"
 
 - case: python at the end of a script
   trainjob: {trainer: {command: [bash, -ec], args: ["pip install a && A=1 exec python3 train.py"]}}
@@ -34,7 +34,7 @@
     - warning: torchrun-missing
       at: "JobSet spec.replicatedJobs[0]….containers[0].command"
       message: "the job is started with `python` and not `torchrun`, so the 2 nodes get no `RANK` or `WORLD_SIZE` and do not train together"
-      hint: "put `torchrun` in the place of `python`"
+      hint: "replace `python` with `torchrun`"
 
 - case: python before the end of a script
   trainjob: {trainer: {command: [bash, -c, "python prepare.py; ./launch.sh"]}}
@@ -52,7 +52,7 @@
     - warning: torchrun-missing
       at: "JobSet spec.replicatedJobs[0]….containers[0].command"
       message: "the job is started with `python` and not `torchrun`, so one process runs on each node's 8 GPUs"
-      hint: "put `torchrun` in the place of `python`"
+      hint: "replace `python` with `torchrun`"
 
 - case: python with a rank
   pod: {volumes: [{name: shm, emptyDir: {medium: Memory}}]}
@@ -68,7 +68,7 @@
     - warning: torchrun-missing
       at: "JobSet spec.replicatedJobs[0]….containers[0].command"
       message: "the job is started with `python` and not `torchrun`, so one process runs on each node's 8 GPUs"
-      hint: "put `torchrun` in the place of `python`"
+      hint: "replace `python` with `torchrun`"
 
 - case: python that runs torchrun
   trainjob: {trainer: {command: [python, -m, torch.distributed.run, train.py]}}
@@ -97,7 +97,7 @@
     - warning: torchrun-missing
       at: TrainJob spec.trainer.command
       message: "the job is started with `python` and not `torchrun`, so the 2 nodes get no `RANK` or `WORLD_SIZE` and do not train together"
-      hint: "put `torchrun` in the place of `python`"
+      hint: "replace `python` with `torchrun`"
 
 - case: fewer processes than GPUs
   pod: {volumes: [{name: shm, emptyDir: {medium: Memory}}]}
@@ -145,7 +145,7 @@
   finds:
     - warning: processes-gpus-mismatch
       at: "JobSet spec.replicatedJobs[0]….containers[0].env[1].value"
-      message: "`torchrun` is to start a process per GPU and the pod has none, so it fails"
+      message: "`torchrun` starts one process per GPU, but the pod has no GPU, so it fails"
       hint: ask for GPUs, or give a number of processes
 
 - case: torchrun's default of one process

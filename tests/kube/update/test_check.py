@@ -26,8 +26,8 @@ from tests.support.queues import (
 from traingen.kube import checker
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.update.check import check_update
-from traingen.kube.update.jobs import counterpart
-from traingen.kube.update.severity import reweigh
+from traingen.kube.update.jobs import find_counterpart
+from traingen.kube.update.severity import adjust_severities
 
 POD = "spec.replicatedJobs.0.template.spec.template.spec"
 RUNTIME_POD = "spec.template." + POD
@@ -56,7 +56,9 @@ AROUND = [*queues(), runtime(), *CLASSES, *LOW]
 
 def update(old, new, around=AROUND, **settings):
     before, after = model([*around, old], **settings), model([*around, new], **settings)
-    return check_update(before, after, [(counterpart(resource(old), before), counterpart(resource(new), after))])
+    return check_update(
+        before, after, [(find_counterpart(resource(old), before), find_counterpart(resource(new), after))]
+    )
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -243,12 +245,12 @@ def test_removing_what_a_running_job_needs(gone):
 @pytest.mark.parametrize(("earlier", "severity"), [([jobset(job_spec(8))], "warning"), ([TOO_BIG], None), ([], None)])
 def test_a_lowered_quota_is_only_a_warning_for_a_job_that_was_admitted(earlier, severity):
     _, findings = judged(jobset(job_spec(8)), queues(group(a=1)))
-    [finding] = reweigh(findings, model([*queues(), *earlier]))
+    [finding] = adjust_severities(findings, model([*queues(), *earlier]))
     assert (finding.rule.id, finding.severity) == ("quota-never-fits", severity)
 
 
 def reweighed(earlier, later):
-    findings = reweigh(checker.check(map(resource, later), model([])).findings, model(earlier))
+    findings = adjust_severities(checker.check(map(resource, later), model([])).findings, model(earlier))
     return [(finding.rule.id, finding.severity or finding.rule.severity) for finding in findings]
 
 

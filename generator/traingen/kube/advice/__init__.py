@@ -1,1 +1,4 @@
-"""Warnings for jobs that the cluster runs, but badly."""
+"""Warns of jobs that the cluster accepts but that run badly.
+
+`check.advise` takes one object, and the JobSet of a TrainJob if it is known, and yields findings.
+"""

@@ -1,4 +1,4 @@
-"""All advice on one object."""
+"""Runs all advice checks on one object."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from traingen.kube.trainer.names import NODE
 
 
 def advise(resource: Resource, jobset: Resource | None, model: ClusterModel) -> Iterator[Finding]:
-    """For an object of any kind. `jobset` is a TrainJob's expansion, on which the findings about its pods are."""
+    """Yield the advice for an object of any kind. Findings about a TrainJob's pods are placed on its `jobset`."""
     kind = (resource.group, resource.kind)
     if kind == ("argoproj.io", "Application"):
         yield from gitops.check_application(resource)
@@ -62,7 +62,7 @@ def _advise_pods(resource: Resource) -> Iterator[Finding]:
 
 
 def _advise_trainer_block(trainjob: Resource) -> Iterator[Finding]:
-    """What can be said of a TrainJob whose JobSet is not known."""
+    """Check a TrainJob's own fields when its JobSet is not known."""
     path = ("spec", "trainer")
     trainer = dig(trainjob.data, *path, default={})
     yield from check_image((*path, "image"), trainer.get("image"))

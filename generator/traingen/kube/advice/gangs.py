@@ -1,10 +1,10 @@
-"""PodGroups that can never start together, or that no scheduler reads."""
+"""Warns of PodGroups that can never start together, or that no scheduler reads."""
 
 from collections.abc import Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import WARNING, Rule
-from traingen.kube.advice.pods import Pods
+from traingen.kube.advice.pods import ParsedPods
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.gangs.coscheduling import GROUP_LABEL
 from traingen.kube.trainer.gangs.volcano import GROUP_ANNOTATION
@@ -12,10 +12,10 @@ from traingen.kube.trainer.gangs.volcano import GROUP_ANNOTATION
 GANG_WAITS = Rule(
     "gang-with-depends-on",
     WARNING,
-    "A gang includes pods that are created only after others of it have run",
-    "A gang scheduler places no pod of a PodGroup until all exist, and Trainer counts every replicated job into it. "
-    "With `dependsOn`, the later pods do not exist until the earlier ones run, so each waits for the other. Drop the "
-    "gang policy and let Kueue admit the job as a whole, or drop the order.",
+    "A gang includes pods that are created only after its other pods have run",
+    "The job never starts. A gang scheduler places no pod of a PodGroup until all exist, and Trainer puts every "
+    "replicated job in the group. With `dependsOn`, the later pods do not exist until the earlier ones run. Remove "
+    "the gang policy and let Kueue admit the job as a whole, or remove the order.",
 )
 SCHEDULER_MISSING = Rule(
     "gang-scheduler-missing",
@@ -26,9 +26,9 @@ SCHEDULER_MISSING = Rule(
 )
 
 
-def check_gangs(spec: Data, groups: list[Pods]) -> Iterator[Finding]:
-    """`groups` are the pods of the replicated jobs of the JobSet spec, in order."""
-    gangs = {pods.name: gang for pods in groups if (gang := _gang(pods))}
+def check_gangs(spec: Data, groups: list[ParsedPods]) -> Iterator[Finding]:
+    """Check the PodGroups of a JobSet spec. `groups` has the pods of each replicated job, in order."""
+    gangs = {pods.name: gang for pods in groups if (gang := _read_pod_group(pods))}
     if not gangs:
         return
     in_order = dig(spec, "startupPolicy", "startupPolicyOrder") == "InOrder"
@@ -48,6 +48,6 @@ def check_gangs(spec: Data, groups: list[Pods]) -> Iterator[Finding]:
             yield Finding(SCHEDULER_MISSING, (*pods.path, "schedulerName"), message, "set `schedulerName: volcano`")
 
 
-def _gang(pods: Pods) -> str | None:
+def _read_pod_group(pods: ParsedPods) -> str | None:
     gang: str | None = dig(pods.metadata, "labels", GROUP_LABEL) or dig(pods.metadata, "annotations", GROUP_ANNOTATION)
     return gang

@@ -1,4 +1,4 @@
-"""What makes a finished or running job start again when Argo CD keeps it in sync with git."""
+"""Warns of settings that make Argo CD start a finished or running job again."""
 
 from collections.abc import Iterator
 
@@ -11,8 +11,8 @@ TTL_RERUNS = Rule(
     "ttl-runs-job-again",
     WARNING,
     "A job that its TTL deletes is created again",
-    "Argo CD restores whatever git holds and the cluster lacks, and Trainer does the same for the JobSet of a "
-    "TrainJob. So the training runs again each time the TTL has passed. Remove a finished job from git instead.",
+    "The training runs again each time the TTL has passed. Argo CD restores any object that is in git but not in the "
+    "cluster, and Trainer restores the JobSet of a TrainJob. Remove the TTL, and remove finished jobs from git.",
 )
 SYNC_REPLACES = Rule(
     "sync-replaces-job",
@@ -26,8 +26,8 @@ NAME_GENERATED = Rule(
     "generate-name-under-sync",
     WARNING,
     "A job has `generateName` and no name",
-    "Nothing ties such an object to its manifest: `kubectl apply` refuses it, and Argo CD cannot track it except as "
-    "a hook, which starts a new job on every sync. Give each run a name.",
+    "`kubectl apply` refuses the job. Argo CD can track it only as a hook, which starts a new job on every sync. Give "
+    "each run a name.",
 )
 
 _OPTIONS: FieldPath = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
@@ -39,7 +39,7 @@ _EFFECTS = {
 
 
 def check_sync(job: Resource) -> Iterator[Finding]:
-    """For a TrainJob, a JobSet or a Job. Hooks, and what a controller owns, are meant to come and go."""
+    """Check how Argo CD syncs a TrainJob, JobSet or Job. Skip hooks and owned objects, which are temporary."""
     metadata = job.data.get("metadata") or {}
     if metadata.get("ownerReferences") or dig(metadata, "annotations", "argocd.argoproj.io/hook"):
         return
@@ -66,7 +66,7 @@ def _check_option(option: str, path: FieldPath, subject: str) -> Iterator[Findin
 
 
 def check_owned_ttl(jobset: Resource) -> Iterator[Finding]:
-    """For the JobSet of a TrainJob."""
+    """Warn of a TTL on the JobSet of a TrainJob."""
     if dig(jobset.data, *_TTL) is not None:
         message = "the TTL deletes only the JobSet, which Trainer can then create and run again"
         yield Finding(TTL_RERUNS, _TTL, message, "remove the TTL from the runtime")

@@ -1,4 +1,4 @@
-"""How training is started: by which launcher, with how many processes, and with what shared memory."""
+"""Checks how training is started: the launcher, the number of processes, the network and shared memory."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from traingen.base.data import FieldPath
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.shell import SHELL
 from traingen.base.words import count
-from traingen.kube.advice.pods import Container, Pods
+from traingen.kube.advice.pods import ParsedContainer, ParsedPods
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.names import NODE
 
@@ -16,31 +16,31 @@ LAUNCHER_MISSING = Rule(
     "torchrun-missing",
     WARNING,
     "A distributed PyTorch job is started with `python`",
-    "Trainer does not add `torchrun`; it only sets the `PET_*` variables that `torchrun` reads. Under plain `python` "
-    "there is one process per pod, with no `RANK` or `WORLD_SIZE`: it fails, or each pod trains alone on one GPU. "
-    "Ignore this for a program that starts its own processes.",
+    "Each pod runs one process with no `RANK` or `WORLD_SIZE`, so the job fails or each pod trains alone on one GPU. "
+    "Trainer only sets the `PET_*` variables that `torchrun` reads. Start the program with `torchrun`, or ignore this "
+    "rule if it starts its own processes.",
 )
 PROCESSES_MISMATCH = Rule(
     "processes-gpus-mismatch",
     WARNING,
-    "A pod starts another number of processes than it has GPUs",
-    "With more processes than GPUs, those without one fail. With fewer, GPUs idle while they count against the "
-    "quota. Trainer counts CPUs instead when it sees no GPU, as with MIG slices, or with GPUs in the runtime and a "
-    "`resourcesPerNode` without them. Ignore this if one process drives several GPUs.",
+    "A pod's number of processes differs from its number of GPUs",
+    "Extra processes get no GPU and fail. Extra GPUs stay idle but count against the quota. Trainer counts CPUs when "
+    "it sees no GPU, as with MIG slices, or when `resourcesPerNode` leaves out the runtime's GPUs. Start one process "
+    "for each GPU, or ignore this rule if one process drives several.",
 )
 SHM_MISSING = Rule(
     "shm-missing",
     WARNING,
     "A GPU job has only the default 64 MiB of shared memory",
-    "NCCL and PyTorch's data loaders pass tensors through `/dev/shm`. When it is full they die with a bus error, "
-    "often well into the run. Mount an `emptyDir` with `medium: Memory` there.",
+    "NCCL and PyTorch's data loaders pass tensors through `/dev/shm`. When it is full they crash with a bus error, "
+    "often late in the run. Mount an `emptyDir` with `medium: Memory` there.",
 )
 NODES_MISMATCH = Rule(
     "torchrun-nodes-mismatch",
     WARNING,
-    "`torchrun` is told to form another group than the job's nodes",
-    "An option beats the `PET_*` variables that Trainer sets. With `--standalone`, or an `--nnodes` that is not the "
-    "number of pods, each pod trains alone or waits for peers that never come, and holds its GPUs meanwhile.",
+    "The options of `torchrun` do not match the job's number of nodes",
+    "Each pod trains alone, or holds its GPUs while it waits for peers that never come. `--standalone` and `--nnodes` "
+    "override the `PET_*` variables that Trainer sets, so remove them.",
 )
 PEERS_UNRESOLVED = Rule(
     "host-network-without-dns",
@@ -53,12 +53,12 @@ GPUS_HIDDEN = Rule(
     "gpus-hidden",
     WARNING,
     "`CUDA_VISIBLE_DEVICES` hides GPUs that the pod holds",
-    "A pod sees only its own GPUs, numbered from 0, whichever cards of the node they are. A list that was written "
-    "for a shared machine leaves some idle, or leaves none, and the training then runs on CPUs or fails.",
+    "Some GPUs stay idle. If all are hidden, the training runs on CPUs or fails. A pod sees only its own GPUs, "
+    "numbered from 0, so a list that was written for a shared machine does not apply. Remove the variable.",
 )
 
 _TORCHRUN = re.compile(r"\btorchrun\b|\btorch\.distributed\.(?:run|launch)\b")
-# Other launchers, and commands that hand a rank on by themselves.
+# Other launchers, and commands that pass on a rank themselves.
 _OTHER_LAUNCH = re.compile(
     r"\b(?:accelerate(?:\.commands\.| +)launch|deepspeed\.launcher|mpirun|mpiexec|torchx)\b|\bPET_|RANK\b|_INDEX\b"
 )
@@ -69,8 +69,8 @@ _DEVICES = re.compile(r"[0-9]{1,9}(?:, *[0-9]{1,9})*")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 
 
-def check_launcher(container: Container, nodes: int) -> Iterator[Finding]:
-    """For a container under the torch policy."""
+def check_launcher(container: ParsedContainer, nodes: int) -> Iterator[Finding]:
+    """Warn if a container under the torch policy starts `python` where it needs `torchrun`."""
     text = " ".join(container.command)
     if "python" not in text or _TORCHRUN.search(text) or _OTHER_LAUNCH.search(text) or not _runs_python(container):
         return
@@ -83,11 +83,11 @@ def check_launcher(container: Container, nodes: int) -> Iterator[Finding]:
     else:
         return
     message = f"the job is started with `python` and not `torchrun`, so {outcome}"
-    yield Finding(LAUNCHER_MISSING, _command_path(container), message, "put `torchrun` in the place of `python`")
+    yield Finding(LAUNCHER_MISSING, _command_path(container), message, "replace `python` with `torchrun`")
 
 
-def _runs_python(container: Container) -> bool:
-    """Whether the program, or the last line of a shell script, is Python. One wrapper may stand in front of it."""
+def _runs_python(container: ParsedContainer) -> bool:
+    """Return whether the command, or the last line of its shell script, runs Python, with at most one wrapper."""
     words = container.command
     shell = next((index for index, word in enumerate(words[:2]) if SHELL.fullmatch(word)), None)
     if shell is not None:
@@ -97,8 +97,8 @@ def _runs_python(container: Container) -> bool:
     return any(_PYTHON.fullmatch(word) for word in words[:2])
 
 
-def check_torchrun_nodes(container: Container, nodes: int) -> Iterator[Finding]:
-    """For a container under the torch policy."""
+def check_torchrun_nodes(container: ParsedContainer, nodes: int) -> Iterator[Finding]:
+    """Warn if the `torchrun` options of a container under the torch policy contradict its number of nodes."""
     text = " ".join(container.command)
     if not (start := _TORCHRUN.search(text)):
         return
@@ -109,18 +109,18 @@ def check_torchrun_nodes(container: Container, nodes: int) -> Iterator[Finding]:
             yield Finding(NODES_MISMATCH, _command_path(container), message, f"remove `{flag[0]}`")
 
 
-def check_visible_devices(container: Container) -> Iterator[Finding]:
+def check_visible_devices(container: ParsedContainer) -> Iterator[Finding]:
     name = "CUDA_VISIBLE_DEVICES"
     listed = container.variables.get(name)
     if container.gpus and listed and _DEVICES.fullmatch(listed):
-        # CUDA reads the list up to the first number that is no device.
+        # CUDA reads the list up to the first number that is not a device.
         seen = len(set(takewhile(lambda device: device < container.gpus, map(int, listed.split(",")))))
         if seen < container.gpus:
             message = f"`{name}={listed}` leaves {seen or 'none'} of the pod's {count(container.gpus, 'GPU')}"
             yield Finding(GPUS_HIDDEN, _variable_path(container, name), message, "remove the variable")
 
 
-def check_torchrun_processes(container: Container) -> Iterator[Finding]:
+def check_torchrun_processes(container: ParsedContainer) -> Iterator[Finding]:
     text = " ".join(container.command)
     if not _TORCHRUN.search(text):
         return
@@ -135,14 +135,14 @@ def check_torchrun_processes(container: Container) -> Iterator[Finding]:
     else:
         processes = "1"
     if processes == "gpu" and not container.gpus:
-        message = "`torchrun` is to start a process per GPU and the pod has none, so it fails"
+        message = "`torchrun` starts one process per GPU, but the pod has no GPU, so it fails"
         yield Finding(PROCESSES_MISMATCH, path, message, "ask for GPUs, or give a number of processes")
     else:
-        yield from _compare("`torchrun`", processes, container.gpus, path)
+        yield from _check_count("`torchrun`", processes, container.gpus, path)
 
 
-def check_host_network(groups: list[Pods]) -> Iterator[Finding]:
-    """For the pods of a JobSet, which find one another by name."""
+def check_host_network(groups: list[ParsedPods]) -> Iterator[Finding]:
+    """Warn if a JobSet's pods are on the host's network and so cannot resolve each other's names."""
     for pods in groups:
         uses_nodes_resolver = pods.spec.get("dnsPolicy") not in ("ClusterFirstWithHostNet", "None")
         if pods.spec.get("hostNetwork") and uses_nodes_resolver and sum(each.size for each in groups) > 1:
@@ -151,15 +151,15 @@ def check_host_network(groups: list[Pods]) -> Iterator[Finding]:
             yield Finding(PEERS_UNRESOLVED, (*pods.path, "hostNetwork"), message, hint)
 
 
-def check_mpi_slots(groups: list[Pods]) -> Iterator[Finding]:
+def check_mpi_slots(groups: list[ParsedPods]) -> Iterator[Finding]:
     name = "OMPI_MCA_orte_set_default_slots"
     gpus = sum(container.gpus for pods in groups if pods.name == NODE for container in pods.containers)
     for container in (container for pods in groups for container in pods.containers):
         if slots := container.variables.get(name):
-            yield from _compare("`mpirun`", slots, gpus, _variable_path(container, name))
+            yield from _check_count("`mpirun`", slots, gpus, _variable_path(container, name))
 
 
-def _compare(launcher: str, processes: str, gpus: int, path: FieldPath) -> Iterator[Finding]:
+def _check_count(launcher: str, processes: str, gpus: int, path: FieldPath) -> Iterator[Finding]:
     if not gpus or not _NUMBER.fullmatch(processes) or int(processes) in (0, gpus):
         return
     started = int(processes)
@@ -170,7 +170,7 @@ def _compare(launcher: str, processes: str, gpus: int, path: FieldPath) -> Itera
     yield Finding(PROCESSES_MISMATCH, path, message, f"set the number of processes per node to {gpus}")
 
 
-def check_shared_memory(pods: Pods, container: Container) -> Iterator[Finding]:
+def check_shared_memory(pods: ParsedPods, container: ParsedContainer) -> Iterator[Finding]:
     if not container.gpus or pods.spec.get("hostIPC"):
         return
     if any(mount["mountPath"].rstrip("/") == "/dev/shm" for mount in container.data.get("volumeMounts") or ()):
@@ -183,9 +183,9 @@ def check_shared_memory(pods: Pods, container: Container) -> Iterator[Finding]:
         yield Finding(SHM_MISSING, container.path, message, "mount an `emptyDir` with `medium: Memory` at `/dev/shm`")
 
 
-def _variable_path(container: Container, name: str) -> FieldPath:
+def _variable_path(container: ParsedContainer, name: str) -> FieldPath:
     return (*container.path, "env", list(container.variables).index(name), "value")
 
 
-def _command_path(container: Container) -> FieldPath:
+def _command_path(container: ParsedContainer) -> FieldPath:
     return (*container.path, "command" if container.data.get("command") else "args")

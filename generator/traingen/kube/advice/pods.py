@@ -1,4 +1,4 @@
-"""The pods of a workload of any kind, as the advice looks at them."""
+"""Parses the containers of a pod set into the form that the advice checks read."""
 
 import math
 from typing import NamedTuple
@@ -9,29 +9,29 @@ from traingen.base.quantity import amount
 from traingen.kube.kinds.pod_set import PodSet
 
 
-class Container(NamedTuple):
-    """`variables` has the text of each, or None for one that is filled in later. `command` ends with the args."""
+class ParsedContainer(NamedTuple):
+    """A container with its variables, command and GPUs parsed."""
 
     path: FieldPath
     data: Data
-    variables: dict[str, str | None]
-    command: list[str]
+    variables: dict[str, str | None]  # None for a value that comes from `valueFrom`
+    command: list[str]  # includes `args`
     gpus: int
     is_init: bool
 
 
-class Pods(NamedTuple):
-    """The pods of one template. `path` leads to their spec, and `size` counts those that run at once."""
+class ParsedPods(NamedTuple):
+    """The pods of one template, with their containers parsed."""
 
     name: str
-    path: FieldPath
+    path: FieldPath  # the path of the pod spec
     metadata: Data
     spec: Data
-    size: int
-    containers: list[Container]
+    size: int  # how many pods run at once
+    containers: list[ParsedContainer]
 
 
-def read_pods(pod_set: PodSet) -> Pods:
+def read_pods(pod_set: PodSet) -> ParsedPods:
     """Parse the containers of a pod set."""
     spec, path = pod_set.spec, pod_set.spec_path
     containers = [
@@ -39,17 +39,17 @@ def read_pods(pod_set: PodSet) -> Pods:
         for field in ("containers", "initContainers")
         for index, data in enumerate(spec.get(field) or ())
     ]
-    return Pods(pod_set.name, path, pod_set.metadata, spec, pod_set.size, containers)
+    return ParsedPods(pod_set.name, path, pod_set.metadata, spec, pod_set.size, containers)
 
 
-def read_container(path: FieldPath, data: Data, resources: Data | None, *, is_init: bool = False) -> Container:
+def read_container(path: FieldPath, data: Data, resources: Data | None, *, is_init: bool = False) -> ParsedContainer:
     variables = {item["name"]: item.get("value") for item in data.get("env") or ()}
     command = without_wrapper([*(data.get("command") or ()), *(data.get("args") or ())])
-    return Container(path, data, variables, command, _gpus(resources), is_init)
+    return ParsedContainer(path, data, variables, command, _count_gpus(resources), is_init)
 
 
-def _gpus(resources: Data | None) -> int:
-    """Devices as a process sees them: whole GPUs, shares and MIG slices."""
+def _count_gpus(resources: Data | None) -> int:
+    """Count the devices that a process sees: whole GPUs, shared GPUs and MIG slices."""
     limits = resources and (resources.get("limits") or resources.get("requests"))
     return sum(
         math.ceil(amount(quantity))

@@ -1,4 +1,4 @@
-"""Credentials that are written into a manifest. No message repeats a value."""
+"""Warns of credentials that are written into a manifest. No message repeats a value."""
 
 import re
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ SECRET_IN_ENV = Rule(
     "secret-in-env",
     WARNING,
     "A credential is written out in `env`",
-    "It stays in git's history, and everyone who may read jobs or pods can see it. Keep it in a Secret and refer to "
-    "that: `secrets` in a spec, `valueFrom.secretKeyRef` in a manifest. Revoke one that has been pushed.",
+    "The value stays in git's history, and everyone who may read jobs or pods can see it. Put it in a Secret, and use "
+    "`secrets` in a spec or `valueFrom.secretKeyRef` in a manifest. Revoke it if it has been pushed.",
 )
 SECRET_IN_ARGUMENT = Rule(
     "secret-in-argument",
@@ -43,7 +43,7 @@ _HARMLESS_VALUE = re.compile(
 
 
 def check_secrets(path: FieldPath, owner: Data) -> Iterator[Finding]:
-    """`owner` is a container, or anything else with an `env` list."""
+    """Check the `env`, `command` and `args` of a container, or of another block that has those fields."""
     for index, variable in enumerate(owner.get("env") or ()):
         if (value := variable.get("value")) and _is_secret(variable["name"], value):
             message = f"`{variable['name']}` seems to hold a credential, which everyone who can read the job can see"

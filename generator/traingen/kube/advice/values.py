@@ -1,4 +1,4 @@
-"""Values that are valid, and seldom what was meant."""
+"""Warns of image names and sizes that are valid, but seldom what was meant."""
 
 import re
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ IMAGE_MALFORMED = Rule(
     "image-name-malformed",
     WARNING,
     "An image's name cannot be pulled",
-    "The API server takes any text, and the node then holds the pod in InvalidImageName for ever, unless a webhook "
-    "rewrites the name. It has the form `registry/path:tag`, with no scheme or spaces and a path in lower case.",
+    "The API server accepts any text, but the pod then stays in InvalidImageName, unless a webhook rewrites the name. "
+    "Write `registry/path:tag`, with no scheme or spaces and with the path in lower case.",
 )
 MILLIBYTES = Rule(
     "memory-in-millibytes",
@@ -56,7 +56,7 @@ def check_image(path: FieldPath, image: str | None) -> Iterator[Finding]:
 
 
 def check_resources(path: FieldPath, resources: Data | None) -> Iterator[Finding]:
-    """A request that only repeats its limit is not reported again."""
+    """Warn of sizes of only a few bytes. A request that equals its limit is not reported again."""
     if not resources:
         return
     for field in ("limits", "requests"):
@@ -64,22 +64,22 @@ def check_resources(path: FieldPath, resources: Data | None) -> Iterator[Finding
             if not (counts_bytes(name) and _is_millibytes(size)):
                 continue
             if field == "limits" or size != dig(resources, "limits", name):
-                yield _millibytes((*path, field, name), size)
+                yield _report_millibytes((*path, field, name), size)
 
 
 def check_volume_sizes(path: FieldPath, pod: Data) -> Iterator[Finding]:
     for index, volume in enumerate(pod.get("volumes") or ()):
         if "emptyDir" in volume and _is_millibytes(size := dig(volume, "emptyDir", "sizeLimit")):
-            yield _millibytes((*path, "volumes", index, "emptyDir", "sizeLimit"), size)
+            yield _report_millibytes((*path, "volumes", index, "emptyDir", "sizeLimit"), size)
 
 
 def _is_millibytes(size: object) -> bool:
-    """`0.1Gi` is stored as `107374182400m`, which is meant. `8000m` is stored as `8`, which is not."""
+    """Return whether a size is under 1 KiB by mistake: `8000m` is, but `107374182400m` (`0.1Gi` as stored) is not."""
     text = str(size)
     return (text[-1:] == "m" or text.isdigit()) and 0 < (parse_quantity(size) or 0) < 1024
 
 
-def _millibytes(path: FieldPath, size: object) -> Finding:
+def _report_millibytes(path: FieldPath, size: object) -> Finding:
     if str(size).endswith("m"):
         message = f"`{size}` is less than one KiB, since `m` means thousandths of a byte"
         return Finding(MILLIBYTES, path, message, f"did you mean `{str(size)[:-1]}Mi`?")

@@ -1,6 +1,7 @@
 """Validates affinity, tolerations and topology spread constraints."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
@@ -13,7 +14,6 @@ from traingen.kube.core.shapes import (
     QUALIFIED_NAME,
     Check,
     Shape,
-    Value,
     between,
     choice,
     each,
@@ -73,7 +73,7 @@ def _check_one_node(expression: Data) -> Iterator[Finding]:
         yield Finding(SELECTOR_INVALID, ("values",), "an expression in `matchFields` takes exactly one value")
 
 
-def _build_node_term(**values: Check | Value) -> Shape:
+def _build_node_term(**values: Any) -> Shape:
     operator = choice("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
     return Shape(
         SELECTOR_INVALID,
@@ -82,7 +82,6 @@ def _build_node_term(**values: Check | Value) -> Shape:
             SELECTOR_INVALID,
             "an expression",
             needs=("key", "operator"),
-            one_of=(),
             also=check_operands,
             key=QUALIFIED_NAME,
             operator=operator,

@@ -56,9 +56,8 @@ def _explain_violations(written: Data, kind: Kind) -> tuple[Data, list[Finding]]
     by_path = {finding.path: finding for finding in nulls}
     # Keep one finding for each value: a value of the wrong type also fails its `enum`, and an empty name its pattern.
     for violation in sorted(kind.validator.violations(data), key=lambda it: (it.keyword != "type", it.keyword)):
-        for finding in (explain_unknown_fields if violation.keyword == "additionalProperties" else explain_violation)(
-            violation, kind
-        ):
+        explain = explain_unknown_fields if violation.keyword == "additionalProperties" else explain_violation
+        for finding in explain(violation, kind):
             by_path.setdefault(finding.path, finding)
     return data, list(by_path.values())
 

@@ -1,4 +1,4 @@
-"""Updates to a plain Job or Pod."""
+"""Checks updates to a plain Job or Pod. For a Job it follows Kubernetes' `pkg/apis/batch/validation/validation.go`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,10 +7,10 @@ from traingen.base.data import Data, dig
 from traingen.catalog.features import Feature
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.update.compare import Change, changes, first
+from traingen.kube.update.compare import FieldChange, find_changes, first_change
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.jobsets import PLACEMENT
-from traingen.kube.update.rules import NEW_JOB, fixed, refused
+from traingen.kube.update.rules import NEW_JOB, refuse_change, refuse_immutable
 
 _TEMPLATE = ("spec", "template")
 _FIXED = ("selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy")
@@ -31,59 +31,50 @@ _DEFAULTS: dict[str | int, Any] = {
     "terminationMessagePolicy": "File",
     "timeoutSeconds": 1,
 }
-# A dump of a Job has these, and the API server puts them back.
+# A Job that was read from a cluster has these labels, and the API server restores them.
 _GENERATED = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
-# A dump of a Pod has these too, and they stay although its manifest does not name them.
-_ADDED_ON_ADMISSION = frozenset(
-    (
-        "enableServiceLinks",
-        "nodeName",
-        "preemptionPolicy",
-        "priority",
-        "resources",
-        "restartPolicy",
-        "serviceAccount",
-        "serviceAccountName",
-        "tolerations",
-        "volumeMounts",
-        "volumes",
-    )
-)
+# A Pod that was read from a cluster has these fields, and keeps them when a manifest leaves them out.
+_ADDED_ON_ADMISSION = {
+    *("enableServiceLinks", "nodeName", "preemptionPolicy", "priority", "resources", "restartPolicy"),
+    *("serviceAccount", "serviceAccountName", "tolerations", "volumeMounts", "volumes"),
+}
 
 
 def check_job_update(job: LiveJob, new: Resource, model: ClusterModel) -> Iterator[Finding]:
     old = job.resource.data
     for field in _FIXED if dig(new.data, "spec", "selector") else _FIXED[1:]:
         path = ("spec", field)
-        if change := first(changes(dig(old, *path), dig(new.data, *path), path), unless=_is_default):
-            yield fixed(new, change, path, NEW_JOB)
-    yield from _completions(old, new)
+        if change := first_change(find_changes(dig(old, *path), dig(new.data, *path), path), unless=_is_default):
+            yield refuse_immutable(new, change, path, NEW_JOB)
+    yield from _check_completions(old, new)
 
-    def is_allowed(change: Change) -> bool:
-        if job.suspended and _changes_while_suspended(change, model):
+    def is_allowed(change: FieldChange) -> bool:
+        if job.suspended and _may_change_while_suspended(change, model):
             return True
         return _is_default(change) or _is_default_pull_policy(change, new.data) or change.path[-1] in _GENERATED
 
-    if change := first(changes(dig(old, *_TEMPLATE), dig(new.data, *_TEMPLATE), _TEMPLATE), unless=is_allowed):
-        if _changes_while_suspended(change, model):
-            yield refused(new, change, "that can change only in a suspended Job that has not started", NEW_JOB)
+    if change := first_change(
+        find_changes(dig(old, *_TEMPLATE), dig(new.data, *_TEMPLATE), _TEMPLATE), unless=is_allowed
+    ):
+        if _may_change_while_suspended(change, model):
+            yield refuse_change(new, change, "that can change only in a suspended Job that has not started", NEW_JOB)
         else:
-            yield fixed(new, change, _TEMPLATE, NEW_JOB)
+            yield refuse_immutable(new, change, _TEMPLATE, NEW_JOB)
 
 
-def _completions(old: Data, new: Resource) -> Iterator[Finding]:
-    before, after = _completions_of(old), _completions_of(new.data)
+def _check_completions(old: Data, new: Resource) -> Iterator[Finding]:
+    before, after = _read_completions(old), _read_completions(new.data)
     in_step = dig(new.data, "spec", "parallelism", default=1) == after
     if before != after and not (dig(new.data, "spec", "completionMode") == "Indexed" and in_step):
         why = "it can change only in an `Indexed` Job, and together with `parallelism`"
-        yield refused(new, Change(("spec", "completions"), before, after), why, NEW_JOB)
+        yield refuse_change(new, FieldChange(("spec", "completions"), before, after), why, NEW_JOB)
 
 
-def _completions_of(job: Data) -> Any:
+def _read_completions(job: Data) -> Any:
     return dig(job, "spec", "completions", default=1 if dig(job, "spec", "parallelism") is None else None)
 
 
-def _changes_while_suspended(change: Change, model: ClusterModel) -> bool:
+def _may_change_while_suspended(change: FieldChange, model: ClusterModel) -> bool:
     path = change.path[2:]
     resized = path[1:2] in (("containers",), ("initContainers",)) and path[3:4] == ("resources",)
     if resized and model.stack.supports(Feature.SUSPENDED_JOBS_RESIZABLE):
@@ -91,12 +82,12 @@ def _changes_while_suspended(change: Change, model: ClusterModel) -> bool:
     return path[:2] in PLACEMENT or path[:3] == ("spec", "affinity", "nodeAffinity")
 
 
-def _is_default(change: Change) -> bool:
+def _is_default(change: FieldChange) -> bool:
     field = change.path[-1]
     return field in _DEFAULTS and (change.old, change.new) in ((None, _DEFAULTS[field]), (_DEFAULTS[field], None))
 
 
-def _is_default_pull_policy(change: Change, owner: Data) -> bool:
+def _is_default_pull_policy(change: FieldChange, owner: Data) -> bool:
     if change.path[-1] != "imagePullPolicy" or (change.old and change.new):
         return False
     name, _, digest = dig(owner, *change.path[:-1], "image", default="").rpartition("/")[2].partition("@")
@@ -107,18 +98,18 @@ def _is_default_pull_policy(change: Change, owner: Data) -> bool:
 def check_pod_update(old: Resource, new: Resource) -> Iterator[Finding]:
     gated = bool(dig(old.data, "spec", "schedulingGates"))
 
-    def is_allowed(change: Change) -> bool:
-        if _changes_in_a_pod(change) or (gated and change.path[1] in ("nodeSelector", "affinity")):
+    def is_allowed(change: FieldChange) -> bool:
+        if _may_change_in_pod(change) or (gated and change.path[1] in ("nodeSelector", "affinity")):
             return True
         if change.new is None and not _ADDED_ON_ADMISSION.isdisjoint(change.path):
             return True
         return _is_default(change) or _is_default_pull_policy(change, new.data)
 
-    if change := first(changes(old.data.get("spec"), new.data.get("spec"), ("spec",)), unless=is_allowed):
-        yield refused(new, change, "little but the images of a Pod can change")
+    if change := first_change(find_changes(old.data.get("spec"), new.data.get("spec"), ("spec",)), unless=is_allowed):
+        yield refuse_change(new, change, "only the images and a few other fields of a Pod can change")
 
 
-def _changes_in_a_pod(change: Change) -> bool:
+def _may_change_in_pod(change: FieldChange) -> bool:
     path = change.path[1:]
     if path == ("tolerations",):
         return len(change.new or ()) > len(change.old or ())

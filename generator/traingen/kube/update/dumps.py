@@ -1,4 +1,4 @@
-"""A job that was read back from a cluster holds what Kueue wrote into it. An apply that omits that leaves it be."""
+"""Removes what Kueue wrote from a job that was read from a cluster. An apply that omits those parts keeps them."""
 
 from traingen.base.data import Data, clone, dig
 from traingen.kube.kinds.registry import read_pod_sets
@@ -7,8 +7,8 @@ from traingen.kube.names import POD_SET, PREFIX, QUEUE_NAME
 from traingen.kube.resource import is_dump
 
 
-def without_kueues_part(old: Data, new: Data) -> Data:
-    """`old` as its author wrote it, as far as the new manifest lets that be told."""
+def strip_kueue_fields(old: Data, new: Data) -> Data:
+    """Return `old` as its author wrote it, as far as the new manifest shows that."""
     if not is_dump(old) or is_dump(new):
         return old
     written: Data = clone(old)

@@ -1,4 +1,4 @@
-"""Fields of other kinds that never change."""
+"""Lists and checks the immutable fields of kinds that need no other update check."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,50 +7,50 @@ from traingen.base.data import dig
 from traingen.kube.names import KUEUE
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.update.compare import change_at
-from traingen.kube.update.rules import fixed
+from traingen.kube.update.rules import refuse_immutable
 
 
-class _Field(NamedTuple):
-    """An `optional` one can be added and removed."""
+class _Fixed(NamedTuple):
+    """An immutable field."""
 
     path: str
     default: Any = None
-    optional: bool = False
+    optional: bool = False  # whether it can be added and removed
 
 
 _RBAC = "rbac.authorization.k8s.io"
-_ROLE = (_Field("roleRef.kind"), _Field("roleRef.name"))
+_ROLE = (_Fixed("roleRef.kind"), _Fixed("roleRef.name"))
 _VOLUME_SOURCES = ("csi", "fc", "hostPath", "iscsi", "local", "nfs")
-_FIXED: dict[tuple[str, str], tuple[_Field, ...]] = {
+_FIXED: dict[tuple[str, str], tuple[_Fixed, ...]] = {
     ("", "PersistentVolume"): (
-        *(_Field(f"spec.{source}") for source in _VOLUME_SOURCES),
-        _Field("spec.volumeMode", "Filesystem"),
-        _Field("spec.nodeAffinity", optional=True),
+        *(_Fixed(f"spec.{source}") for source in _VOLUME_SOURCES),
+        _Fixed("spec.volumeMode", "Filesystem"),
+        _Fixed("spec.nodeAffinity", optional=True),
     ),
-    ("", "ResourceQuota"): (_Field("spec.scopes"),),
-    ("", "Secret"): (_Field("type", "Opaque"),),
-    ("", "Service"): (_Field("spec.clusterIP", optional=True),),
-    ("apps", "DaemonSet"): (_Field("spec.selector"),),
-    ("apps", "Deployment"): (_Field("spec.selector"),),
+    ("", "ResourceQuota"): (_Fixed("spec.scopes"),),
+    ("", "Secret"): (_Fixed("type", "Opaque"),),
+    ("", "Service"): (_Fixed("spec.clusterIP", optional=True),),
+    ("apps", "DaemonSet"): (_Fixed("spec.selector"),),
+    ("apps", "Deployment"): (_Fixed("spec.selector"),),
     ("apps", "StatefulSet"): (
-        _Field("spec.selector"),
-        _Field("spec.serviceName"),
-        _Field("spec.podManagementPolicy", "OrderedReady"),
+        _Fixed("spec.selector"),
+        _Fixed("spec.serviceName"),
+        _Fixed("spec.podManagementPolicy", "OrderedReady"),
     ),
-    ("node.k8s.io", "RuntimeClass"): (_Field("handler"),),
-    ("scheduling.k8s.io", "PriorityClass"): (_Field("value", 0), _Field("preemptionPolicy", "PreemptLowerPriority")),
+    ("node.k8s.io", "RuntimeClass"): (_Fixed("handler"),),
+    ("scheduling.k8s.io", "PriorityClass"): (_Fixed("value", 0), _Fixed("preemptionPolicy", "PreemptLowerPriority")),
     ("storage.k8s.io", "StorageClass"): (
-        _Field("provisioner"),
-        _Field("parameters"),
-        _Field("reclaimPolicy", "Delete"),
-        _Field("volumeBindingMode", "Immediate"),
+        _Fixed("provisioner"),
+        _Fixed("parameters"),
+        _Fixed("reclaimPolicy", "Delete"),
+        _Fixed("volumeBindingMode", "Immediate"),
     ),
     (_RBAC, "ClusterRoleBinding"): _ROLE,
     (_RBAC, "RoleBinding"): _ROLE,
-    (KUEUE, "AdmissionCheck"): (_Field("spec.controllerName", optional=True),),
-    (KUEUE, "ClusterQueue"): (_Field("spec.concurrentAdmissionPolicy"),),
-    (KUEUE, "LocalQueue"): (_Field("spec.clusterQueue", optional=True),),
-    (KUEUE, "Topology"): (_Field("spec.levels", optional=True),),
+    (KUEUE, "AdmissionCheck"): (_Fixed("spec.controllerName", optional=True),),
+    (KUEUE, "ClusterQueue"): (_Fixed("spec.concurrentAdmissionPolicy"),),
+    (KUEUE, "LocalQueue"): (_Fixed("spec.clusterQueue", optional=True),),
+    (KUEUE, "Topology"): (_Fixed("spec.levels", optional=True),),
 }
 
 
@@ -60,4 +60,4 @@ def check_fixed_fields(old: Resource, new: Resource) -> Iterator[Finding]:
         if field.optional and None in (dig(old.data, *path), dig(new.data, *path)):
             continue
         if change := change_at(old.data, new.data, *path, default=field.default):
-            yield fixed(new, change, path[:1] if path[0] == "roleRef" else path)
+            yield refuse_immutable(new, change, path[:1] if path[0] == "roleRef" else path)

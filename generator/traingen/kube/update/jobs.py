@@ -1,4 +1,4 @@
-"""The jobs of a world, and the state that each is taken to be in."""
+"""Infers the state of each job that is already on the cluster."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,15 +13,12 @@ from traingen.kube.trainer.lookup import find_runtime
 
 
 class LiveJob(NamedTuple):
-    """A job of the earlier manifests. It runs, unless it is suspended, can never be admitted or is known to have ended.
-
-    `jobset` is a TrainJob's expansion, and `workload` is None if the job is not queued.
-    """
+    """A job of the earlier manifests. It runs, unless it is suspended, can never be admitted or has ended."""
 
     resource: Resource
     runtime: Resource | None
-    jobset: Data | None
-    workload: Workload | None
+    jobset: Data | None  # the JobSet that a TrainJob expands to
+    workload: Workload | None  # None if the job is not queued
     suspended: bool
     ended: bool
 
@@ -34,18 +31,18 @@ class LiveJob(NamedTuple):
         return self.running and self.workload is not None
 
     def stays_suspended(self, new: Resource) -> bool:
-        """Whether the updated object is suspended. A manifest without `suspend` leaves Kueue's value in place."""
+        """Return whether the updated job is suspended. A manifest without `suspend` keeps Kueue's value."""
         return bool(dig(new.data, "spec", "suspend", default=self.suspended and self.workload is not None))
 
 
-def live(job: Resource, model: ClusterModel) -> LiveJob:
+def read_live_job(job: Resource, model: ClusterModel) -> LiveJob:
     known: dict[Resource, LiveJob] = model.derived((LiveJob, model), (), lambda _: {})
     if job not in known:
-        known[job] = _live(job, model)
+        known[job] = _infer_state(job, model)
     return known[job]
 
 
-def _live(job: Resource, model: ClusterModel) -> LiveJob:
+def _infer_state(job: Resource, model: ClusterModel) -> LiveJob:
     kind = JOB_KINDS[job.group, job.kind]
     runtime = find_runtime(job, model) if kind.expands else None
     jobset = kind.expand(job, model, model.stack.trainer)
@@ -56,10 +53,10 @@ def _live(job: Resource, model: ClusterModel) -> LiveJob:
     return LiveJob(job, runtime, jobset, workload, suspended, ended)
 
 
-def counterpart(resource: Resource, model: ClusterModel) -> Resource | None:
+def find_counterpart(resource: Resource, model: ClusterModel) -> Resource | None:
     return model.get(resource.group, resource.kind, resource.name, resource.namespace)
 
 
-def surviving(before: ClusterModel, after: ClusterModel) -> Iterator[Resource]:
-    """The earlier form of each job that is in both worlds."""
-    return (job for kind in JOB_KINDS for job in before.all(*kind) if counterpart(job, after))
+def find_kept_jobs(before: ClusterModel, after: ClusterModel) -> Iterator[Resource]:
+    """Yield the earlier form of each job that is in both models."""
+    return (job for kind in JOB_KINDS for job in before.all(*kind) if find_counterpart(job, after))

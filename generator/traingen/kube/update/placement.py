@@ -1,6 +1,6 @@
-"""The `nodeSelector` and `tolerations` of an admitted Job or JobSet, to which Kueue has added those of its flavors.
+"""Checks updates to the `nodeSelector` and `tolerations` that Kueue has extended on an admitted Job or JobSet.
 
-Each is replaced whole. So a manifest must repeat what Kueue added, or leave the field out, and then it stays.
+An apply replaces each as a whole. A manifest must repeat what Kueue added, or omit the field, which keeps it.
 """
 
 from collections.abc import Iterator
@@ -21,17 +21,17 @@ _WORDS = {
 }
 
 
-class Addition(NamedTuple):
-    """A field as the old manifest has it `written`, and as it is `stored`."""
+class FlavorAddition(NamedTuple):
+    """A field of a pod set to which Kueue has added the settings of a flavor."""
 
     path: FieldPath
     pod_set: str
     flavor: str
-    written: Any
-    stored: Any
+    written: Any  # the value in the old manifest
+    stored: Any  # the value on the cluster
 
 
-def additions(job: LiveJob, before: ClusterModel) -> Iterator[Addition]:
+def find_additions(job: LiveJob, before: ClusterModel) -> Iterator[FlavorAddition]:
     if job.workload is None or not job.running:
         return
     for pods in read_pod_sets(job.resource.data):
@@ -39,24 +39,24 @@ def additions(job: LiveJob, before: ClusterModel) -> Iterator[Addition]:
         for field, add in (("tolerations", _with_tolerations), ("nodeSelector", _with_labels)):
             path = (*pods.spec_path, field)
             written = stored = dig(job.resource.data, *path) or None
-            giver = ""
+            source = ""
             for flavor in flavors:
                 if (more := add(stored, flavor) or None) != stored:
-                    stored, giver = more, flavor.name
-            if giver:
-                yield Addition(path, pods.name, giver, written, stored)
+                    stored, source = more, flavor.name
+            if source:
+                yield FlavorAddition(path, pods.name, source, written, stored)
 
 
-def without_false_changes(old: Data, new: Data, added: list[Addition]) -> Data:
-    """`old` with the new manifest's value in each of these fields that the apply leaves as it is."""
-    settled: Data = clone(old) if added else old
+def hide_unapplied_changes(old: Data, new: Data, added: list[FlavorAddition]) -> Data:
+    """Return `old` with the new manifest's value in each added-to field that the apply leaves unchanged."""
+    adjusted: Data = clone(old) if added else old
     for each in added:
         if (value := dig(new, *each.path)) in (None, each.stored):
-            dig(settled, *each.path[:-1])[each.path[-1]] = value
-    return settled
+            dig(adjusted, *each.path[:-1])[each.path[-1]] = value
+    return adjusted
 
 
-def check_additions(new: Data, added: list[Addition]) -> Iterator[Finding]:
+def check_additions(new: Data, added: list[FlavorAddition]) -> Iterator[Finding]:
     for each in added:
         field, value = str(each.path[-1]), dig(new, *each.path)
         if each.written and value is None:
@@ -76,9 +76,9 @@ def _with_labels(selector: Data | None, flavor: Flavor) -> Data:
 
 
 def _with_tolerations(tolerations: list[Data] | None, flavor: Flavor) -> list[Data]:
-    known = [_matched_on(each) for each in tolerations or ()]
-    return [*(tolerations or ()), *(each for each in flavor.tolerations if _matched_on(each) not in known)]
+    known = [_toleration_key(each) for each in tolerations or ()]
+    return [*(tolerations or ()), *(each for each in flavor.tolerations if _toleration_key(each) not in known)]
 
 
-def _matched_on(toleration: Data) -> tuple[str, ...]:
+def _toleration_key(toleration: Data) -> tuple[str, ...]:
     return (toleration.get("operator") or "Equal", *(toleration.get(each) or "" for each in ("key", "value", "effect")))

@@ -1,4 +1,4 @@
-"""Updates to what Kueue reads from a job, and to Kueue's own objects."""
+"""Checks updates to the parts of a job that Kueue reads, and to Kueue's own objects."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,9 +11,9 @@ from traingen.kube.kueue.labels import is_elastic
 from traingen.kube.management import queue_name, unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.update.compare import Change, change_at
+from traingen.kube.update.compare import FieldChange, change_at
 from traingen.kube.update.jobs import LiveJob
-from traingen.kube.update.rules import DISRUPTS, NEW_JOB, refused
+from traingen.kube.update.rules import DISRUPTS, NEW_JOB, refuse_change
 
 _WHILE_SUSPENDED = "Kueue lets that change only while the job is suspended"
 
@@ -23,7 +23,9 @@ def check_queued_job_update(
 ) -> Iterator[Finding]:
     if unmanaged_reason(new.namespace, after):
         return
-    refusals = [refused(new, change, why, NEW_JOB) for change, why in _labels(job, new, before, after)]
+    refusals = [
+        refuse_change(new, change, why, NEW_JOB) for change, why in _find_refused_labels(job, new, before, after)
+    ]
     yield from refusals
     if not refusals and _is_left_suspended(job, new, after):
         message = (
@@ -42,7 +44,7 @@ def check_queued_job_update(
         yield Finding(DISRUPTS, ("spec", "suspend"), message, "remove `suspend`; to stop a queued job, delete it")
     elif new.kind == "Job" and (change := change_at(job.resource.data, new.data, "spec", "parallelism", default=1)):
         if dig(job.resource.data, "metadata", "annotations", names.MIN_PARALLELISM):
-            yield refused(new, change, "the running Job may have been admitted in part", NEW_JOB)
+            yield refuse_change(new, change, "the running Job may have been admitted in part", NEW_JOB)
         elif (
             not is_elastic(new, after.stack.kueue)
             and read_pod_sets(job.resource.data)[0].size != read_pod_sets(new.data)[0].size
@@ -52,13 +54,15 @@ def check_queued_job_update(
 
 
 def _is_left_suspended(job: LiveJob, new: Resource, after: ClusterModel) -> bool:
-    """An apply takes `suspend` away only if the old manifest set it."""
+    """Return whether a job leaves its queue still suspended. An apply removes `suspend` only if a manifest set it."""
     if job.workload is None or not job.suspended or queue_name(new, after):
         return False
     return dig(job.resource.data, "spec", "suspend") is None and dig(new.data, "spec", "suspend") is None
 
 
-def _labels(job: LiveJob, new: Resource, before: ClusterModel, after: ClusterModel) -> Iterator[tuple[Change, str]]:
+def _find_refused_labels(
+    job: LiveJob, new: Resource, before: ClusterModel, after: ClusterModel
+) -> Iterator[tuple[FieldChange, str]]:
     old, kueue, suspended = job.resource, after.stack.kueue, job.stays_suspended(new)
     queue, priority, seconds, prebuilt = (
         change_at(old.data, new.data, "metadata", "labels", key)
@@ -80,7 +84,7 @@ def _labels(job: LiveJob, new: Resource, before: ClusterModel, after: ClusterMod
         yield prebuilt, _WHILE_SUSPENDED
     if is_elastic(old, kueue) != is_elastic(new, kueue):
         path = ("metadata", "annotations", names.ELASTIC_JOB)
-        yield Change(path, dig(old.data, *path), dig(new.data, *path)), "a job cannot become or stop being elastic"
+        yield FieldChange(path, dig(old.data, *path), dig(new.data, *path)), "a job cannot become or stop being elastic"
 
 
 def check_flavor_update(old: Resource, new: Resource, model: ClusterModel) -> Iterator[Finding]:
@@ -89,20 +93,20 @@ def check_flavor_update(old: Resource, new: Resource, model: ClusterModel) -> It
     taints = () if model.stack.supports(Feature.TOPOLOGY_FLAVOR_TAINTS_CHANGE) else ("nodeTaints",)
     for field in ("topologyName", "nodeLabels", "tolerations", *taints):
         if change := change_at(old.data, new.data, "spec", field):
-            yield refused(new, change, "that is fixed in a flavor with a topology")
+            yield refuse_change(new, change, "that is fixed in a flavor with a topology")
 
 
 def check_drain(old: Resource, new: Resource, jobs: Iterable[LiveJob]) -> Iterator[Finding]:
     change = change_at(old.data, new.data, "spec", "stopPolicy")
     if change is None or change.new != "HoldAndDrain":
         return
-    evicted = [job.resource.name for job in jobs if job.admitted and _passes_through(job, new)]
+    evicted = [job.resource.name for job in jobs if job.admitted and _uses_queue(job, new)]
     if evicted:
         message = f"`HoldAndDrain` makes Kueue stop what is running in this queue: {listing(f'`{n}`' for n in evicted)}"
         yield Finding(DISRUPTS, change.path, message, "use `Hold` to let running jobs finish")
 
 
-def _passes_through(job: LiveJob, queue: Resource) -> bool:
+def _uses_queue(job: LiveJob, queue: Resource) -> bool:
     if job.workload is None:
         return False
     if queue.kind == "ClusterQueue":

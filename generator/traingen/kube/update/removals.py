@@ -1,4 +1,4 @@
-"""Objects that are gone from the manifests while a job that needs them stays."""
+"""Warns of objects that are removed from the manifests while a running job needs them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE, PRIORITY_CLASS, QUEUE_PATH, TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.trainer.builder import RUNTIME_NAME
-from traingen.kube.update.jobs import LiveJob, counterpart, live, surviving
+from traingen.kube.update.jobs import LiveJob, find_counterpart, find_kept_jobs, read_live_job
 from traingen.kube.update.rules import STILL_NEEDED
 
 _HELD = "its deletion hangs until the job has ended"
@@ -45,12 +45,12 @@ _VARIABLES = (
 )
 
 
-class _Need(NamedTuple):
-    """`path` is where the job names it, as far as the job itself does."""
+class _Dependency(NamedTuple):
+    """An object that a job needs."""
 
     kind: str
     name: str
-    path: FieldPath
+    path: FieldPath  # where the job names it, or the nearest place if the job does not name it directly
 
 
 def check_removals(before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
@@ -58,23 +58,23 @@ def check_removals(before: ClusterModel, after: ClusterModel) -> Iterator[Findin
         (each.kind, each.namespace, each.name): each
         for kind in _CONSEQUENCES
         for each in before.all(*kind)
-        if not counterpart(each, after)
+        if not find_counterpart(each, after)
     }
     if not gone:
         return
-    for old in surviving(before, after):
-        job = live(old, before)
+    for old in find_kept_jobs(before, after):
+        job = read_live_job(old, before)
         if not job.running:
             continue
         reported = set()
-        for kind, name, path in _needs(job, before):
+        for kind, name, path in _find_dependencies(job, before):
             removed = gone.get((kind, old.namespace, name)) or gone.get((kind, "", name))
             if removed and removed not in reported:
                 reported.add(removed)
-                yield _finding(removed, path, counterpart(old, after), after)
+                yield _report_removal(removed, path, find_counterpart(old, after), after)
 
 
-def _finding(removed: Resource, path: FieldPath, job: Resource | None, model: ClusterModel) -> Finding:
+def _report_removal(removed: Resource, path: FieldPath, job: Resource | None, model: ClusterModel) -> Finding:
     consequence = _CONSEQUENCES[removed.group, removed.kind]
     if removed.group == TRAINER_GROUP and model.stack.trainer and not model.stack.supports(Feature.RUNTIME_SNAPSHOT):
         consequence = "its deletion hangs until the job is deleted"
@@ -84,32 +84,32 @@ def _finding(removed: Resource, path: FieldPath, job: Resource | None, model: Cl
     return Finding(STILL_NEEDED, path, message, "keep it until the job has ended", details, facts, resource=job)
 
 
-def _needs(job: LiveJob, model: ClusterModel) -> Iterator[_Need]:
+def _find_dependencies(job: LiveJob, model: ClusterModel) -> Iterator[_Dependency]:
     if job.runtime:
-        yield _Need(job.runtime.kind, job.runtime.name, RUNTIME_NAME)
+        yield _Dependency(job.runtime.kind, job.runtime.name, RUNTIME_NAME)
     if job.workload:
         path = ("metadata", "labels", PRIORITY_CLASS)
-        yield _Need("WorkloadPriorityClass", dig(job.resource.data, *path, default=""), path)
-        yield _Need("LocalQueue", job.workload.local_queue, QUEUE_PATH)
-        yield _Need("ClusterQueue", job.workload.cluster_queue, QUEUE_PATH)
+        yield _Dependency("WorkloadPriorityClass", dig(job.resource.data, *path, default=""), path)
+        yield _Dependency("LocalQueue", job.workload.local_queue, QUEUE_PATH)
+        yield _Dependency("ClusterQueue", job.workload.cluster_queue, QUEUE_PATH)
         for name in sorted({name for pod_set in job.workload.pod_sets for name in pod_set.flavors.values()}):
             flavor = tree_of(model).queues[job.workload.cluster_queue].flavors[name]
-            yield _Need("ResourceFlavor", name, QUEUE_PATH)
-            yield _Need("Topology", flavor.topology, QUEUE_PATH)
+            yield _Dependency("ResourceFlavor", name, QUEUE_PATH)
+            yield _Dependency("Topology", flavor.topology, QUEUE_PATH)
     for pods in JOB_KINDS[job.resource.group, job.resource.kind].pod_sets(job.resource.data, job.jobset):
-        for kind, name, inside in _needs_of_pod(pods.spec):
-            yield _Need(kind, name, ("spec",) if job.jobset else (*pods.spec_path, *inside))
+        for kind, name, inside in _find_pod_dependencies(pods.spec):
+            yield _Dependency(kind, name, ("spec",) if job.jobset else (*pods.spec_path, *inside))
 
 
-def _needs_of_pod(pod: Data) -> Iterator[_Need]:
-    yield _Need("ServiceAccount", pod.get("serviceAccountName") or "", ("serviceAccountName",))
+def _find_pod_dependencies(pod: Data) -> Iterator[_Dependency]:
+    yield _Dependency("ServiceAccount", pod.get("serviceAccountName") or "", ("serviceAccountName",))
     for index, volume in enumerate(pod.get("volumes") or ()):
         for kind, source, field in _VOLUMES:
             if volume.get(source) and not volume[source].get("optional"):
-                yield _Need(kind, volume[source].get(field), ("volumes", index, source, field))
+                yield _Dependency(kind, volume[source].get(field), ("volumes", index, source, field))
     for group in ("initContainers", "containers"):
         for position, container in enumerate(pod.get(group) or ()):
             for field, kind, inside in _VARIABLES:
                 for index, variable in enumerate(container.get(field) or ()):
                     if (reference := dig(variable, *inside)) and not reference.get("optional"):
-                        yield _Need(kind, reference.get("name"), (group, position, field, index, *inside, "name"))
+                        yield _Dependency(kind, reference.get("name"), (group, position, field, index, *inside, "name"))

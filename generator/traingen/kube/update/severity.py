@@ -1,4 +1,4 @@
-"""Findings that weigh more, or less, for an object that is on the cluster already."""
+"""Raises or lowers the severity of findings about objects that are already on the cluster."""
 
 from collections.abc import Iterable
 
@@ -20,7 +20,7 @@ from traingen.kube.schema.values import QUANTITY_UNQUOTED
 from traingen.kube.trainer.names import NAMESPACED_RUNTIME
 from traingen.kube.trainer.runtime_rules import ANCESTOR_JOB_INVALID
 from traingen.kube.trainer.spelling import RESPELT
-from traingen.kube.update.jobs import live
+from traingen.kube.update.jobs import read_live_job
 
 _AT_ADMISSION = frozenset(
     (
@@ -39,12 +39,12 @@ _OF_NEW_JOBSETS = frozenset((COORDINATOR_INVALID, JOB_UNKNOWN, RULE_INVALID))
 _AT_POD_CREATION = frozenset((OUTSIDE_LIMIT_RANGE, POD_SECURITY, RESOURCE_QUOTA_EXCEEDED, RESOURCE_QUOTA_UNSPECIFIED))
 
 
-def reweigh(findings: Iterable[Finding], before: ClusterModel, namespace: str = "default") -> list[Finding]:
-    """`findings` are about the new objects, and `namespace` is that of those which name none."""
-    return [_reweighed(finding, before, namespace) for finding in findings]
+def adjust_severities(findings: Iterable[Finding], before: ClusterModel, namespace: str = "default") -> list[Finding]:
+    """Adjust the findings about the new objects. `namespace` applies to objects that name none."""
+    return [_adjust_severity(finding, before, namespace) for finding in findings]
 
 
-def _reweighed(finding: Finding, before: ClusterModel, namespace: str) -> Finding:
+def _adjust_severity(finding: Finding, before: ClusterModel, namespace: str) -> Finding:
     new = finding.resource and (finding.resource.owner or finding.resource)
     old = new and (
         before.get(new.group, new.kind, new.name, new.namespace or namespace)
@@ -54,26 +54,32 @@ def _reweighed(finding: Finding, before: ClusterModel, namespace: str) -> Findin
         return finding
     if not is_error(finding):
         if finding.rule is QUANTITY_UNQUOTED or (finding.rule is RESPELT and _is_not_respelt(finding, old, new)):
-            return _as(ERROR, finding, f"this {old.kind} exists already, so the update is refused")
-    elif _is_asked_only_at_creation(finding, old):
-        return _as(WARNING, finding, f"this {old.kind} exists already, and only a new one is refused for that")
+            return _with_severity(ERROR, finding, f"this {old.kind} exists already, so the update is refused")
+    elif _is_checked_only_at_creation(finding, old):
+        return _with_severity(
+            WARNING, finding, f"this {old.kind} exists already, and only a new one is refused for that"
+        )
     elif (old.group, old.kind) in JOB_KINDS:
-        if _is_about_admission(finding) and live(old, before).admitted:
-            return _as(WARNING, finding, "this job was admitted earlier, so that matters only once it is evicted")
+        if _is_about_admission(finding) and read_live_job(old, before).admitted:
+            return _with_severity(
+                WARNING, finding, "this job was admitted earlier, so that matters only once it is evicted"
+            )
         if finding.rule in _AT_POD_CREATION and _has_pods(old, before):
-            return _as(WARNING, finding, "this job's pods exist already, so that matters only once one is replaced")
+            return _with_severity(
+                WARNING, finding, "this job's pods exist already, so that matters only once one is replaced"
+            )
     return finding
 
 
 def _is_not_respelt(finding: Finding, old: Resource, new: Resource) -> bool:
-    """Trainer's webhook writes the object anew when an update adds or changes a patch, and not otherwise."""
+    """Return whether Trainer's webhook leaves the value as written. It rewrites only if a patch is added or changed."""
     patches = dig(old.data, "spec", "runtimePatches", default=())
     known = [{**patch, "time": None} for patch in patches]
     kept = all({**patch, "time": None} in known for patch in dig(new.data, "spec", "runtimePatches", default=()))
     return kept and dig(old.data, *finding.path[:2]) is not None
 
 
-def _is_asked_only_at_creation(finding: Finding, old: Resource) -> bool:
+def _is_checked_only_at_creation(finding: Finding, old: Resource) -> bool:
     if old.kind == "JobSet":
         return finding.rule in _OF_NEW_JOBSETS and finding.path[1:2] in (("coordinator",), ("failurePolicy",))
     return old.kind == NAMESPACED_RUNTIME and finding.rule is ANCESTOR_JOB_INVALID
@@ -84,8 +90,8 @@ def _is_about_admission(finding: Finding) -> bool:
 
 
 def _has_pods(job: Resource, model: ClusterModel) -> bool:
-    return live(job, model).running and not any(map(is_error, checker.check([job], model).findings))
+    return read_live_job(job, model).running and not any(map(is_error, checker.check([job], model).findings))
 
 
-def _as(severity: Severity, finding: Finding, reason: str) -> Finding:
+def _with_severity(severity: Severity, finding: Finding, reason: str) -> Finding:
     return finding._replace(severity=severity, details=(*finding.details, reason))
