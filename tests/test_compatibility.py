@@ -11,7 +11,7 @@ from traingen.base.diagnostics import all_rules
 RELEASED = DATA / "released"
 SLIPS = {
     *("args-unused", "credential-in-git", "document-not-read", "field-ignored", "file-ignored", "file-in-lfs"),
-    *("fs-group-rewrites-volume", "image-tag-floating", "matrix-key-unused", "project-path-wrong"),
+    *("fs-group-rewrites-volume", "matrix-key-unused", "project-path-wrong"),
     *("rendered-foreign-file", "shell-missing", "ttl-runs-job-again", "value-misread", "value-missing"),
 }
 

@@ -1,13 +1,14 @@
-"""What makes a large project fast, the second process and the memo, must change no result."""
+"""What makes a large project fast, the second process and the cache, must change no result."""
 
 import os
 import random
+import signal
 import subprocess
 
 import pytest
 
 from tests.support.projects import CLUSTER, PROJECT, make_project, traingen, write
-from traingen.compiler import batch, cache, workers
+from traingen.compiler import batch, cache, parallel
 from traingen.compiler.project import compile_project
 
 JOBS = 8
@@ -74,7 +75,7 @@ EDITS = (
 )  # fmt: skip
 
 
-def test_the_memo_changes_no_result_over_a_history_of_edits(fleet, monkeypatch):
+def test_the_cache_changes_no_result_over_a_history_of_edits(fleet, monkeypatch):
     generator = random.Random(0)
     for edit in EDITS:
         write(fleet, edit)
@@ -86,7 +87,7 @@ def test_the_memo_changes_no_result_over_a_history_of_edits(fleet, monkeypatch):
             release(fleet)
 
 
-def test_a_damaged_or_unwritable_memo_is_as_good_as_none(fleet, tmp_path, monkeypatch):
+def test_a_damaged_or_unwritable_cache_is_as_good_as_none(fleet, tmp_path, monkeypatch):
     expected = outcome(fleet)
     [file] = (tmp_path / "cache").iterdir()
     file.write_bytes(file.read_bytes().replace(b"torchrun", b"tochrrun"))
@@ -100,18 +101,24 @@ def test_several_processes_give_what_one_gives(fleet, monkeypatch):
     monkeypatch.setenv("TRAINGEN_CACHE", "")
     write(fleet, {"traingen.yaml": PROJECT + "defaults: {env: {A: b}}", "specs/new.yaml": spec(100)})
     expected = outcome(fleet)
-    monkeypatch.setattr(workers, "process_count", lambda _: 3)
+    monkeypatch.setattr(parallel, "count_processes", lambda _: 3)
     assert outcome(fleet) == expected
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
-def test_the_work_is_shared_and_a_lost_share_is_done_again(monkeypatch):
-    monkeypatch.setattr(workers, "process_count", lambda _: 3)
+@pytest.mark.parametrize("sigchld", [signal.SIG_DFL, signal.SIG_IGN])
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_the_work_is_shared_and_a_lost_share_is_done_again(monkeypatch, sigchld, is_lost):
+    monkeypatch.setattr(parallel, "count_processes", lambda _: 2)
     parent = os.getpid()
 
     def work(item):
-        if item == 2 and os.getpid() != parent:
+        if is_lost and os.getpid() != parent:
             os._exit(1)
         return item, os.getpid() == parent
 
-    assert workers.map_over_cores(work, range(5)) == [(0, True), (1, False), (2, True), (3, True), (4, False)]
+    before = signal.signal(signal.SIGCHLD, sigchld)
+    try:
+        assert parallel.map_over_cores(work, range(3)) == [(0, True), (1, is_lost), (2, True)]
+    finally:
+        signal.signal(signal.SIGCHLD, before)

@@ -227,7 +227,7 @@ def test_warnings_can_be_ignored_raised_and_turned_off(tmp_path):
 def test_one_cause_in_a_sweep_is_said_once(tmp_path):
     [found] = compile_job(tmp_path, "nodes: 8\ngpus: 8\nmatrix: {repeat: [1, 2, 3]}").diagnostics
     assert found.message == "job-1 asks for 64 GPUs; team nlp can get at most 32 on prod"
-    assert found.details[-1] == "the same holds for job-2 and job-3"
+    assert found.details[-1] == "this also applies to job-2 and job-3"
 
 
 @pytest.mark.parametrize(

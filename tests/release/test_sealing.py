@@ -110,7 +110,7 @@ def test_a_job_cannot_ignore_a_rule_that_the_project_raises(repo):
     floating = {"image": "registry.example.com/train:latest", "ignore": "[image-tag-floating]"}
     repo.release({"specs/old.yaml": job("old", **floating)})
     repo.append("traingen.yaml", "rules: {image-tag-floating: error}\n")
-    assert [(w["rule"], w["file"]) for w in repo.warnings()] == [("image-tag-floating", "specs/old.yaml")]
+    assert repo.warnings() == []
     repo.write({"specs/new.yaml": job("new", **floating)})
     error = repo.refusal()
     assert (error["rule"], error["file"]) == ("image-tag-floating", "specs/new.yaml")
@@ -571,8 +571,10 @@ def test_no_runtime_is_rendered_in_place_of_a_removed_one(repo):
     assert list(repo.rendered("prod/runtimes")) == [".gitkeep"]
 
 
-def test_another_server_is_warned_of(repo):
+def test_another_server_is_refused_until_it_is_confirmed(repo):
     repo.append(CLUSTER_FILE, "server: https://other.example.com\n")
+    assert repo.refusal()["details"] == ["if this is intended, write `rules: {server-changed: warning}`"]
+    repo.append("traingen.yaml", "rules: {server-changed: warning}\n")
     assert [warning["rule"] for warning in repo.warnings()] == ["server-changed"]
 
 

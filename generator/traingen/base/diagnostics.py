@@ -1,6 +1,6 @@
 """Source marks, rules, and the diagnostics that rules produce."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Final, Literal, NamedTuple, TypeAlias
 
 from traingen.base.credentials import mask
@@ -138,14 +138,9 @@ class Report:
     def __len__(self) -> int:
         return len(self._items)
 
-    def with_levels(self, levels: Mapping[str, Severity | Literal["off"]]) -> "Report":
-        """A copy with warnings and notes raised, lowered or turned off by rule id. Errors stay errors."""
-        report = Report()
-        for diagnostic in self._items:
-            level = ERROR if diagnostic.severity == ERROR else levels.get(diagnostic.rule, diagnostic.severity)
-            if level != "off":
-                report.add(diagnostic._replace(severity=level))
-        return report
+    @property
+    def has_errors(self) -> bool:
+        return self.failures > 0
 
 
 class InputError(Exception):

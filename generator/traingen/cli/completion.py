@@ -28,10 +28,11 @@ def completion_command(ctx: click.Context, shell: str) -> None:
 
 
 def _jobs(root: Path | None, typed: str) -> Iterable[str]:
-    from traingen.language.project import load_project
+    from traingen.compiler.workspace import Workspace
 
-    project = load_project(root, Report()) if root else None
-    return [f"{job.team}/{job.name}" if "/" in typed else job.name for job in project.jobs] if project else []
+    workspace = Workspace.open(root, Report()) if root else None
+    jobs = workspace.project.jobs if workspace else []
+    return [f"{job.team}/{job.name}" if "/" in typed else job.name for job in jobs]
 
 
 def _clusters(root: Path | None, _: str) -> Iterable[str]:

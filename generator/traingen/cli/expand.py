@@ -55,10 +55,10 @@ def _expand_job(
     root: Path, job: str, cluster: str | None, base: str | None, report: Report
 ) -> list[tuple[str, list[Data]]]:
     """Each run's objects, under a comment that names it."""
-    from traingen.commands.explain import examine
+    from traingen.commands.explain import compile_job
 
     return [
-        (f"# {spec.team.name}/{spec.id} on {spec.cluster.name}{', as released' if sealed else ''}\n", made)
-        for spec, _, made, _, sealed in examine(root, job, cluster, base, report)
-        if made
+        ("# {1}/{2} on {0}{3}\n".format(*run.match.spec.key, ", as released" if run.is_sealed else ""), run.expansion)
+        for run in compile_job(root, job, cluster, base, report)
+        if run.expansion
     ]

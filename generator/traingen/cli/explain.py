@@ -39,10 +39,10 @@ def explain_command(name: str, cluster: str | None, base: str | None, format_: s
 def _explain_job(root: Path, name: str, cluster: str | None, base: str | None, format_: str) -> None:
     """Exits, unless `name` turns out to be a rule. Raises UsageError if there is no such job."""
     from traingen.cli.run_view import print_run, run_json
-    from traingen.commands.explain import examine
+    from traingen.commands.explain import compile_job
 
     report = Report()
-    runs = [run_json(each) for each in examine(root, name, cluster, base, report)]
+    runs = [run_json(each) for each in compile_job(root, name, cluster, base, report)]
     if not runs and find_rule(name):  # the project has errors, and the user is asking about one of them
         return
     for index, run in enumerate(runs if format_ == "text" else ()):

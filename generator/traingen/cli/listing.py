@@ -14,9 +14,9 @@ from traingen.cli.formats.terminal import print_table
 from traingen.cli.formats.text import Sources
 from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import directory_option, find_project, project_root
+from traingen.compiler.workspace import Workspace
 from traingen.kube.model import Settings
-from traingen.language.project import Project, load_project
-from traingen.language.run_spec import RunSpec, expand_jobs
+from traingen.language.project import Project
 from traingen.language.runtime import Runtimes
 
 # The keys of the JSON that the table shows.
@@ -36,14 +36,15 @@ def list_command(what: str, format_: str) -> None:
     """List the project's jobs, runtimes or clusters, or the rules."""
     found = Report()
     root = None if what == "rules" else find_project() if what == "runtimes" else project_root()
-    project = load_project(root, found) if root else None
+    workspace = Workspace.open(root, found) if root else None
+    project = workspace and workspace.project
     if what == "rules":
         rows = [rule_json(rule) for rule in all_rules().values()]
     elif what == "runtimes":
         layers = next(iter(project.layers.values()), None) if project else None
         rows = list(_runtimes(layers.runtimes if layers else Runtimes({}, [], Settings(default_profile())), found))
     else:
-        rows = list(_jobs(project, found) if what == "jobs" else _clusters(project)) if project else []
+        rows = list(_jobs(workspace) if what == "jobs" else _clusters(workspace.project)) if workspace else []
     if format_ == "text":
         print_table(_COLUMNS[what], ([_cell(row[column]) for column in _COLUMNS[what]] for row in rows))
     errors = [diagnostic for diagnostic in found if diagnostic.severity == ERROR]
@@ -57,10 +58,10 @@ def _cell(value: object) -> str:
     return ",".join(value) if isinstance(value, list) else str(value)
 
 
-def _jobs(project: Project, report: Report) -> Iterator[Data]:
-    for cluster in project.clusters.values():
-        specs = sorted(expand_jobs(project, cluster, report), key=lambda spec: (spec.team.name, spec.id))
-        _report_lacks(project, [spec for spec in specs if spec.deferred_errors and spec.state != "archived"], report)
+def _jobs(workspace: Workspace) -> Iterator[Data]:
+    _report_deferred_errors(workspace)
+    for cluster in workspace.project.clusters.values():
+        specs = sorted(workspace.specs(cluster.name), key=lambda spec: (spec.team.name, spec.id))
         for spec in specs:
             nodes, gpus = (spec.fields.text(field) or "" for field in ("nodes", "gpus"))
             yield {
@@ -77,19 +78,16 @@ def _jobs(project: Project, report: Report) -> Iterator[Data]:
             }
 
 
-def _report_lacks(project: Project, specs: list[RunSpec], report: Report) -> None:
-    """A released run may name a runtime, a priority or a variable that has since been removed."""
-    if not specs:
-        return
-    from traingen.compiler.workspace import released_runs_of
-
+def _report_deferred_errors(workspace: Workspace) -> None:
+    """Report the runtimes, priorities and variables that are missing, except for released runs."""
     try:
-        ledgers = released_runs_of(project, specs, None, report)
+        with workspace:
+            for spec in workspace.all_specs():
+                is_needed = spec.deferred_errors and spec.state != "archived"
+                if is_needed and not workspace.released_runs(spec.cluster.name).is_live(spec):
+                    workspace.report.extend(spec.deferred_errors)
     except InputError as error:
-        report.add(error.diagnostic)
-        return
-    for spec in specs:
-        report.extend(() if (spec.team.name, spec.id) in ledgers[spec.cluster.name].live else spec.deferred_errors)
+        workspace.report.add(error.diagnostic)
 
 
 def _runtimes(runtimes: Runtimes, report: Report) -> Iterator[Data]:

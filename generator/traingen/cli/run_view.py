@@ -10,7 +10,7 @@ from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
 from traingen.base.words import listing
 from traingen.cli.formats.terminal import print_table, printable, say
-from traingen.commands.explain import Examined
+from traingen.compiler.run import CompiledRun
 from traingen.language.code import list_left_out, readable_entries
 from traingen.language.credential_checks import as_text
 from traingen.language.mounts import parts
@@ -26,18 +26,18 @@ _VERDICTS = {
 }
 
 
-def run_json(examined: Examined) -> Data:
-    run_spec = examined.spec
+def run_json(compiled: CompiledRun) -> Data:
+    run_spec = compiled.match.spec
     pools = (
-        {role.name: [pool.name for pool in role.placement.pools] for role in examined.run.roles} if examined.run else {}
+        {role.name: [pool.name for pool in role.placement.pools] for role in compiled.run.roles} if compiled.run else {}
     )
-    jobs = dig(examined.made, 0, "spec", "replicatedJobs", default=[])
+    jobs = dig(compiled.expansion, 0, "spec", "replicatedJobs", default=[])
     values = [
         *_values(run_spec.fields.without("kind"), ()),
         *(v for key, node in run_spec.combination.items() for v in _values(node, ("matrix", key))),
     ]
     combination = {key: as_text(node) for key, node in run_spec.combination.items()}
-    shown = [as_text(run_spec.fields), {"matrix": combination}, examined.made]
+    shown = [as_text(run_spec.fields), {"matrix": combination}, compiled.expansion]
     secrets = {credential.value for data in shown for _, credential in find_in_data(data)}
     return {
         "cluster": run_spec.cluster.name,
@@ -48,11 +48,11 @@ def run_json(examined: Examined) -> Data:
         "state": run_spec.state,
         "runtime": run_spec.fields.text("runtime") or run_spec.runtime.name,
         "queue": run_spec.team.queue,
-        "sealed": examined.sealed,
+        "sealed": compiled.is_sealed,
         "values": mask(values, secrets),
         **_shipped(run_spec),
-        "pods": mask([_pods(job, [] if examined.sealed else pools.get(job["name"], [])) for job in jobs], secrets),
-        "workload": examined.workload.to_json() if examined.workload else None,
+        "pods": mask([_pods(job, [] if compiled.is_sealed else pools.get(job["name"], [])) for job in jobs], secrets),
+        "workload": next((each.to_json() for each in compiled.verdict.workloads), None) if compiled.verdict else None,
     }
 
 

@@ -6,10 +6,9 @@ from typing import Literal, NamedTuple
 
 from traingen.base.diagnostics import InputError, Mark, Report, UsageError
 from traingen.compiler.select import check_choice, choose_runs, is_glob, is_named, matches
-from traingen.compiler.workspace import released_runs_of
+from traingen.compiler.workspace import Workspace
 from traingen.language.matrix import label
-from traingen.language.project import load_project
-from traingen.language.run_spec import RunSpec, expand_jobs
+from traingen.language.run_spec import RunSpec
 from traingen.release.layout import Tree, record_path
 from traingen.release.lock import locked
 from traingen.release.orphans import archived_records
@@ -41,11 +40,12 @@ class _Target(NamedTuple):
 def edit_jobs(root: Path, patterns: Sequence[str], field: Field, base: str | None, report: Report) -> list[Edited]:
     """Raises `run`, or sets `state: archived`. After an error no file has changed. Raises UsageError and InputError."""
     with locked(root):
-        project = load_project(root, report)
-        every = [d for each in project.clusters.values() for d in expand_jobs(project, each, report)] if project else []
-        if project is None or report.failures:
+        workspace = Workspace.open(root, report, base)
+        every = workspace.all_specs() if workspace else []
+        if workspace is None or report.has_errors:
             return []
-        released_runs = released_runs_of(project, every, base, report)
+        with workspace:
+            released_runs = {name: workspace.released_runs(name) for name in workspace.cluster_names(with_removed=True)}
         settings: list[Setting] = []
         done: list[Edited] = []
         records: Tree = {}

@@ -13,6 +13,7 @@ from traingen.base.files import PROJECT_FILES, read_bytes
 from traingen.base.words import listing
 from traingen.compiler.project import compile_project
 from traingen.compiler.select import unknown_cluster
+from traingen.compiler.workspace import Workspace
 from traingen.importer.cluster_file import CANNOT_WRITE, Sections, add_entries, section_lines
 from traingen.importer.converter.manifests import Imported, Target, import_manifests
 from traingen.importer.drafts import drafts
@@ -21,7 +22,7 @@ from traingen.importer.sources import JOBS
 from traingen.importer.writer import flow_text, write_document
 from traingen.kube.manifests import read_paths
 from traingen.language.layers import merge
-from traingen.language.project import FORMAT, Project, load_project
+from traingen.language.project import FORMAT, Project
 
 NOTHING_FOUND = Rule(
     "import-nothing-found",
@@ -80,7 +81,8 @@ def import_into(root: Path, request: Request) -> ImportResult:
     project = None
     if any(os.path.lexists(root / name) for name in PROJECT_FILES):
         found = Report()
-        project = load_project(root, found)
+        workspace = Workspace.open(root, found)
+        project = workspace and workspace.project
         if project is None or project.broken:
             return ImportResult({}, _from_outside(found, root), texts)
     target = _target(root, project, request)

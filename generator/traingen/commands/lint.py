@@ -8,6 +8,7 @@ from traingen.base.data import format_path
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, InputError, Mark, Report, Rule, Severity, UsageError
 from traingen.base.words import count, listing
 from traingen.catalog.profiles import Stack
+from traingen.compiler.severity import grade
 from traingen.kube import checker
 from traingen.kube.core.objects import has_rules
 from traingen.kube.kueue.workload import Workload
@@ -87,7 +88,7 @@ def lint(
             not_checked.append("the update, since no object is among both the old and the new manifests")
     order = check_apply_order((it.stored for it in verdict.admitted), model.plus(old), verdict.model)
     report.extend(map(checker.to_diagnostic, (*findings, *order)))
-    return LintResult(report.with_levels(levels), verdict.workloads, model.stack, len(resources), not_checked, texts)
+    return LintResult(Report(grade(report, levels)), verdict.workloads, model.stack, len(resources), not_checked, texts)
 
 
 def target_cluster(root: Path, name: str, report: Report) -> Target | None:
@@ -95,22 +96,19 @@ def target_cluster(root: Path, name: str, report: Report) -> Target | None:
 
     Raises UsageError for a name that the project does not have.
     """
-    from traingen.compiler.select import unknown_cluster
-    from traingen.language.project import load_project
-    from traingen.language.run_spec import expand_jobs
+    from traingen.compiler.workspace import Workspace
     from traingen.lower.outputs.shared_runtime import lower_runtimes
     from traingen.lower.platform.cluster import check_platform, lower_cluster
 
     problems = Report()
-    project = load_project(root, problems)
-    if project is None or project.broken:
+    workspace = Workspace.open(root, problems, cluster=name)
+    if workspace is None or workspace.project.broken:
         report.extend(it for it in problems if it.severity == ERROR)
         return None
-    if name not in project.clusters:
-        raise unknown_cluster(project, name)
-    cluster = project.clusters[name]
+    project = workspace.project
+    cluster = project.clusters[workspace.cluster_names()[0]]
     objects = [resource for _, resource in lower_cluster(project, cluster).objects]
-    used = sorted({spec.runtime.name for spec in expand_jobs(project, cluster, problems)})
+    used = sorted({spec.runtime.name for spec in workspace.specs(name)})
     objects += lower_runtimes(project, cluster, used, problems)
     try:
         return Target(check_platform(cluster, objects, problems), project.rules)

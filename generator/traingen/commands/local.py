@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from traingen.base.data import Data, present
-from traingen.base.diagnostics import InputError, Mark, Report
+from traingen.base.diagnostics import ERROR, InputError, Mark, Report
 from traingen.base.words import count
-from traingen.compiler.check import check_run
+from traingen.compiler.run import compile_run
 from traingen.compiler.select import only_run, select_runs
+from traingen.compiler.severity import grade
+from traingen.compiler.workspace import Workspace
 from traingen.kube.facts import Subjects
-from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
-from traingen.language.project import load_project
-from traingen.language.resolve import resolve_run
+from traingen.language.own_inputs import own_inputs
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
 from traingen.local import gpus
@@ -21,7 +21,9 @@ from traingen.local.plan import Plan, make_plan
 from traingen.local.runs.launch import Choices, Launch
 from traingen.local.secrets import looks_secret, secret_variables
 from traingen.lower.outputs.claims import lower_kept
-from traingen.lower.outputs.run import as_jobset, lower_run
+from traingen.lower.outputs.run import as_jobset
+from traingen.release.baseline import Baseline
+from traingen.release.match import RunMatch
 
 
 class Request(NamedTuple):
@@ -80,8 +82,8 @@ def _take_secrets(env: Mapping[str, str], plan: Plan, choices: Choices) -> tuple
 
 def _find(root: Path, name: str, cluster: str | None, report: Report) -> RunSpec | None:
     found = Report()
-    project = load_project(root, found)
-    specs = select_runs(project, name, cluster, found) if project else []
+    workspace = Workspace.open(root, found, cluster=cluster)
+    specs = select_runs(workspace, name) if workspace else []
     if not specs or any(spec.broken or spec.cluster.broken for spec in specs):
         report.extend(found)
         return None
@@ -90,15 +92,17 @@ def _find(root: Path, name: str, cluster: str | None, report: Report) -> RunSpec
 
 
 def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, Plan] | None:
-    """The objects are checked as for the cluster, but apart from it: no quota or pool is too small for a laptop."""
-    failures = report.failures
+    """Compile a run with `fields` laid over it. It is checked apart from the cluster's quotas and nodes."""
     try:
         spec = spec.with_fields(**fields) if fields else spec
-        if run := resolve_run(spec, report):
-            model = ClusterModel(spec.cluster.settings._replace(owned=frozenset()))
-            check_run(spec, lower_run(run).all, model, report)
-        if run and report.failures == failures:
-            return run, make_plan(as_jobset(run), [claim.name for claim in lower_kept(spec, report)])
+        compiled = compile_run(RunMatch(spec, own_inputs(spec), None), None, Baseline(spec.project))
+        # What the project raises to an error is a policy for its clusters, and does not stop a local run.
+        rules = {rule: level for rule, level in spec.project.rules.items() if level != ERROR}
+        found = Report(grade(compiled.faults, rules, spec))
+        report.extend(found)
+        if compiled.run and not found.has_errors:
+            claims = [claim.name for claim in lower_kept(spec, Report())]
+            return compiled.run, make_plan(as_jobset(compiled.run), claims)
     except InputError as error:
         report.add(error.diagnostic)
     return None

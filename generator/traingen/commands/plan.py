@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from traingen.base.data import dig, dig_list, format_path
 from traingen.base.quantity import amount
-from traingen.compiler.cluster import ClusterResult
+from traingen.compiler.cluster import CompiledCluster
 from traingen.compiler.project import Compilation
 from traingen.kube.facts import Amount
 from traingen.kube.kueue.simulate import Load, Outcome, Placement, simulate
@@ -81,7 +81,9 @@ class Plan(NamedTuple):
 
 
 def make_plan(compilation: Compilation) -> Plan:
-    plan = Plan(compilation.base, compilation.changes, [], [], [], [], [])
+    plan = Plan(
+        compilation.workspace.baseline.name if compilation.workspace else "", compilation.changes, [], [], [], [], []
+    )
     for result in compilation.clusters:
         folders = pruned_folders(result.cluster) if result.cluster else []
         pruned = tuple(f"{cluster_folder(result.name)}/{folder}/" for folder in folders)
@@ -112,7 +114,7 @@ def _is_key(step: str | int) -> bool:
     return isinstance(step, str)
 
 
-def _quota_changes(result: ClusterResult, cluster: Cluster) -> Iterator[QuotaChange]:
+def _quota_changes(result: CompiledCluster, cluster: Cluster) -> Iterator[QuotaChange]:
     """A queue that is handed over keeps its quota."""
     for old, new in result.pairs:
         queue = new or old
@@ -140,19 +142,19 @@ def _limits(cluster: Cluster, queue: Resource | None) -> dict[tuple[str, str, st
     }
 
 
-def _queue(result: ClusterResult, cluster: Cluster, model: ClusterModel, plan: Plan) -> None:
+def _queue(result: CompiledCluster, cluster: Cluster, model: ClusterModel, plan: Plan) -> None:
     """Released runs keep their places, and the new ones follow by priority, as Kueue would take them."""
     joining = {(c.team, c.successor or c.id) for c in result.changes if c.action in ("start", "replace", "resume")}
     queued = sorted(
-        ((run, workload) for run in result.runs for workload in run.demands),
+        ((run, workload) for _, run in result.runs for workload in run.workloads),
         key=lambda pair: (
-            (pair[0].entry.team, pair[0].entry.id) in joining,
+            (pair[0].record.team, pair[0].record.id) in joining,
             -cluster.priorities.get(pair[0].priority or "", 0),
         ),
     )
     simulation = simulate(model, (workload for _, workload in queued))
     for (run, _), placement in zip(queued, simulation.placements, strict=True):
-        team, run_id = run.entry.team, run.entry.id
+        team, run_id = run.record.team, run.record.id
         released = (team, run_id) not in joining
         reason = _reason(cluster, placement, released)
         plan.admissions.append(Admission(cluster.name, team, run_id, released, placement.outcome, reason))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Mark, Report, Rule
 from traingen.base.words import count
-from traingen.compiler.cluster import Progress
+from traingen.compiler.batch import Progress
 from traingen.compiler.project import Compilation, compile_project
+from traingen.compiler.severity import grade
 from traingen.release.checkout import check_ignored
 from traingen.release.lock import locked
 from traingen.release.write import Difference, compare, write
@@ -43,14 +44,14 @@ def render_project(
     # The inputs are read under the lock too, so that the later of two renders writes the later state.
     with locked(root, on_wait):
         compilation = compile_project(root, base=base, cluster=cluster, need_base=check, progress=progress)
-        report, project, baseline = compilation.report, compilation.project, compilation.baseline
-        if project is None or baseline is None or report.failures:
+        report, workspace = compilation.report, compilation.workspace
+        if workspace is None or report.has_errors:
             return Rendering(compilation, None)
-        tree, found = compilation.tree, Report()
+        tree, baseline, found = compilation.tree, workspace.baseline, Report()
         difference = compare(root, compilation.scope, tree, baseline, found)
         if not found.failures:
             found.extend(check_ignored(root, [path for path in tree if not baseline.blob(path)]))
-        report.extend(found.with_levels(project.rules))
+        report.extend(grade(found, workspace.project.rules))
         if report.failures or (strict and not check and any(d.severity == WARNING for d in report)):
             return Rendering(compilation, None)
         try:

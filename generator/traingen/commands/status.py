@@ -8,7 +8,7 @@ from typing import NamedTuple
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.words import listing
 from traingen.compiler.select import select_runs
-from traingen.language.project import load_project
+from traingen.compiler.workspace import Workspace
 from traingen.language.run_spec import RunSpec
 from traingen.monitor.kubectl import Kubectl
 from traingen.monitor.snapshot import Snapshot, created, read_namespace
@@ -37,13 +37,14 @@ class Status(NamedTuple):
 
 def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Report) -> list[RunSpec] | None:
     """None if errors hide the job. A fault that leaves its name and namespace known does not matter here."""
-    project = load_project(root, report)
-    if project is None:
+    workspace = Workspace.open(root, report, cluster=cluster)
+    if workspace is None:
         return None
+    project = workspace.project
     has_jobs = any(cluster in (None, *job.clusters) for job in project.jobs)
     if pattern is None and not has_jobs and cluster in (None, *project.clusters):
         return None if report.failures else []
-    return select_runs(project, pattern or "*", cluster, report) or None
+    return select_runs(workspace, pattern or "*") or None
 
 
 def on_one_cluster(specs: list[RunSpec], context: str) -> list[RunSpec]:

@@ -1,89 +1,96 @@
-"""All of a cluster's runs: recalled where that is safe, and otherwise compiled on every core."""
+"""Compiles all of a cluster's runs: from the cache where that is safe, and otherwise on every core."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from traingen.base import limits
-from traingen.base.diagnostics import Diagnostic, InputError, Report
+from traingen.base.diagnostics import Diagnostic, InputError
 from traingen.base.files import LIMIT_EXCEEDED
 from traingen.base.words import listing
 from traingen.compiler.cache import RunCache
-from traingen.compiler.run import RunResult, compile_run, recall_run, remember_run
-from traingen.compiler.workers import map_over_cores
-from traingen.kube.model import ClusterModel
+from traingen.compiler.parallel import map_over_cores
+from traingen.compiler.platform import Platform
+from traingen.compiler.run import RunSummary, compile_run
+from traingen.compiler.workspace import Workspace
+from traingen.language.cluster.model import Cluster
 from traingen.language.run_spec import RunSpec
-from traingen.release.baseline import Baseline
 from traingen.release.match import RunMatch
 
+#: Wraps the runs of the named cluster as they are compiled, for example in a progress bar.
+Progress = Callable[[list[RunMatch], str], Iterable[RunMatch]]
+_Result = tuple[RunSummary | None, list[Diagnostic]]
 
-class Outcome(NamedTuple):
-    """`doubts` are the findings on a released run."""
 
-    result: RunResult | None
-    found: list[Diagnostic]
-    doubts: list[Diagnostic]
+class Options(NamedTuple):
+    """What holds for every cluster of one compilation."""
+
+    all_specs_valid: bool
+    keep_workloads: bool
+    progress: Progress
 
 
 def compile_runs(
-    matches: list[RunMatch],
-    model: ClusterModel,
-    baseline: Baseline,
-    cache: RunCache | None,
-    progress: Callable[[list[RunMatch]], Iterable[RunMatch]],
-    demands: bool,
-) -> list[Outcome]:
-    """One for each candidate. `demands` refer to the queues' objects, so results with them stay in this process.
+    workspace: Workspace, platform: Platform, matches: list[RunMatch], options: Options
+) -> tuple[list[tuple[RunSpec, RunSummary]], list[Diagnostic]]:
+    """Return the runs whose files could be made, and the graded diagnostics of all.
 
-    Raises InputError when the runs are too large together.
+    Raise InputError if the runs are too large together.
     """
-    made = 0
+    cluster, baseline, size = platform.cluster, workspace.baseline, 0
 
-    def work(match: RunMatch) -> Outcome:
-        nonlocal made
-        found, doubts = Report(), Report()
-        result = compile_run(match, model, baseline, found, doubts)
-        made += _size(result)
-        _check_size(made, matches)
-        return Outcome(result if demands or not result else result._replace(demands=[]), list(found), list(doubts))
+    def work(match: RunMatch) -> _Result:
+        nonlocal size
+        compiled = compile_run(match, platform.model, baseline)
+        summary = compiled.summarize(keep_workloads=options.keep_workloads)
+        size += _count_bytes(summary)
+        _check_size(size, cluster)
+        return summary, compiled.diagnostics
 
-    if demands:
-        return [work(match) for match in progress(matches)]
+    use_cache = not options.keep_workloads and not workspace.report.has_errors
+    cache = RunCache.open(workspace.project, platform, len(matches)) if use_cache else None
     keys = [cache.key(match) for match in matches] if cache else []
-    outcomes: dict[int, Outcome] = {}
+    results: dict[int, _Result] = {}
     for index, key in enumerate(keys):
-        if cache and (kept := cache.get(key)) and (result := recall_run(matches[index], kept, baseline)):
-            outcomes[index] = Outcome(result, [], [])
-    rest = [index for index in range(len(matches)) if index not in outcomes]
+        if cache and (summary := cache.get(key, matches[index], baseline)):
+            results[index] = summary, []
+    rest = [index for index in range(len(matches)) if index not in results]
     baseline.close_reader()
-    outcomes |= zip(rest, map_over_cores(work, [matches[index] for index in rest], progress), strict=True)
-    _check_size(sum(_size(outcome.result) for outcome in outcomes.values()), matches)  # a process saw only a part
+    compiled = map_over_cores(
+        work,
+        [matches[index] for index in rest],
+        lambda share: options.progress(share, cluster.name),
+        serial=options.keep_workloads,
+    )
+    results |= zip(rest, compiled, strict=True)
+    _check_size(sum(_count_bytes(run) for run, _ in results.values()), cluster)  # each process saw only a part
     if cache:
-        for index, (result, found, doubts) in outcomes.items():
-            if result and not found and not doubts and (kept := remember_run(result)):
-                cache.keep(keys[index], kept)
-        cache.save()
-    return [outcomes[index] for index in range(len(matches))]
+        cache.save((keys[index], run) for index, (run, diagnostics) in results.items() if run and not diagnostics)
+    ordered = [(match.spec, *results[index]) for index, match in enumerate(matches)]
+    runs = [(spec, run) for spec, run, _ in ordered if run]
+    return runs, list(_merge_sweeps((spec, diagnostics) for spec, _, diagnostics in ordered))
 
 
-def _size(result: RunResult | None) -> int:
-    return sum(map(len, result.files.values())) if result else 0
+def _count_bytes(run: RunSummary | None) -> int:
+    return sum(map(len, run.files.values())) if run else 0
 
 
-def _check_size(size: int, matches: list[RunMatch]) -> None:
+def _check_size(size: int, cluster: Cluster) -> None:
     if size > limits.RENDERED_BYTES_PER_CLUSTER:
-        cluster, most = matches[0].spec.cluster, limits.RENDERED_BYTES_PER_CLUSTER >> 20
+        most = limits.RENDERED_BYTES_PER_CLUSTER >> 20
         message = f"the runs of cluster {cluster.name} add up to more than the {most} MiB allowed"
         hint = "archive finished runs, and keep long text out of sweeps"
         raise InputError(LIMIT_EXCEEDED.at(cluster.source.mark, message, hint=hint))
 
 
-def once_per_sweep(findings: Iterable[tuple[RunSpec, list[Diagnostic]]]) -> Iterator[Diagnostic]:
-    """What several runs of one job get at one line, differing only in the run's name, is said once."""
+def _merge_sweeps(findings: Iterable[tuple[RunSpec, list[Diagnostic]]]) -> Iterator[Diagnostic]:
+    """Report once what several runs of a job get from one rule at one line, and name the other runs."""
     groups: dict[object, list[tuple[RunSpec, Diagnostic]]] = {}
     for spec, diagnostics in findings:
+        repeats: dict[object, int] = {}  # one run can get several, which stay apart
         for diagnostic in diagnostics:
-            anonymous = diagnostic._replace(message=diagnostic.message.replace(spec.id, "").replace(spec.name, ""))
-            groups.setdefault((spec.team.name, spec.job.name, anonymous), []).append((spec, diagnostic))
+            key = spec.team.name, spec.job.name, diagnostic._replace(message="")
+            repeats[key] = repeats.get(key, 0) + 1
+            groups.setdefault((key, repeats[key]), []).append((spec, diagnostic))
     for (_, first), *others in groups.values():
         named = [spec.id for spec, other in others if other != first]
-        yield first._replace(details=(*first.details, f"the same holds for {listing(named)}")) if named else first
+        yield first._replace(details=(*first.details, f"this also applies to {listing(named)}")) if named else first

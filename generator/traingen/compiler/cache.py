@@ -1,38 +1,55 @@
-"""Remembers the runs about which there was nothing to say, so that a released one is not compiled again.
+"""A disk cache of runs that compiled without diagnostics. It lets `render` skip released runs with unchanged inputs.
 
-It can never change a result. A key covers everything that a run is compiled from, traingen's own files included; and
-an entry is used only for a released run whose files in the baseline are exactly the remembered ones.
+It never changes a result. A key covers everything that a run is compiled from, traingen's own files included, and an
+entry is used only if the run's released files are exactly the cached ones.
 """
 
 import hashlib
 import marshal
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from traingen.base.files import shipped_data
 from traingen.base.nodes import Mapping, Node, Scalar
+from traingen.compiler.platform import Platform
+from traingen.compiler.run import RunSummary
 from traingen.language.cluster.model import Cluster
 from traingen.language.project import Project
+from traingen.release.baseline import Baseline
+from traingen.release.changes import Change
+from traingen.release.freeze import is_as_released, update_record
+from traingen.release.layout import ObjectKey, Tree
 from traingen.release.match import RunMatch
-from traingen.release.platform_diff import PlatformDiff
 
 # Smaller projects compile faster than anyone could notice, and leave no file behind.
 LEAST_RUNS = 50
 _LIBRARIES = ("jinja2", "jsonschema_rs", "kubernetes_validate", "packaging", "yaml")
 
 
+class CachedRun(NamedTuple):
+    """The part of a `RunSummary` that is stored."""
+
+    files: Tree
+    object_keys: list[tuple[str, ...]]
+    priority: str | None
+    claims: frozenset[str]
+    broken_rules: frozenset[str] | None
+    #: The reason of its `unreached` change, if it has one.
+    unreached: str | None
+
+
 class RunCache:
     """One cluster's entries. `save` keeps only those that this compilation used or made."""
 
-    def __init__(self, path: Path, project: Project, cluster: Cluster, platform_diff: PlatformDiff) -> None:
+    def __init__(self, path: Path, project: Project, platform: Platform) -> None:
+        cluster, platform_diff = platform.cluster, platform.diff
         self._path = path
         self._old = _load(path)
-        self._new: dict[bytes, Any] = {}
         claims: dict[str, list[object]] = {}
         self._runtimes: dict[str, bytes] = {}
         shared: list[object] = [*_fingerprints(cluster), cluster.name, _plain(cluster.source), project.rules]
@@ -45,15 +62,15 @@ class RunCache:
         self._namespaces = {namespace: _digest(its) for namespace, its in claims.items()}
 
     @classmethod
-    def open(cls, project: Project, cluster: Cluster, platform_diff: PlatformDiff, runs: int) -> "RunCache | None":
-        """`TRAINGEN_CACHE` names the folder, and turns it off when empty."""
+    def open(cls, project: Project, platform: Platform, runs: int) -> "RunCache | None":
+        """Open the cache in the folder `TRAINGEN_CACHE`. Return None if that is empty, or if there are few runs."""
         home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
         folder = os.environ.get("TRAINGEN_CACHE", f"{home}/traingen")
         if runs < LEAST_RUNS or not Path(folder).is_absolute():
             return None
-        # Not by the project's folder: a commit hook compiles a copy of it.
-        name = _digest([project.repo, project.path, cluster.name]).hex()[:32]
-        return cls(Path(folder, f"runs-{name}"), project, cluster, platform_diff)
+        # The name leaves out the project's folder, because a commit hook compiles a copy of it.
+        name = _digest([project.repo, project.path, platform.cluster.name]).hex()[:32]
+        return cls(Path(folder, f"runs-{name}"), project, platform)
 
     def key(self, match: RunMatch) -> bytes:
         run_spec, runtime = match.spec, match.spec.runtime
@@ -68,16 +85,32 @@ class RunCache:
             [around, run_spec.team.name, run_spec.id, values, layers, run_spec.deferred_errors, match.inputs]
         )
 
-    def get(self, key: bytes) -> Any:
-        return self._old.get(key)
+    def get(self, key: bytes, match: RunMatch, baseline: Baseline) -> RunSummary | None:
+        """Return what compiling a released run would give, or None if that is not known."""
+        cached = key in self._old and CachedRun(*self._old[key])
+        if not (cached and match.released and match.released.inputs and is_as_released(cached.files, match, baseline)):
+            return None
+        return RunSummary(
+            record=update_record(match.released, match.spec),
+            released=True,
+            files=cached.files,
+            object_keys=list(map(ObjectKey._make, cached.object_keys)),
+            changes=[] if cached.unreached is None else [Change("unreached", *match.spec.key, cached.unreached)],
+            priority=cached.priority,
+            claims=cached.claims,
+            broken_rules=cached.broken_rules,
+        )
 
-    def keep(self, key: bytes, value: Any) -> None:
-        self._new[key] = value
-
-    def save(self) -> None:
-        if self._new == self._old:
+    def save(self, runs: Iterable[tuple[bytes, RunSummary]]) -> None:
+        new = {}
+        for key, run in runs:
+            reasons = {change.action: change.reason for change in run.changes}
+            if reasons.keys() <= {"start", "unreached"}:  # any other change depends on the released run
+                keys, unreached = list(map(tuple, run.object_keys)), reasons.get("unreached")
+                new[key] = tuple(CachedRun(run.files, keys, run.priority, run.claims, run.broken_rules, unreached))
+        if new == self._old:
             return
-        content = marshal.dumps(self._new)
+        content = marshal.dumps(new)
         partial = self._path.with_suffix(f".{os.getpid()}")
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -109,7 +142,7 @@ def _plain(node: Node) -> object:
 
 
 def _fingerprints(cluster: Cluster) -> Iterator[object]:
-    """Of the code and the data that decide a result."""
+    """Identify the code and the data that decide a result."""
     yield sys.version
     for library in _LIBRARIES:
         spec = find_spec(library)

@@ -1,4 +1,4 @@
-"""Runs the cluster model over a run's objects, and says what it finds at the spec's lines and in the spec's words."""
+"""Runs the cluster model over a run's objects, and reports its findings in terms of the spec."""
 
 from collections.abc import Iterator
 
@@ -20,30 +20,32 @@ WRONG_FLAVOR = Rule(
     "pool-ambiguous",
     ERROR,
     "The queue would give a job another pool than the one that it selects",
-    "Kueue tells flavors apart by their node labels. When the labels of an earlier pool do not rule it out, the job is "
-    "charged to that pool and its pods must match both, which no node may do. Give the pools one label with a "
-    "different value for each.",
+    "Kueue gives a job the first flavor whose node labels do not conflict with its selector. If that is another pool, "
+    "the pods must match both pools, and may match no node. Give the pools one label with a different value in each.",
 )
 SSH_KEY_NEEDED = Rule(
     "mpi-needs-ssh-secret",
     NOTE,
     "An MPI job with `output: jobset` needs a Secret that you make",
-    "Trainer makes a key for each TrainJob. A plain JobSet has no one to do that, and no key is ever written to git, "
-    "so its pods wait until the Secret exists. The hint has the commands.",
+    "Trainer makes a key for each TrainJob. Nothing does that for a JobSet, and traingen writes no key to git. "
+    "The pods wait until the Secret exists. Make it with the commands in the hint.",
 )
 
 
 def check_run(
     spec: RunSpec, objects: list[Data], model: ClusterModel, report: Report, run: Run | None = None
-) -> list[Workload]:
-    """`run` is what the objects were made from; it is None for released ones that today's spec no longer gives."""
+) -> checker.Verdict:
+    """Check a run's objects against the cluster model, and report the findings at the lines of its spec.
+
+    `run` is what the objects were made from. Without it, the checks that need pools and roles are left out.
+    """
     verdict = checker.check([Resource(data, Locator(spec, data).mark) for data in objects], model)
     found: dict[object, Diagnostic] = {}
     # Init containers copy from the main one, which is the one that the spec describes.
     for finding in sorted(verdict.findings, key=lambda finding: "initContainers" in finding.path):
-        # The project does not know a cluster's Secrets and the like, so that one is not in it says nothing.
+        # The project does not know a cluster's Secrets and the like, so the absence of one means nothing.
         if finding.rule is not REFERENCE_MISSING or finding.severity != NOTE:
-            diagnostic = _in_spec(finding, spec)
+            diagnostic = _to_diagnostic(finding, spec)
             # One value of a spec reaches several containers and roles.
             key = (diagnostic.rule, diagnostic.mark, diagnostic.path) if diagnostic.path else diagnostic
             found.setdefault(key, diagnostic)
@@ -52,14 +54,14 @@ def check_run(
         diagnostics += check_fs_groups(run, objects)
         if all(diagnostic.severity != ERROR for diagnostic in diagnostics):
             diagnostics += check_room(run, objects)
-        diagnostics += _beyond_the_model(run, verdict.workloads)
+        diagnostics += _check_pools_and_secrets(run, verdict.workloads)
         if any(diagnostic.rule == WRONG_FLAVOR.id for diagnostic in diagnostics):
             diagnostics = [diagnostic for diagnostic in diagnostics if diagnostic.rule != "flavor-lacks-selected-label"]
-    report.extend(spec.heeded(diagnostics))
-    return verdict.workloads
+    report.extend(diagnostics)
+    return verdict
 
 
-def _in_spec(finding: Finding, spec: RunSpec) -> Diagnostic:
+def _to_diagnostic(finding: Finding, spec: RunSpec) -> Diagnostic:
     assert finding.resource is not None
     locator = Locator(spec, finding.resource.data)
     path, mark = locator.place(finding.path)
@@ -71,10 +73,10 @@ def _in_spec(finding: Finding, spec: RunSpec) -> Diagnostic:
     return reword(diagnostic, finding, spec, locator) if reword else diagnostic
 
 
-def _beyond_the_model(run: Run, workloads: list[Workload]) -> Iterator[Diagnostic]:
+def _check_pools_and_secrets(run: Run, workloads: list[Workload]) -> Iterator[Diagnostic]:
     spec = run.spec
     if spec.team.usable_quota and not run.shared_runtime:
-        yield from _wrong_flavors(run, workloads)
+        yield from _check_flavors(run, workloads)
     if run.output == "jobset" and spec.runtime.framework == "mpi":
         secret = f"{run.id}-mpi-ssh-auth"
         hint = (
@@ -84,7 +86,7 @@ def _beyond_the_model(run: Run, workloads: list[Workload]) -> Iterator[Diagnosti
         yield SSH_KEY_NEEDED.at(spec.mark("output"), f"the pods need the Secret `{secret}`", hint=hint, path="output")
 
 
-def _wrong_flavors(run: Run, workloads: list[Workload]) -> Iterator[Diagnostic]:
+def _check_flavors(run: Run, workloads: list[Workload]) -> Iterator[Diagnostic]:
     spec, roles = run.spec, {role.name: role for role in run.roles}
     for pod_set in (pod_set for workload in workloads for pod_set in workload.pod_sets):
         role = roles.get(pod_set.name)

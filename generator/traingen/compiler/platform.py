@@ -1,105 +1,95 @@
-"""What a cluster holds beside its runs: the platform, shared runtimes and kept claims."""
+"""Compiles what a cluster holds beside its runs: operators, queues, teams, shared runtimes and `keep` claims."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
-from traingen.base.diagnostics import Diagnostic, Report
-from traingen.compiler.run import RunResult
+from traingen.base.diagnostics import ERROR, Diagnostic, Report
+from traingen.compiler.run import RunSummary
+from traingen.compiler.workspace import Workspace
 from traingen.kube.checker import admit
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
-from traingen.language.project import Project
 from traingen.language.run_spec import RunSpec
 from traingen.lower.outputs.claims import lower_kept
 from traingen.lower.outputs.shared_runtime import lower_runtimes
 from traingen.lower.platform.cluster import check_platform, lower_cluster
 from traingen.release.applications import check_unique
-from traingen.release.baseline import Baseline
-from traingen.release.claims import as_asked_for, check_returning, claims_in, is_own, shrinks
-from traingen.release.layout import CLAIMS, Identity, identity
+from traingen.release.claims import check_returning, is_sized_by_job, only_shrinks, scan_claim_names, with_option_marks
+from traingen.release.layout import CLAIMS, ObjectKey, object_key
 from traingen.release.match import RunMatch
 from traingen.release.platform_diff import PlatformDiff, diff_platform
-from traingen.release.released_runs import ReleasedRuns
 from traingen.release.unmanaged import keep_unmanaged
 
 
-class Platform(NamedTuple):
-    """`model` is what the runs go into. `offered` are new claims that a shared edit gives to released jobs."""
+@dataclass(frozen=True, kw_only=True)
+class Platform:
+    """A cluster's persistent objects, checked and compared with the released ones."""
 
-    platform_diff: PlatformDiff
+    cluster: Cluster
+    diff: PlatformDiff
+    #: The cluster with these objects in it, against which runs are checked.
     model: ClusterModel
-    offered: set[Identity]
+    #: New claims that a shared edit gives to jobs that were released before it.
+    offered_claims: set[ObjectKey]
+
+    def find_held_claims(self, runs: list[RunSummary]) -> set[ObjectKey]:
+        """Find the claims that a shared edit must not take from a released run, or make when no run mounts them."""
+        old = {(run.record.namespace, name) for run in runs for name in run.claims}
+        held = {object_key(claim.data) for claim in self.diff.dropped_claims if (claim.namespace, claim.name) in old}
+        if self.offered_claims:
+            mounted = {(run.record.namespace, name) for run in runs for name in scan_claim_names(run.files)}
+            held |= {key for key in self.offered_claims if (key.namespace, key.name) not in mounted}
+        return held
 
 
-def compile_platform(
-    project: Project,
-    cluster: Cluster,
-    specs: Iterable[RunSpec],
-    matches: list[RunMatch],
-    released_runs: ReleasedRuns,
-    baseline: Baseline,
-    report: Report,
-) -> Platform:
-    """Everything but the runs, checked."""
-    platform = lower_cluster(project, cluster)
+def compile_platform(workspace: Workspace, cluster: Cluster, matches: list[RunMatch], report: Report) -> Platform:
+    project, baseline, released_runs = workspace.project, workspace.baseline, workspace.released_runs(cluster.name)
+    lowered = lower_cluster(project, cluster)
+    used = [m.spec.runtime.name for m in matches if all(error.path != "runtime" for error in m.spec.deferred_errors)]
     # A released run keeps the shared runtime that it refers to, whatever the defaults name today.
-    referenced = {c.released.shared_runtime for c in matches if c.released and c.released.shared_runtime}
-    runtimes = lower_runtimes(project, cluster, _runtimes_used(matches), report, referenced)
-    claims = _kept(specs, matches, report)
+    referenced = {m.released.shared_runtime for m in matches if m.released and m.released.shared_runtime}
+    claims = _lower_claims(workspace.specs(cluster.name), matches, report)
     placed = [
-        *platform.objects,
-        *(("runtimes", runtime) for runtime in runtimes),
+        *lowered.objects,
+        *(("runtimes", runtime) for runtime in lower_runtimes(project, cluster, used, report, referenced)),
         *((f"jobs/{spec.team.name}/{CLAIMS}", claim) for spec, claim in claims),
     ]
-    report.extend(_repeated(placed))
-    platform_diff = diff_platform(cluster.name, placed, platform.files, baseline)
-    platform_diff = keep_unmanaged(cluster, platform_diff, report)
-    shared = {identity(claim.data): spec for spec, claim in claims if not is_own(claim, spec)}
-    smaller = {identity(new.data) for old, new in platform_diff.pairs() if old and new and shrinks(old, new)}
-    platform_diff = platform_diff.holding_back(smaller & shared.keys())
-    added = {identity(claim.data) for claim in platform_diff.added_claims.values()}
+    report.extend(_check_unique_in_folders(placed))
+    diff = keep_unmanaged(cluster, diff_platform(cluster.name, placed, lowered.files, baseline), report)
+    shared = {object_key(claim.data): spec for spec, claim in claims if not is_sized_by_job(claim, spec)}
+    smaller = {object_key(new.data) for old, new in diff.pairs() if old and new and only_shrinks(old, new)}
+    diff = diff.holding_back(smaller & shared.keys())
+    added = {object_key(claim.data) for claim in diff.added_claims.values()}
     offered = {
-        key for key, spec in shared.items() if key in added and (spec.team.name, spec.name) in released_runs.latest
+        key for key in added & shared.keys() if (shared[key].team.name, shared[key].name) in released_runs.latest
     }
-
-    model = check_platform(cluster, list(platform_diff.resources.values()), report)
+    model = check_platform(cluster, list(diff.resources.values()), report)
     if any(match.spec.number > 1 and not match.released for match in matches):
-        report.extend(check_returning(platform_diff.added_claims, baseline))
-    # A lasting claim is never pruned, so one that leaves the tree is still on the cluster.
-    left = admit(platform_diff.dropped_claims, model)[0]
-    return Platform(platform_diff, model.plus(claim.stored for claim in left), offered)
+        report.extend(check_returning(diff.added_claims, baseline))
+    # A `keep` claim is never pruned, so one that leaves the tree is still on the cluster.
+    model = model.plus(claim.stored for claim in admit(diff.dropped_claims, model)[0])
+    return Platform(cluster=cluster, diff=diff, model=model, offered_claims=offered)
 
 
-def with_claims_in_use(platform_diff: PlatformDiff, offered: set[Identity], runs: list[RunResult]) -> PlatformDiff:
-    """A shared edit takes no claim from a released run, and makes none that no run would mount."""
-    unreached = {(run.entry.namespace, name) for run in runs for name in run.claims}
-    needed = {
-        identity(claim.data) for claim in platform_diff.dropped_claims if (claim.namespace, claim.name) in unreached
-    }
-    mounted = {(run.entry.namespace, name) for run in runs for name in claims_in(run.files)} if offered else set()
-    return platform_diff.holding_back(needed | {key for key in offered if key[2:] not in mounted})
-
-
-def _repeated(placed: list[tuple[str, Resource]]) -> Iterator[Diagnostic]:
-    """Within one folder, where two objects of one identity would become one file."""
+def _check_unique_in_folders(placed: list[tuple[str, Resource]]) -> Iterator[Diagnostic]:
+    """Report objects that would become one file. Repeats across folders are checked with the whole tree."""
     folders: dict[str, list[Resource]] = {}
     for folder, resource in placed:
         folders.setdefault(folder, []).append(resource)
     for resources in folders.values():
-        yield from check_unique((identity(it.data), partial(it.locate, ("metadata", "name"))) for it in resources)
+        yield from check_unique((object_key(it.data), partial(it.locate, ("metadata", "name"))) for it in resources)
 
 
-def _runtimes_used(matches: list[RunMatch]) -> list[str]:
-    return [c.spec.runtime.name for c in matches if all(lack.path != "runtime" for lack in c.spec.deferred_errors)]
-
-
-def _kept(specs: Iterable[RunSpec], matches: list[RunMatch], report: Report) -> list[tuple[RunSpec, Resource]]:
-    new = {(c.spec.team.name, c.spec.id) for c in matches if not c.released}
-    return [
-        (spec, as_asked_for(claim, spec) if (spec.team.name, spec.id) in new else claim)
+def _lower_claims(specs: list[RunSpec], matches: list[RunMatch], report: Report) -> list[tuple[RunSpec, Resource]]:
+    """Make the `keep` claims of every job, archived ones too. Warnings about them are reported with the runs."""
+    new, found = {match.spec.key for match in matches if not match.released}, Report()
+    claims = [
+        (spec, with_option_marks(claim, spec) if spec.key in new else claim)
         for spec in specs
         if not spec.broken
-        for claim in lower_kept(spec, report)
+        for claim in lower_kept(spec, found)
     ]
+    report.extend(diagnostic for diagnostic in found if diagnostic.severity == ERROR)
+    return claims

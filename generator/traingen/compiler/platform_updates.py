@@ -6,7 +6,7 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Diagnostic, Report, Rule
 from traingen.base.nodes import mark_at
 from traingen.base.words import count, listing
-from traingen.compiler.run import RunResult
+from traingen.compiler.run import RunSummary
 from traingen.kube.checker import admit, to_diagnostic
 from traingen.kube.facts import MissingObject, Subjects
 from traingen.kube.model import ClusterModel
@@ -18,7 +18,7 @@ from traingen.language.cluster.model import Cluster
 from traingen.language.run_spec import RunSpec
 from traingen.lower.sync.policy import sync_option
 from traingen.release.baseline import read_object
-from traingen.release.layout import WITHHELD, Identity, identity
+from traingen.release.layout import WITHHELD, ObjectKey, object_key
 from traingen.release.platform_diff import PlatformDiff
 from traingen.release.run_files import is_workload
 
@@ -44,22 +44,22 @@ _QUEUE_PARTS = ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology")
 def check_updates(
     cluster: Cluster,
     platform_diff: PlatformDiff,
-    runs: list[tuple[RunSpec, RunResult]],
+    runs: list[tuple[RunSpec, RunSummary]],
     model: ClusterModel,
     report: Report,
 ) -> PlatformDiff:
     """Returns `platform_diff` without the edits that the cluster would refuse, and with the objects that runs need."""
     released = [(spec, run) for spec, run in runs if run.released]
-    shared = {run.entry.shared_runtime for _, run in runs}
+    shared = {run.record.shared_runtime for _, run in runs}
     in_use: dict[tuple[str, str], list[Finding]] = {}
-    held: dict[Identity, Finding] = {}
+    held: dict[ObjectKey, Finding] = {}
     for finding in _findings(platform_diff, released, model):
         assert finding.resource is not None
         if finding.rule is STILL_NEEDED:
             missing = finding.facts_as(MissingObject)
             in_use.setdefault((missing.kind, missing.name), []).append(finding)
         elif finding.rule is REFUSED and _is_runtime(finding.resource) and finding.resource.name not in shared:
-            held.setdefault(identity(finding.resource.data), finding)
+            held.setdefault(object_key(finding.resource.data), finding)
         else:
             report.add(_in_specs_words(finding))
     needed = _needed(platform_diff, in_use)
@@ -67,11 +67,11 @@ def check_updates(
     report.extend(_still_needed(cluster, findings) for key, findings in in_use.items() if key in pruned)
     report.extend(_held_back(finding) for finding in held.values())
     report.extend(_server_changed(cluster, platform_diff, len(released)))
-    return platform_diff.holding_back(held.keys() | {identity(old.data) for old in needed})
+    return platform_diff.holding_back(held.keys() | {object_key(old.data) for old in needed})
 
 
 def _findings(
-    platform_diff: PlatformDiff, released: list[tuple[RunSpec, RunResult]], model: ClusterModel
+    platform_diff: PlatformDiff, released: list[tuple[RunSpec, RunSummary]], model: ClusterModel
 ) -> list[Finding]:
     needs_runs = any(_may_concern_runs(old, new) for old, new in platform_diff.pairs() if old)
     olds, news = list(platform_diff.released), []
@@ -131,8 +131,8 @@ def _needed(platform_diff: PlatformDiff, in_use: Container[tuple[str, str]]) -> 
     needed = [old for old in leaving if (old.kind, old.name) in in_use and _is_pruned(old)]
     # A queue admits nothing without its ClusterQueue, flavors and topologies.
     if any(old.group == KUEUE for old in needed):
-        kept = {identity(copy.data) for copy in platform_diff.unmanaged.values()}
-        needed += (old for old in leaving if old.kind in _QUEUE_PARTS and identity(old.data) not in kept)
+        kept = {object_key(copy.data) for copy in platform_diff.unmanaged.values()}
+        needed += (old for old in leaving if old.kind in _QUEUE_PARTS and object_key(old.data) not in kept)
     return needed
 
 

@@ -1,16 +1,16 @@
-"""The compiler: a project's files and its baseline in, the tree and what it changes out. Nothing is written here."""
+"""Compiles a project's files and its baseline into the rendered tree. Nothing is written here."""
 
-from functools import cache
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Report, Rule
 from traingen.base.nodes import mark_at
-from traingen.compiler.cluster import ClusterResult, Context, Progress, compile_cluster, retire_cluster
-from traingen.compiler.select import unknown_cluster
-from traingen.language.project import Project, load_project
-from traingen.language.run_spec import RunSpec, expand_jobs
-from traingen.release.baseline import Baseline, open_baseline, report_stand_in
+from traingen.compiler.batch import Options, Progress
+from traingen.compiler.cluster import CompiledCluster, compile_cluster
+from traingen.compiler.severity import LINE_IS_RELEASED, JobLines, check_ignores, grade
+from traingen.compiler.workspace import Workspace
+from traingen.release.baseline import check_base_found
 from traingen.release.changes import Change
 from traingen.release.checkout import check_checkout
 from traingen.release.layout import RENDERED, Tree, cluster_folder
@@ -21,21 +21,24 @@ BASE_AHEAD = Rule(
     "base-ahead",
     WARNING,
     "`--base` has commits that this branch lacks",
-    "What others have added, bumped or archived since this branch began looks deleted or reverted. Judge the merge "
-    "instead: merge the base into the branch, or leave `--base` out to compare with the point where they parted.",
+    "Jobs that others have added, bumped or archived since this branch began look deleted or reverted. Merge the base "
+    "into the branch, or leave out `--base` to compare with the commit where the two parted.",
 )
 
 
-class Compilation(NamedTuple):
-    """`tree` is what the folder `scope` should hold. After an error there are only diagnostics."""
+@dataclass(frozen=True, kw_only=True)
+class Compilation:
+    """The result of compiling a project. After an error it has no clusters, and so no tree and no changes."""
 
     report: Report
-    project: Project | None = None
-    base: str = ""
-    scope: str = RENDERED
-    clusters: tuple[ClusterResult, ...] = ()
-    #: Its git process has ended, so it can only say which files it holds.
-    baseline: Baseline | None = None
+    #: None if `traingen.yaml` or git could not be read.
+    workspace: Workspace | None = None
+    clusters: tuple[CompiledCluster, ...] = ()
+
+    @property
+    def scope(self) -> str:
+        """The folder whose whole content is `tree`."""
+        return cluster_folder(self.workspace.cluster) if self.workspace and self.workspace.cluster else RENDERED
 
     @property
     def tree(self) -> Tree:
@@ -52,77 +55,60 @@ def compile_project(
     base: str | None = None,
     cluster: str | None = None,
     need_base: bool = False,
-    demands: bool = False,
+    keep_workloads: bool = False,
     progress: Progress = lambda matches, _: matches,
 ) -> Compilation:
-    """`need_base` makes it an error that the released branch is not in this clone, and `demands` keeps what
-    each run asks of its queue. Raises UsageError."""
-    report, doubts = Report(), Report()
-    project = load_project(root, report)
-    if project is None:
-        return Compilation(report)
-    revision = mark_at(project.source, ("revision",))
+    """Compile the project in `root`. Raise UsageError for an unknown `base` or `cluster`.
+
+    `need_base` makes it an error that the released branch is not in this clone. `keep_workloads` keeps what each run
+    asks of its queue.
+    """
+    report = Report()
+    workspace = Workspace.open(root, report, base, cluster)
+    if workspace is None:
+        return Compilation(report=report)
     try:
-        with open_baseline(project, base) as baseline:
-            report_stand_in(baseline, project.revision, revision, report, fatal=need_base)
-            names = _cluster_names(project, baseline, cluster)
-
-            @cache
-            def specs(name: str) -> list[RunSpec]:
-                found = report if name in names else Report()
-                return expand_jobs(project, project.clusters[name], found) if name in project.clusters else []
-
+        with workspace:
+            baseline, names = workspace.baseline, workspace.cluster_names(with_removed=True)
             for name in names:
-                specs(name)
-            whole, skipped = not report.failures, baseline.clusters().difference(names)
-            check_checkout(project, baseline, report)
-            context = Context(project, baseline, specs, whole, report, doubts, progress, demands, skipped)
-            results = tuple(
-                compile_cluster(project.clusters[name], context)
-                if name in project.clusters
-                else retire_cluster(name, context)
-                for name in names
-            )
-            for error in report.provisional:
-                report.add(_as_released_line(error) if baseline.has_line(error.mark) else error)
-            if base and _undoes_runs(results, report) and baseline.is_ahead():
-                message = f"`{base}` has commits that this branch lacks, so what was released there looks undone here"
-                report.add(BASE_AHEAD.at(revision, message, hint=f"run `git merge {base}` first"))
+                workspace.specs(name)
+            options = Options(all_specs_valid=not report.has_errors, keep_workloads=keep_workloads, progress=progress)
+            report.extend(check_base_found(workspace.project, baseline, ERROR if need_base else WARNING))
+            check_checkout(workspace.project, baseline, report)
+            clusters = tuple(compile_cluster(workspace, name, options) for name in names)
+            report.extend(_check_base_ahead(workspace, clusters))
+            graded = _assemble_report(workspace, clusters)
     except InputError as error:
-        report.add(error.diagnostic)
-        return Compilation(_graded(report, doubts, project), project)
-    report = _graded(report, doubts, project)
-    scope = cluster_folder(cluster) if cluster else RENDERED
-    return Compilation(report, project, baseline.name, scope, () if report.failures else results, baseline)
+        return Compilation(report=Report(grade([*report, error.diagnostic], workspace.project.rules)))
+    return Compilation(report=graded, workspace=workspace, clusters=() if graded.has_errors else clusters)
 
 
-def _undoes_runs(results: tuple[ClusterResult, ...], report: Report) -> bool:
-    stops = any(change.action == "stop" for result in results for change in result.changes)
-    return stops or any(each.rule in (RELEASED_RUN_EDITED.id, RUN_ID_REUSED.id, SPEC_MISSING.id) for each in report)
+def _assemble_report(workspace: Workspace, clusters: tuple[CompiledCluster, ...]) -> Report:
+    """Grade the diagnostics of the project as a whole, and add those of its runs, which are graded already."""
+    report, rules = workspace.report, workspace.project.rules
+    found = [diagnostic for cluster in clusters for diagnostic in cluster.diagnostics]
+    if report or report.provisional:
+        jobs = JobLines(spec for cluster in clusters for spec in workspace.specs(cluster.name))
+        for diagnostic in report:
+            found += grade([diagnostic], rules, jobs.find(diagnostic.mark))
+        for error in report.provisional:
+            excuse = LINE_IS_RELEASED if workspace.baseline.has_line(error.mark) else ""
+            found += grade([error], rules, jobs.find(error.mark), excuse=excuse)
+    errors = {(each.rule, each.mark, each.message) for each in found if each.severity == ERROR}
+    if not errors and not workspace.cluster:
+        runs = ((spec, run.broken_rules) for cluster in clusters for spec, run in cluster.runs)
+        found += grade(check_ignores(runs, {each.rule for each in (*report, *report.provisional)}), rules)
+    # A shared line can be an error for a new run and a warning for a released one. The error says enough.
+    return Report(
+        each for each in found if each.severity == ERROR or (each.rule, each.mark, each.message) not in errors
+    )
 
 
-def _cluster_names(project: Project, baseline: Baseline, only: str | None) -> list[str]:
-    names = project.clusters.keys() | baseline.clusters()
-    if only is not None and only not in names:
-        raise unknown_cluster(project, only)
-    return [only] if only else sorted(names)
-
-
-def _graded(report: Report, doubts: Report, project: Project) -> Report:
-    """The project's `rules` are applied, and nothing about a released run is left an error."""
-    graded = report.with_levels(project.rules)
-    errors: set[Diagnostic] = {diagnostic for diagnostic in graded if diagnostic.severity == ERROR}
-    graded.extend(_as_warning(doubt) for doubt in doubts.with_levels(project.rules) if doubt not in errors)
-    return graded
-
-
-def _as_warning(diagnostic: Diagnostic) -> Diagnostic:
-    if diagnostic.severity != ERROR:
-        return diagnostic
-    why = "this is only a warning because the run is released, and may have finished"
-    return diagnostic._replace(severity=WARNING, details=(*diagnostic.details, why))
-
-
-def _as_released_line(error: Diagnostic) -> Diagnostic:
-    why = "this is only a warning because the released branch has this line already"
-    return error._replace(severity=WARNING, details=(*error.details, why))
+def _check_base_ahead(workspace: Workspace, clusters: tuple[CompiledCluster, ...]) -> Iterator[Diagnostic]:
+    undoing = (RELEASED_RUN_EDITED.id, RUN_ID_REUSED.id, SPEC_MISSING.id)
+    stops = any(change.action == "stop" for cluster in clusters for change in cluster.changes)
+    base = workspace.base
+    if base and (stops or any(each.rule in undoing for each in workspace.report)) and workspace.baseline.is_ahead():
+        message = f"`{base}` has commits that this branch lacks, so what was released there looks undone here"
+        mark = mark_at(workspace.project.source, ("revision",))
+        yield BASE_AHEAD.at(mark, message, hint=f"run `git merge {base}` first")

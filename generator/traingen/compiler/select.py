@@ -1,26 +1,23 @@
-"""Finding the jobs, runs and clusters that a user names on the command line."""
+"""Finds the jobs and runs that a user names on the command line."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from traingen.base.diagnostics import Report, UsageError
+from traingen.base.diagnostics import UsageError
 from traingen.base.words import listing, suggest
-from traingen.language.project import Project
-from traingen.language.run_spec import RunSpec, expand_jobs
+from traingen.compiler.workspace import Workspace
+from traingen.language.run_spec import RunSpec
 
 
-def select_runs(project: Project, pattern: str, cluster: str | None, report: Report) -> list[RunSpec]:
-    """`pattern` is a job's name, a matrix run's or a run id, with or without `team/`, or a glob over the names.
+def select_runs(workspace: Workspace, pattern: str) -> list[RunSpec]:
+    """Find the runs that a JOB argument names, on the clusters that `--cluster` selects.
 
-    Without `cluster`, on every cluster. It raises UsageError rather than return none, unless `report` has errors,
-    which may be why the job is not found.
+    `pattern` is a job's name, a matrix run's name or a run id, with or without `team/`, or a glob over the names.
+    Raise UsageError if there are none, unless the project has errors, which may be why the job is not found.
     """
-    if cluster is not None and cluster not in project.clusters:
-        raise unknown_cluster(project, cluster)
-    clusters = [project.clusters[name] for name in ([cluster] if cluster else project.clusters)]
-    every = [spec for one in clusters for spec in expand_jobs(project, one, report)]
+    project, cluster, every = workspace.project, workspace.cluster, workspace.all_specs()
     if not any(is_named(pattern, spec) for spec in every):
-        if report.failures:
+        if workspace.report.has_errors:
             return []
         if elsewhere := [job for job in project.jobs if matches(pattern, job.team, job.name)]:
             places = listing(sorted({name for job in elsewhere for name in job.clusters}))
@@ -29,7 +26,7 @@ def select_runs(project: Project, pattern: str, cluster: str | None, report: Rep
 
 
 def choose_runs(specs: list[RunSpec], pattern: str) -> list[RunSpec]:
-    """Those that `pattern` names. Raises UsageError rather than return none."""
+    """Pick the runs that `pattern` names. Raise UsageError if there are none."""
     chosen = [spec for spec in specs if is_named(pattern, spec)]
     known = ((spec.team.name, name) for spec in specs for name in (spec.job.name, spec.name))
     check_choice(pattern, [spec.team.name for spec in chosen], known)
@@ -44,12 +41,8 @@ def only_run(pattern: str, specs: list[RunSpec]) -> RunSpec:
     return specs[0]
 
 
-def unknown_cluster(project: Project, name: str) -> UsageError:
-    return UsageError(f"there is no cluster `{name}`; {suggest(name, project.clusters, 'clusters')}")
-
-
 def is_named(pattern: str, spec: RunSpec) -> bool:
-    """A glob passes over ids, or `sft-*` would take in `sft` from its second run on."""
+    """Whether `pattern` names this run. A glob does not match run ids, or `sft-*` would match the second run of `sft`."""
     names = (spec.job.name, spec.name) if is_glob(pattern) else (spec.job.name, spec.name, spec.id)
     return any(matches(pattern, spec.team.name, name) for name in names)
 

@@ -1,21 +1,70 @@
-"""What a project has released."""
+"""Loads a project together with what it has released. Every command opens a project through `Workspace`."""
 
-from collections.abc import Iterable
+from contextlib import AbstractContextManager, ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from traingen.base.diagnostics import Report
-from traingen.language.project import Project
-from traingen.language.run_spec import RunSpec
-from traingen.release.baseline import open_baseline
+from traingen.base.diagnostics import Report, UsageError
+from traingen.base.words import suggest
+from traingen.language.project import Project, load_project
+from traingen.language.run_spec import RunSpec, expand_jobs
+from traingen.release.baseline import Baseline, open_baseline
 from traingen.release.released_runs import ReleasedRuns, read_released_runs
 
 
-def released_runs_of(
-    project: Project, specs: Iterable[RunSpec], base: str | None, report: Report
-) -> dict[str, ReleasedRuns]:
-    """For every cluster that the project has or had, by name. Raises InputError."""
-    with open_baseline(project, base) as baseline:
-        names = sorted(project.clusters.keys() | baseline.clusters())
-        return {
-            name: read_released_runs(baseline, name, [d for d in specs if d.cluster.name == name], report)
-            for name in names
-        }
+class Workspace(AbstractContextManager["Workspace"]):
+    """A project, its runs and its baseline. Runs are expanded and git is read on first use.
+
+    Read `baseline` and `released_runs` inside a `with` block, which ends git's process and turns its failure into an
+    InputError.
+    """
+
+    def __init__(self, project: Project, report: Report, base: str | None, cluster: str | None) -> None:
+        self.project = project
+        #: Takes the errors of everything that is loaded.
+        self.report = report
+        #: The values of `--base` and `--cluster`.
+        self.base, self.cluster = base, cluster
+        self._specs: dict[str, list[RunSpec]] = {}
+        self._released_runs: dict[str, ReleasedRuns] = {}
+        self._exits = ExitStack()
+
+    @classmethod
+    def open(
+        cls, root: Path, report: Report, base: str | None = None, cluster: str | None = None
+    ) -> "Workspace | None":
+        """Load the project in `root`. Return None if its `traingen.yaml` cannot be read."""
+        project = load_project(root, report)
+        return project and cls(project, report, base, cluster)
+
+    def __exit__(self, *error: Any) -> None:
+        self._exits.__exit__(*error)
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        return self._exits.enter_context(open_baseline(self.project, self.base))
+
+    def cluster_names(self, *, with_removed: bool = False) -> list[str]:
+        """List the clusters that `--cluster` selects. Raise UsageError if it names none."""
+        names = self.project.clusters.keys() | (self.baseline.clusters() if with_removed else set())
+        if self.cluster is not None and self.cluster not in names:
+            hint = suggest(self.cluster, self.project.clusters, "clusters")
+            raise UsageError(f"there is no cluster `{self.cluster}`; {hint}")
+        return [self.cluster] if self.cluster else sorted(names)
+
+    def specs(self, cluster: str) -> list[RunSpec]:
+        """List a cluster's runs, archived ones too. Errors on a cluster that `--cluster` leaves out are dropped."""
+        if cluster not in self._specs:
+            report = self.report if self.cluster in (None, cluster) else Report()
+            found = self.project.clusters.get(cluster)
+            self._specs[cluster] = expand_jobs(self.project, found, report) if found else []
+        return self._specs[cluster]
+
+    def all_specs(self) -> list[RunSpec]:
+        return [spec for name in self.cluster_names() for spec in self.specs(name)]
+
+    def released_runs(self, cluster: str) -> ReleasedRuns:
+        if cluster not in self._released_runs:
+            self._released_runs[cluster] = read_released_runs(self.baseline, cluster, self.specs(cluster), self.report)
+        return self._released_runs[cluster]

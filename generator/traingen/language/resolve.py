@@ -28,7 +28,9 @@ def resolve_run(spec: RunSpec, report: Report) -> Run | None:
     if found:
         # A value whose expression failed is left out, and must not be missed as well.
         gaps = any(diagnostic.rule in (BAD_EXPRESSION.id, LIMIT_EXCEEDED.id) for diagnostic in found)
-        report.extend(spec._replace(broken=spec.broken or gaps).heeded(found))
+        # In a spec with errors, what seems to be missing has most likely been refused already.
+        follow_ups = (FIELD_MISSING.id, BAD_EXPRESSION.id) if spec.names_unknown else (FIELD_MISSING.id,)
+        report.extend(each for each in found if not (spec.broken or gaps) or each.rule not in follow_ups)
     return None if found.failures or spec.broken or spec.cluster.broken else run
 
 

@@ -7,7 +7,7 @@ from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Rule
 from traingen.base.nodes import mark_at
 from traingen.kube.kinds.registry import read_pod_sets
 from traingen.language.cluster.model import Cluster
-from traingen.release.layout import Identity, Tree, identity
+from traingen.release.layout import ObjectKey, Tree, object_key
 
 APPLICATION_TOO_LARGE = Rule(
     "application-too-large",
@@ -47,10 +47,10 @@ def check_sizes(cluster: Cluster, tree: Tree) -> Iterator[Diagnostic]:
             yield APPLICATION_TOO_LARGE.at(mark, message, hint=f"{hint}; or set `argocd.maxManifestsSize`")
 
 
-def names_taken(objects: list[Data]) -> Iterator[Identity]:
+def list_object_keys(objects: list[Data]) -> Iterator[ObjectKey]:
     """By a run's objects, and by the Jobs and claims that JobSet makes for it, whose names join two with a `-`."""
     for item in objects:
-        _, kind, namespace, name = key = identity(item)
+        _, kind, namespace, name = key = object_key(item)
         yield key
         for pods in read_pod_sets(item):
             yield "batch", "Job", namespace, f"{name}-{pods.name}-0"
@@ -60,9 +60,9 @@ def names_taken(objects: list[Data]) -> Iterator[Identity]:
                 yield "", "PersistentVolumeClaim", namespace, f"{dig(claim, 'metadata', 'name')}-{name}"
 
 
-def check_unique(objects: Iterable[tuple[Identity, Callable[[], Mark]]]) -> Iterator[Diagnostic]:
+def check_unique(objects: Iterable[tuple[ObjectKey, Callable[[], Mark]]]) -> Iterator[Diagnostic]:
     """`objects` gives each identity with the way to its input line. One pair of inputs is reported once."""
-    first: dict[Identity, Callable[[], Mark]] = {}
+    first: dict[ObjectKey, Callable[[], Mark]] = {}
     reported = set()
     for key, origin in objects:
         if key not in first:

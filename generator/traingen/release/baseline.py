@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from traingen.base.data import Data, dig
-from traingen.base.diagnostics import ERROR, WARNING, InputError, Mark, Report, Rule, UsageError
+from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, InputError, Mark, Report, Rule, Severity, UsageError
 from traingen.base.files import decode, read_bytes
 from traingen.base.git import Git, GitError
 from traingen.base.go_yaml import to_data
@@ -207,14 +207,17 @@ def open_baseline(project: Project, ref: str | None) -> Iterator[Baseline]:
             git.close()
 
 
-def report_stand_in(baseline: Baseline, revision: str, mark: Mark, report: Report, *, fatal: bool) -> None:
+def check_base_found(project: Project, baseline: Baseline, severity: Severity) -> Iterator[Diagnostic]:
+    """Report that `HEAD` stands in for the released branch, which is not in this clone."""
     if baseline.base and baseline.base.fetch:
-        outcome = "a change to a released run would go unseen" if fatal else "all of `HEAD` counts as released"
-        message = f"this clone does not show where the current branch left `{revision}`, so {outcome}"
+        outcome = (
+            "a change to a released run would go unseen" if severity == ERROR else "all of `HEAD` counts as released"
+        )
+        message = f"this clone does not show where the current branch left `{project.revision}`, so {outcome}"
         hint = f"run `{baseline.base.fetch}`, or pass `--base REF`"
-        details = [f"if there is no branch `{revision}`, correct `revision` or rename yours"]
-        found = BASELINE_NOT_FOUND.at(mark, message, hint=hint, details=details)
-        report.add(found._replace(severity=ERROR) if fatal else found)
+        details = [f"if there is no branch `{project.revision}`, correct `revision` or rename yours"]
+        found = BASELINE_NOT_FOUND.at(mark_at(project.source, ("revision",)), message, hint=hint, details=details)
+        yield found._replace(severity=severity)
 
 
 def read_yaml(content: bytes, path: str) -> Data:

@@ -28,7 +28,7 @@ _SIZE = ("spec", "resources", "requests", "storage")
 _OPTIONS = {("spec", "storageClassName"): "storageClass", ("spec", "accessModes"): "accessMode"}
 
 
-def as_asked_for(claim: Resource, spec: RunSpec) -> Resource:
+def with_option_marks(claim: Resource, spec: RunSpec) -> Resource:
     """A new run's claim, with the fields that its mount spells out traced to their own lines."""
     size = claim.locate(_SIZE)
     options = next((mount.entries for mount in _keeps(spec.fields) if mount.entries["keep"].mark == size), {})
@@ -36,7 +36,7 @@ def as_asked_for(claim: Resource, spec: RunSpec) -> Resource:
     return Resource(claim.data, lambda path: marks.get(path[:2], size))
 
 
-def is_own(claim: Resource, spec: RunSpec) -> bool:
+def is_sized_by_job(claim: Resource, spec: RunSpec) -> bool:
     """Whether the claim's size is typed in the job itself, and not given by a shared layer."""
     sizes = (mount.entries["keep"] for layer in (spec.job.document, *spec.overrides) for mount in _keeps(layer))
     mark = claim.locate(_SIZE)
@@ -71,18 +71,18 @@ def _without_resizes(layer: Mapping, below: Mapping) -> Mapping:
     )
 
 
-def shrinks(old: Resource, new: Resource) -> bool:
+def only_shrinks(old: Resource, new: Resource) -> bool:
     """Whether a smaller size is all that changes."""
     resized = list(differences(old.data, new.data)) == [_SIZE]
     return resized and amount(dig(new.data, *_SIZE)) < amount(dig(old.data, *_SIZE))
 
 
-def claims_in(files: Tree) -> Iterator[str]:
+def scan_claim_names(files: Tree) -> Iterator[str]:
     """The claims that a run's files name. Parsing the files of every run would be slow."""
     return (name.decode() for text in files.values() for name in re.findall(rb"claimName: ([a-z0-9.-]+)", text))
 
 
-def kept_claim(old: Resource, new: Resource) -> Resource | None:
+def resize_released_claim(old: Resource, new: Resource) -> Resource | None:
     """The released claim at today's size.
 
     None where it is another claim, or where a new run spells out what the claim cannot become: the update rules then

@@ -8,8 +8,8 @@ from traingen.language.own_inputs import OwnInputs, own_inputs
 from traingen.language.run_spec import RunSpec
 from traingen.release.baseline import Baseline
 from traingen.release.claims import without_resizes
-from traingen.release.endings import has_expression
 from traingen.release.layout import run_folder
+from traingen.release.matrix_digest import has_matrix_expression
 from traingen.release.record import RunRecord
 from traingen.release.released_runs import ReleasedRuns
 
@@ -42,7 +42,7 @@ _MOST_NAMED = 8
 
 
 class RunMatch(NamedTuple):
-    """A run that is to be on the cluster. `released` is its entry, if it is there already."""
+    """A run that is to be on the cluster. `released` is its record, if it is there already."""
 
     spec: RunSpec
     inputs: OwnInputs
@@ -61,14 +61,14 @@ def match_runs(specs: Iterable[RunSpec], released_runs: ReleasedRuns, report: Re
         inputs = own_inputs(spec)
         team, job = spec.team.name, spec.job.name
         sizes[team, job] = sizes.get((team, job), 0) + 1
-        entry = released_runs.live.get((team, spec.id))
-        if entry is None:
+        record = released_runs.live.get((team, spec.id))
+        if record is None:
             if last := released_runs.blocking(team, spec.team.namespace, spec.name, spec.id, spec.number):
                 reused.setdefault((team, job, spec.number, last.number, last.ended), []).append((spec, last))
-        elif _is_edited(spec, inputs, entry):
+        elif record.inputs not in ("", inputs.document) and not has_inputs(spec, record.inputs):
             edited.setdefault((team, job, spec.number), []).append(spec)
-            entry = None
-        matches.append(RunMatch(spec, inputs, entry))
+            record = None
+        matches.append(RunMatch(spec, inputs, record))
     for (team, job, _), group in edited.items():
         report.add(_edited(group, whole=len(group) == sizes[team, job]))
     for (team, job, *_), pairs in reused.items():
@@ -76,8 +76,9 @@ def match_runs(specs: Iterable[RunSpec], released_runs: ReleasedRuns, report: Re
     return matches
 
 
-def _is_edited(spec: RunSpec, inputs: OwnInputs, entry: RunRecord) -> bool:
-    return entry.inputs not in ("", inputs.document) and entry.inputs != own_inputs(without_resizes(spec)).document
+def has_inputs(spec: RunSpec, digest: str) -> bool:
+    """Whether a run's own inputs have this digest, apart from mounts that only resize an inherited `keep` volume."""
+    return any(own_inputs(form).document == digest for form in (spec, without_resizes(spec)))
 
 
 def check_history(specs: list[RunSpec], baseline: Baseline) -> Iterator[Diagnostic]:
@@ -91,7 +92,7 @@ def check_history(specs: list[RunSpec], baseline: Baseline) -> Iterator[Diagnost
             hint = f"if it was ever synced, it would train again over its own checkpoints: run {bump}"
             found = _at_run(RUN_ID_IN_HISTORY, spec, message, hint)
             was_pruned = baseline.paths(folder.rpartition("/")[0], "")
-            yield from spec.heeded([found if was_pruned else found._replace(severity=WARNING)])
+            yield found if was_pruned else found._replace(severity=WARNING)
 
 
 def _edited(specs: list[RunSpec], *, whole: bool) -> Diagnostic:
@@ -99,7 +100,7 @@ def _edited(specs: list[RunSpec], *, whole: bool) -> Diagnostic:
     message = f"{_subject(specs)} released and cannot change, but its spec was edited"
     hint = f"to stop it and train with the edit, {_bump(specs, first.number + 1, whole)}; or undo the edit"
     found = _at_run(RELEASED_RUN_EDITED, first, message, hint)
-    if has_expression(first.job.document.mapping("matrix")):
+    if has_matrix_expression(first.job):
         return found._replace(details=("its matrix values are part of its spec, with the `vars` that they use",))
     return found
 

@@ -25,13 +25,13 @@ SPEC_MISSING = Rule(
 def read_archived(root: Path, path: str) -> set[str]:
     """The ids of the runs that have ended according to a record in the work tree."""
     try:
-        return {entry.id for entry in read_record(read_project_bytes(root, path), path) if entry.ended}
+        return {record.id for record in read_record(read_project_bytes(root, path), path) if record.ended}
     except (Damaged, InputError):
         return set()
 
 
 def report_missing(cluster: str, entries: Iterable[RunRecord]) -> Iterator[Diagnostic]:
-    for team, job in dict.fromkeys((entry.team, entry.job) for entry in entries):
+    for team, job in dict.fromkeys((record.team, record.job) for record in entries):
         message = f"`{team}/{job}` is released on {cluster}, but no spec has that team and name"
         hint = f"restore the spec, or stop the job with `traingen archive {team}/{job}`"
         yield SPEC_MISSING.at(Mark(record_path(cluster, team, job)), message, hint=hint)
@@ -40,7 +40,7 @@ def report_missing(cluster: str, entries: Iterable[RunRecord]) -> Iterator[Diagn
 def archived_records(cluster: str, released_runs: ReleasedRuns, jobs: set[tuple[str, str]]) -> Tree:
     """The records of these jobs, by team and name, with every run ended."""
     records: dict[str, list[RunRecord]] = {}
-    for entry in released_runs.latest.values():
-        if (entry.team, entry.job) in jobs:
-            records.setdefault(record_path(cluster, entry.team, entry.job), []).append(entry.end())
+    for record in released_runs.latest.values():
+        if (record.team, record.job) in jobs:
+            records.setdefault(record_path(cluster, record.team, record.job), []).append(record.end())
     return {path: write_record(entries) for path, entries in records.items()}

@@ -8,15 +8,15 @@ from traingen.base.diagnostics import Mark, Report
 from traingen.base.names import short_hash
 from traingen.kube.resource import Resource
 from traingen.release.baseline import Baseline, read_object
-from traingen.release.claims import kept_claim
+from traingen.release.claims import resize_released_claim
 from traingen.release.layout import (
     CLAIMS,
-    Identity,
+    ObjectKey,
     Tree,
     cluster_folder,
     file_names,
-    identity,
     is_generated,
+    object_key,
     serialise,
     with_header,
 )
@@ -55,17 +55,19 @@ class PlatformDiff(NamedTuple):
 
     def pairs(self) -> list[tuple[Resource | None, Resource | None]]:
         """Old and new, for each synced object that is added, changed or removed. A file's name plays no part."""
-        old = {identity(r.data): r for path, r in self.before.items() if is_synced(path)}
+        old = {object_key(r.data): r for path, r in self.before.items() if is_synced(path)}
         new = {
-            identity(r.data): r for path, r in self.resources.items() if is_synced(path) and path not in self.unchanged
+            object_key(r.data): r
+            for path, r in self.resources.items()
+            if is_synced(path) and path not in self.unchanged
         }
         pairs = [(old.get(key), new.get(key)) for key in {**new, **old}]
         return [(was, now) for was, now in pairs if not (was and now and was.data == now.data)]
 
-    def holding_back(self, keys: Container[Identity]) -> "PlatformDiff":
+    def holding_back(self, keys: Container[ObjectKey]) -> "PlatformDiff":
         """With the objects of these identities left as they were released, or left out if they never were."""
-        paths = [path for path, old in self.before.items() if identity(old.data) in keys]
-        resources = {path: new for path, new in self.resources.items() if identity(new.data) not in keys}
+        paths = [path for path, old in self.before.items() if object_key(old.data) in keys]
+        resources = {path: new for path, new in self.resources.items() if object_key(new.data) not in keys}
         files = {path: text for path, text in self.files.items() if path in resources or path not in self.resources}
         for path in paths:
             old = self.before[path]
@@ -98,7 +100,7 @@ def diff_platform(
     unmanaged = {path: before.pop(path) for path in list(before) if path.split("/")[-2] == UNMANAGED}
     old_files = {path: content for path, (content, _) in loaded.items()}
     for path in filter(_is_claim, before.keys() & resources.keys()):
-        if kept := kept_claim(before[path], resources[path]):
+        if kept := resize_released_claim(before[path], resources[path]):
             resources[path] = kept
             files[path] = old_files[path] if kept.data == before[path].data else serialise(kept.data)
     files |= others
@@ -108,7 +110,7 @@ def diff_platform(
 
 def unique_path(folder: str, data: Data) -> str:
     """A path in `folder` that no other object can have."""
-    return f"{folder}/{file_names([data])[0].removesuffix('.yaml')}-{short_hash('/'.join(identity(data)))}.yaml"
+    return f"{folder}/{file_names([data])[0].removesuffix('.yaml')}-{short_hash('/'.join(object_key(data)))}.yaml"
 
 
 def is_synced(path: str) -> bool:

@@ -51,10 +51,10 @@ class RunRecord(NamedTuple):
         return RunRecord(self.team, self.job, self.id, self.number, self.namespace, ended=True)
 
 
-def write_record(entries: Iterable[RunRecord]) -> bytes:
-    entries = sorted(entries, key=lambda entry: entry.name)
-    matrix = max(entry.matrix for entry in entries)
-    return serialise(present(format=FORMAT, matrix=matrix, runs={entry.id: _fields(entry) for entry in entries}))
+def write_record(records: Iterable[RunRecord]) -> bytes:
+    records = sorted(records, key=lambda entry: entry.name)
+    matrix = max(entry.matrix for entry in records)
+    return serialise(present(format=FORMAT, matrix=matrix, runs={entry.id: _fields(entry) for entry in records}))
 
 
 def _fields(entry: RunRecord) -> Data:

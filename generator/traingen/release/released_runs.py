@@ -25,7 +25,7 @@ RECORD_MISSING = Rule(
     "record-missing",
     WARNING,
     "A released run has no record",
-    "The run's manifests are on the released branch, but its entry under `released/` was deleted or lost in a merge. "
+    "The run's manifests are on the released branch, but its record under `released/` was deleted or lost in a merge. "
     "The manifests stay as they are and the record is made again, from today's spec: an edit to the job since its "
     "release can no longer be noticed, and reaches it only with `traingen bump`.",
 )
@@ -35,29 +35,32 @@ class ReleasedRuns:
     """`latest` holds the last run of each team and name. `live` are those that have not ended."""
 
     def __init__(self, entries: Iterable[RunRecord]) -> None:
-        ordered = sorted(entries, key=lambda entry: (entry.number, not entry.ended))
-        self.latest = {(entry.team, entry.name): entry for entry in ordered}
-        self.live = {(entry.team, entry.id): entry for entry in ordered if not entry.ended}
+        ordered = sorted(entries, key=lambda record: (record.number, not record.ended))
+        self.latest = {(record.team, record.name): record for record in ordered}
+        self.live = {(record.team, record.id): record for record in ordered if not record.ended}
         self._in_namespace = {(e.namespace, name): e for e in ordered for name in (e.name, e.id)}
+
+    def is_live(self, spec: RunSpec) -> bool:
+        return (spec.team.name, spec.id) in self.live
 
     def blocking(self, team: str, namespace: str, name: str, run_id: str, number: int) -> RunRecord | None:
         """The released run that a new one of this number does not come after. Teams may share a namespace."""
         earlier = (self.latest.get((team, name)), self._in_namespace.get((namespace, name)))
         same_id = self._in_namespace.get((namespace, run_id))
-        found = [entry for entry in earlier if entry and entry.number >= number]
+        found = [record for record in earlier if record and record.number >= number]
         found += [same_id] if same_id and same_id.id == run_id else []
-        return max(found, key=lambda entry: entry.number, default=None)
+        return max(found, key=lambda record: record.number, default=None)
 
     def records(self, cluster: str, current: Iterable[RunRecord]) -> Tree:
         """The records once `current` are the live runs. Every other run has ended, and is remembered for good."""
-        latest = {key: entry if entry.ended else entry.end() for key, entry in self.latest.items()}
-        for entry in current:
-            known = latest.get((entry.team, entry.name))
-            if known is None or known.number <= entry.number or (entry.team, entry.id) in self.live:
-                latest[entry.team, entry.name] = entry
+        latest = {key: record if record.ended else record.end() for key, record in self.latest.items()}
+        for record in current:
+            known = latest.get((record.team, record.name))
+            if known is None or known.number <= record.number or (record.team, record.id) in self.live:
+                latest[record.team, record.name] = record
         jobs: dict[str, list[RunRecord]] = {}
-        for entry in latest.values():
-            jobs.setdefault(record_path(cluster, entry.team, entry.job), []).append(entry)
+        for record in latest.values():
+            jobs.setdefault(record_path(cluster, record.team, record.job), []).append(record)
         return {path: write_record(entries) for path, entries in jobs.items()}
 
 
@@ -79,29 +82,31 @@ def read_released_runs(baseline: Baseline, cluster: str, specs: Iterable[RunSpec
     paths = [path for job in jobs if ahead.blob(path := record_path(cluster, *job)) not in (None, baseline.blob(path))]
     if not paths:
         return released_runs
-    entries = [entry for each in (baseline, ahead) for entry in load_entries(each, paths)]
-    folders = {folder(cluster, entry.team, entry.id) for entry in entries for folder in (run_folder, withheld_folder)}
+    entries = [record for each in (baseline, ahead) for record in load_records(each, paths)]
+    folders = {
+        folder(cluster, record.team, record.id) for record in entries for folder in (run_folder, withheld_folder)
+    }
     baseline.adopt(ahead, folders.union(paths))
     return _read_records(baseline, cluster, report)
 
 
-def load_entries(baseline: Baseline, paths: Iterable[str]) -> list[RunRecord]:
+def load_records(baseline: Baseline, paths: Iterable[str]) -> list[RunRecord]:
     """The entries in those of these records that exist and can be read."""
     records = baseline.load(filter(baseline.blob, paths), read_record, Report())
-    return [entry for _, record in records.values() for entry in record]
+    return [record for _, record in records.values() for record in record]
 
 
 def _read_records(baseline: Baseline, cluster: str, report: Report) -> ReleasedRuns:
     teams = [folder for folder in baseline.folders(f"{cluster_folder(cluster)}/released") if folder.count("/") == 3]
     paths = [path for folder in teams for path in baseline.paths(folder)]
     records = baseline.load(paths, read_record, report)
-    entries = [entry for _, record in records.values() for entry in record]
+    entries = [record for _, record in records.values() for record in record]
     if len(records) == len(paths):
         entries += _unrecorded(baseline, cluster, {(e.team, e.id) for e in entries if not e.ended}, report)
     return ReleasedRuns(entries)
 
 
-def run_paths(baseline: Baseline, cluster: str, team: str, run_id: str) -> list[str]:
+def list_run_paths(baseline: Baseline, cluster: str, team: str, run_id: str) -> list[str]:
     """The released files of a run, the withheld ones too."""
     synced = baseline.paths(run_folder(cluster, team, run_id))
     return synced + baseline.paths(withheld_folder(cluster, team, run_id), WITHHELD)
@@ -115,7 +120,7 @@ def load_run(
     def read(content: bytes, path: str) -> Data | None:
         return read_object(content, path) if is_generated(content) or run_id in path.rpartition("/")[2] else None
 
-    paths = run_paths(baseline, cluster, team, run_id)
+    paths = list_run_paths(baseline, cluster, team, run_id)
     loaded = baseline.load(paths, read, report)
     return {path: (text, item) for path, (text, item) in loaded.items() if item} if len(loaded) == len(paths) else None
 

@@ -113,12 +113,12 @@ def differences(old: Any, new: Any, path: FieldPath = ()) -> Iterator[FieldPath]
         yield path
 
 
-def claims_named(values: Iterable[Any]) -> Iterator[str]:
+def find_claim_names(values: Iterable[Any]) -> Iterator[str]:
     """Every `claimName` in these values, however deep a workload's kind puts its pods."""
     for value in values:
         if isinstance(value, dict):
             if isinstance(value.get("claimName"), str):
                 yield value["claimName"]
-            yield from claims_named(value.values())
+            yield from find_claim_names(value.values())
         elif isinstance(value, list):
-            yield from claims_named(value)
+            yield from find_claim_names(value)

@@ -70,7 +70,7 @@ def compare(root: Path, scope: str, tree: Tree, baseline: Baseline, report: Repo
                 elif path in tree or not entry.is_dir(follow_symlinks=False):
                     _report_blocked(path, entry, report)
             elif not entry.is_dir(follow_symlinks=False):
-                _judge_unwanted(path, entry, difference, baseline, report)
+                _classify_unwanted(path, entry, difference, baseline, report)
     except OSError as error:
         name = _name(root, error)
         report.add(RENDERED_BLOCKED.at(Mark(name), f"cannot read {name}: {error.strerror}"))
@@ -80,7 +80,7 @@ def compare(root: Path, scope: str, tree: Tree, baseline: Baseline, report: Repo
     return difference
 
 
-def _judge_unwanted(
+def _classify_unwanted(
     path: str, entry: "os.DirEntry[str]", difference: Difference, baseline: Baseline, report: Report
 ) -> None:
     is_file = entry.is_file(follow_symlinks=False)

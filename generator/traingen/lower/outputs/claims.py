@@ -12,7 +12,7 @@ from traingen.lower.sync.policy import SyncPolicy
 def lower_kept(spec: RunSpec, report: Report) -> list[Resource]:
     found = Report()
     claims = [_claim(spec, mount) for mount in kept_volumes(spec, found)]
-    report.extend(spec.heeded(found))
+    report.extend(found)
     return claims
 
 
