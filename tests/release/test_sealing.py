@@ -486,7 +486,7 @@ def test_an_inherited_claim_may_grow_for_one_run(repo, fields, more, claim):
     grown = repo.object(f"jobs/nlp/_claims/persistentvolumeclaim-{claim}-ckpt.yaml")
     assert grown["spec"]["resources"]["requests"]["storage"] == "20Gi"
     (note,) = repo.json("validate")["diagnostics"]
-    assert "StorageClass `shared`, which is not in this project," in note["message"]
+    assert "StorageClass `shared` is not in this project" in note["message"]
     repo.commit()
     assert repo.is_fresh()
     repo.replace("specs/vit.yaml", "/ckpt", "/other")

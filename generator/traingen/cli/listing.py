@@ -37,7 +37,7 @@ def list_command(what: str, format_: str) -> None:
     found = Report()
     root = None if what == "rules" else find_project() if what == "runtimes" else project_root()
     workspace = Workspace.open(root, found) if root else None
-    project = workspace and workspace.project
+    project = workspace.project if workspace else None
     if what == "rules":
         rows = [rule_json(rule) for rule in all_rules().values()]
     elif what == "runtimes":

@@ -12,8 +12,7 @@ from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, InputError, Mark,
 from traingen.base.files import PROJECT_FILES, read_bytes
 from traingen.base.words import listing
 from traingen.compiler.project import compile_project
-from traingen.compiler.select import unknown_cluster
-from traingen.compiler.workspace import Workspace
+from traingen.compiler.workspace import Workspace, unknown_cluster
 from traingen.importer.cluster_file import CANNOT_WRITE, Sections, add_entries, section_lines
 from traingen.importer.converter.manifests import Imported, Target, import_manifests
 from traingen.importer.drafts import drafts
@@ -82,7 +81,7 @@ def import_into(root: Path, request: Request) -> ImportResult:
     if any(os.path.lexists(root / name) for name in PROJECT_FILES):
         found = Report()
         workspace = Workspace.open(root, found)
-        project = workspace and workspace.project
+        project = workspace.project if workspace else None
         if project is None or project.broken:
             return ImportResult({}, _from_outside(found, root), texts)
     target = _target(root, project, request)

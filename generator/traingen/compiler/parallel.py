@@ -30,7 +30,7 @@ def map_over_cores(
     *,
     serial: bool = False,
 ) -> list[R]:
-    """Apply `function`, which must change nothing and whose results must pickle. `progress` sees this process's share."""
+    """Apply `function`, which must change nothing and return what pickles. `progress` sees this process's share."""
     count = 1 if serial else count_processes(len(items))
     shares = [list(items[start::count]) for start in range(count)]
 

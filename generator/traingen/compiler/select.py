@@ -42,7 +42,7 @@ def only_run(pattern: str, specs: list[RunSpec]) -> RunSpec:
 
 
 def is_named(pattern: str, spec: RunSpec) -> bool:
-    """Whether `pattern` names this run. A glob does not match run ids, or `sft-*` would match the second run of `sft`."""
+    """Whether `pattern` names this run. A glob skips run ids, or `sft-*` would match `sft-r2`."""
     names = (spec.job.name, spec.name) if is_glob(pattern) else (spec.job.name, spec.name, spec.id)
     return any(matches(pattern, spec.team.name, name) for name in names)
 

@@ -49,8 +49,7 @@ class Workspace(AbstractContextManager["Workspace"]):
         """List the clusters that `--cluster` selects. Raise UsageError if it names none."""
         names = self.project.clusters.keys() | (self.baseline.clusters() if with_removed else set())
         if self.cluster is not None and self.cluster not in names:
-            hint = suggest(self.cluster, self.project.clusters, "clusters")
-            raise UsageError(f"there is no cluster `{self.cluster}`; {hint}")
+            raise unknown_cluster(self.project, self.cluster)
         return [self.cluster] if self.cluster else sorted(names)
 
     def specs(self, cluster: str) -> list[RunSpec]:
@@ -68,3 +67,7 @@ class Workspace(AbstractContextManager["Workspace"]):
         if cluster not in self._released_runs:
             self._released_runs[cluster] = read_released_runs(self.baseline, cluster, self.specs(cluster), self.report)
         return self._released_runs[cluster]
+
+
+def unknown_cluster(project: Project, name: str) -> UsageError:
+    return UsageError(f"there is no cluster `{name}`; {suggest(name, project.clusters, 'clusters')}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Rule
 from traingen.base.nodes import mark_at
 from traingen.base.words import count
-from traingen.catalog.profiles import format_version
+from traingen.catalog.versions import format_version
 from traingen.language.jobs import Job
 from traingen.language.run_spec import RunSpec
 from traingen.language.values import scalars

@@ -7,13 +7,13 @@ from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Report, Rule
 from traingen.base.nodes import mark_at
 from traingen.base.words import count, listing
 from traingen.language.jobs import Job
-from traingen.release.matrix_digest import has_matrix_expression, matrix_digest
 from traingen.language.project import Project
 from traingen.language.run_spec import RunSpec
 from traingen.release.changes import Change
 from traingen.release.disruptions import Disruption, Disruptions, has_own_clusters
 from traingen.release.layout import record_path
 from traingen.release.match import has_inputs
+from traingen.release.matrix_digest import has_matrix_expression, matrix_digest
 from traingen.release.orphans import read_archived, report_missing
 from traingen.release.record import RunRecord
 from traingen.release.released_runs import ReleasedRuns
@@ -89,12 +89,17 @@ class Endings:
         return None
 
     def _explain_matrix_edit(self, record: RunRecord, job: Job) -> Change | Disruption:
-        specs, mark = self._specs_of(job), mark_at(job.document, ("matrix" if "matrix" in job.document.entries else "name",))
+        specs, mark = (
+            self._specs_of(job),
+            mark_at(job.document, ("matrix" if "matrix" in job.document.entries else "name",)),
+        )
         if not self._is_ended_by_owner(record, job):
             if record.matrix and record.matrix == matrix_digest(job):
                 change = f"a shared edit (to `vars`, most likely) changes the combinations of `{job.name}`"
                 if not has_matrix_expression(job):
-                    change = f"`dataset`, `model` or `coordinator` changes how the run names of `{job.name}` are shortened"
+                    change = (
+                        f"`dataset`, `model` or `coordinator` changes how the run names of `{job.name}` are shortened"
+                    )
                 return Disruption(mark, f"{change}, which would stop")
             is_renamed = any(_differ_by_a_key(spec.name, record.name) for spec in specs)
             if is_renamed and not any(map(self._released_runs.is_live, specs)):

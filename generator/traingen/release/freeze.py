@@ -5,8 +5,9 @@ from typing import NamedTuple
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Report, Rule
 from traingen.base.words import listing
-from traingen.catalog.profiles import format_version
+from traingen.catalog.versions import format_version
 from traingen.language.run_spec import RunSpec
+from traingen.lower.outputs.run import RunObjects
 from traingen.release.baseline import Baseline
 from traingen.release.changes import Change
 from traingen.release.layout import Tree, run_folder
@@ -48,14 +49,14 @@ class FrozenRun(NamedTuple):
 
 
 def freeze(
-    match: RunMatch, objects: list[Data] | None, baseline: Baseline, faults: Report, errors: Report
+    match: RunMatch, objects: RunObjects | None, baseline: Baseline, faults: Report, errors: Report
 ) -> FrozenRun | None:
     """Return a new run's `objects` as files, or a released run's files with today's state and priority applied.
 
     `objects` is None if today's spec has errors. `errors` takes what prevents a released run from being rendered.
     """
     spec = match.spec
-    fresh = _apply_state(RunFiles.fresh(objects), spec) if objects else None
+    fresh = _apply_state(RunFiles.fresh(objects.all), spec) if objects else None
     if not match.released:
         return fresh and FrozenRun(
             fresh, [Change("start", *spec.key, "suspended" if spec.state == "suspended" else "")]

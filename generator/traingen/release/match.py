@@ -1,4 +1,4 @@
-"""Which of today's runs are released ones, and whether the others may start."""
+"""Pairs today's runs with the released ones, and refuses those that were edited or would start a second time."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -42,15 +42,16 @@ _MOST_NAMED = 8
 
 
 class RunMatch(NamedTuple):
-    """A run that is to be on the cluster. `released` is its record, if it is there already."""
+    """A run that should be on the cluster."""
 
     spec: RunSpec
     inputs: OwnInputs
+    #: Its record, or None for a new run.
     released: RunRecord | None
 
 
 def match_runs(specs: Iterable[RunSpec], released_runs: ReleasedRuns, report: Report) -> list[RunMatch]:
-    """Leaves out archived and broken drafts. One that is refused here is kept, as new, so that it is checked too."""
+    """Match every run except archived and invalid ones. A refused run is matched as new, so that it is checked too."""
     matches = []
     edited: dict[tuple[str, str, int], list[RunSpec]] = {}
     reused: dict[tuple[str, str, int, int, bool], list[tuple[RunSpec, RunRecord]]] = {}
@@ -70,9 +71,11 @@ def match_runs(specs: Iterable[RunSpec], released_runs: ReleasedRuns, report: Re
             record = None
         matches.append(RunMatch(spec, inputs, record))
     for (team, job, _), group in edited.items():
-        report.add(_edited(group, whole=len(group) == sizes[team, job]))
+        report.add(_report_edited(group, is_whole_job=len(group) == sizes[team, job]))
     for (team, job, *_), pairs in reused.items():
-        report.add(_reused([spec for spec, _ in pairs], pairs[0][1], whole=len(pairs) == sizes[team, job]))
+        report.add(
+            _report_reused([spec for spec, _ in pairs], pairs[0][1], is_whole_job=len(pairs) == sizes[team, job])
+        )
     return matches
 
 
@@ -82,7 +85,7 @@ def has_inputs(spec: RunSpec, digest: str) -> bool:
 
 
 def check_history(specs: list[RunSpec], baseline: Baseline) -> Iterator[Diagnostic]:
-    """For new runs that no record speaks against. A revert takes the record away with the run; history keeps both."""
+    """Look for the ids of new runs in git's history, since a revert removes a record together with its run."""
     folders = {run_folder(spec.cluster.name, spec.team.name, spec.id): spec for spec in specs}
     deleted = baseline.deletions(list(folders))
     for folder, commit in {path.rpartition("/")[0]: commit for path, commit in deleted.items()}.items():
@@ -95,21 +98,25 @@ def check_history(specs: list[RunSpec], baseline: Baseline) -> Iterator[Diagnost
             yield found if was_pruned else found._replace(severity=WARNING)
 
 
-def _edited(specs: list[RunSpec], *, whole: bool) -> Diagnostic:
+def _report_edited(specs: list[RunSpec], *, is_whole_job: bool) -> Diagnostic:
     first = specs[0]
-    message = f"{_subject(specs)} released and cannot change, but its spec was edited"
-    hint = f"to stop it and train with the edit, {_bump(specs, first.number + 1, whole)}; or undo the edit"
+    message = f"{_name_runs(specs)} released and cannot change, but its spec was edited"
+    hint = (
+        f"to stop it and train with the edit, {_advise_bump(specs, first.number + 1, is_whole_job)}; or undo the edit"
+    )
     found = _at_run(RELEASED_RUN_EDITED, first, message, hint)
     if has_matrix_expression(first.job):
         return found._replace(details=("its matrix values are part of its spec, with the `vars` that they use",))
     return found
 
 
-def _reused(specs: list[RunSpec], last: RunRecord, *, whole: bool) -> Diagnostic:
+def _report_reused(specs: list[RunSpec], last: RunRecord, *, is_whole_job: bool) -> Diagnostic:
     first = specs[0]
-    hint = f"for a new run, {_bump(specs, last.number + 1, whole)}"
+    hint = f"for a new run, {_advise_bump(specs, last.number + 1, is_whole_job)}"
     if last.team != first.team.name:
-        message = f"{_subject(specs)} taken: team {last.team} has released `{last.id}` in namespace `{last.namespace}`"
+        message = (
+            f"{_name_runs(specs)} taken: team {last.team} has released `{last.id}` in namespace `{last.namespace}`"
+        )
     elif first.number < last.number:
         message = (
             f"`run` goes back from {last.number} to {first.number}: `{first.id}` would train over later checkpoints"
@@ -122,13 +129,13 @@ def _reused(specs: list[RunSpec], last: RunRecord, *, whole: bool) -> Diagnostic
     return _at_run(RUN_ID_REUSED, first, message, hint)
 
 
-def _subject(specs: list[RunSpec]) -> str:
+def _name_runs(specs: list[RunSpec]) -> str:
     return f"`{specs[0].id}` is" if len(specs) == 1 else f"{len(specs):,} runs of `{specs[0].job.name}` are"
 
 
-def _bump(specs: list[RunSpec], number: int, whole: bool) -> str:
+def _advise_bump(specs: list[RunSpec], number: int, is_whole_job: bool) -> str:
     first = specs[0]
-    if whole:
+    if is_whole_job:
         return f"set `run: {number}` (`traingen bump {first.team.name}/{first.job.name}`)"
     names = " ".join(f"{spec.team.name}/{spec.name}" for spec in specs[:_MOST_NAMED])
     more = f", and then the other {len(specs) - _MOST_NAMED:,}" if specs[_MOST_NAMED:] else ""

@@ -1,4 +1,4 @@
-"""What the baseline says of one cluster's runs, past and present."""
+"""Reads the records and files of the runs that one cluster has released, past and present."""
 
 from collections.abc import Iterable, Iterator
 
@@ -26,17 +26,19 @@ RECORD_MISSING = Rule(
     WARNING,
     "A released run has no record",
     "The run's manifests are on the released branch, but its record under `released/` was deleted or lost in a merge. "
-    "The manifests stay as they are and the record is made again, from today's spec: an edit to the job since its "
-    "release can no longer be noticed, and reaches it only with `traingen bump`.",
+    "The manifests stay as they are and the record is made again from today's spec. An edit to the job since its "
+    "release can no longer be noticed, so use `traingen bump` if there was one.",
 )
 
 
 class ReleasedRuns:
-    """`latest` holds the last run of each team and name. `live` are those that have not ended."""
+    """The records of one cluster."""
 
-    def __init__(self, entries: Iterable[RunRecord]) -> None:
-        ordered = sorted(entries, key=lambda record: (record.number, not record.ended))
+    def __init__(self, records: Iterable[RunRecord]) -> None:
+        ordered = sorted(records, key=lambda record: (record.number, not record.ended))
+        #: The last run under each team and name.
         self.latest = {(record.team, record.name): record for record in ordered}
+        #: The runs that have not ended, by team and id.
         self.live = {(record.team, record.id): record for record in ordered if not record.ended}
         self._in_namespace = {(e.namespace, name): e for e in ordered for name in (e.name, e.id)}
 
@@ -44,7 +46,7 @@ class ReleasedRuns:
         return (spec.team.name, spec.id) in self.live
 
     def blocking(self, team: str, namespace: str, name: str, run_id: str, number: int) -> RunRecord | None:
-        """The released run that a new one of this number does not come after. Teams may share a namespace."""
+        """Find a released run of this name with the same or a higher number, in this team or in its namespace."""
         earlier = (self.latest.get((team, name)), self._in_namespace.get((namespace, name)))
         same_id = self._in_namespace.get((namespace, run_id))
         found = [record for record in earlier if record and record.number >= number]
@@ -52,7 +54,7 @@ class ReleasedRuns:
         return max(found, key=lambda record: record.number, default=None)
 
     def records(self, cluster: str, current: Iterable[RunRecord]) -> Tree:
-        """The records once `current` are the live runs. Every other run has ended, and is remembered for good."""
+        """Write the record files in which `current` are the live runs. Every other run is marked as ended."""
         latest = {key: record if record.ended else record.end() for key, record in self.latest.items()}
         for record in current:
             known = latest.get((record.team, record.name))
@@ -61,7 +63,7 @@ class ReleasedRuns:
         jobs: dict[str, list[RunRecord]] = {}
         for record in latest.values():
             jobs.setdefault(record_path(cluster, record.team, record.job), []).append(record)
-        return {path: write_record(entries) for path, entries in jobs.items()}
+        return {path: write_record(records) for path, records in jobs.items()}
 
 
 def read_released_runs(baseline: Baseline, cluster: str, specs: Iterable[RunSpec], report: Report) -> ReleasedRuns:
@@ -71,43 +73,38 @@ def read_released_runs(baseline: Baseline, cluster: str, specs: Iterable[RunSpec
     job with a new run is taken from that branch's latest commit, if it has changed there.
     """
     released_runs = _read_records(baseline, cluster, report)
-    jobs = {
-        (d.team.name, d.job.name)
-        for d in specs
-        if d.state != "archived" and (d.team.name, d.id) not in released_runs.live
-    }
+    new = (spec for spec in specs if spec.state != "archived" and not released_runs.is_live(spec))
+    jobs = {(spec.team.name, spec.job.name) for spec in new}
     ahead = baseline.at_tip() if jobs else None
     if ahead is None:
         return released_runs
     paths = [path for job in jobs if ahead.blob(path := record_path(cluster, *job)) not in (None, baseline.blob(path))]
     if not paths:
         return released_runs
-    entries = [record for each in (baseline, ahead) for record in load_records(each, paths)]
-    folders = {
-        folder(cluster, record.team, record.id) for record in entries for folder in (run_folder, withheld_folder)
-    }
+    runs = [run for each in (baseline, ahead) for run in load_records(each, paths)]
+    folders = {folder(cluster, run.team, run.id) for run in runs for folder in (run_folder, withheld_folder)}
     baseline.adopt(ahead, folders.union(paths))
     return _read_records(baseline, cluster, report)
 
 
 def load_records(baseline: Baseline, paths: Iterable[str]) -> list[RunRecord]:
-    """The entries in those of these records that exist and can be read."""
-    records = baseline.load(filter(baseline.blob, paths), read_record, Report())
-    return [record for _, record in records.values() for record in record]
+    """Read the runs in these record files, skipping files that are absent or damaged."""
+    files = baseline.load(filter(baseline.blob, paths), read_record, Report())
+    return [record for _, records in files.values() for record in records]
 
 
 def _read_records(baseline: Baseline, cluster: str, report: Report) -> ReleasedRuns:
     teams = [folder for folder in baseline.folders(f"{cluster_folder(cluster)}/released") if folder.count("/") == 3]
     paths = [path for folder in teams for path in baseline.paths(folder)]
-    records = baseline.load(paths, read_record, report)
-    entries = [record for _, record in records.values() for record in record]
-    if len(records) == len(paths):
-        entries += _unrecorded(baseline, cluster, {(e.team, e.id) for e in entries if not e.ended}, report)
-    return ReleasedRuns(entries)
+    files = baseline.load(paths, read_record, report)
+    runs = [record for _, records in files.values() for record in records]
+    if len(files) == len(paths):
+        runs += _recover_records(baseline, cluster, {(run.team, run.id) for run in runs if not run.ended}, report)
+    return ReleasedRuns(runs)
 
 
 def list_run_paths(baseline: Baseline, cluster: str, team: str, run_id: str) -> list[str]:
-    """The released files of a run, the withheld ones too."""
+    """List the released files of a run, including the withheld ones."""
     synced = baseline.paths(run_folder(cluster, team, run_id))
     return synced + baseline.paths(withheld_folder(cluster, team, run_id), WITHHELD)
 
@@ -115,7 +112,7 @@ def list_run_paths(baseline: Baseline, cluster: str, team: str, run_id: str) -> 
 def load_run(
     baseline: Baseline, cluster: str, team: str, run_id: str, report: Report
 ) -> dict[str, tuple[bytes, Data]] | None:
-    """The content and object of each, by path, without files that somebody else put there. None after an error."""
+    """Read the bytes and the object of each file of a released run, except foreign ones. Return None on an error."""
 
     def read(content: bytes, path: str) -> Data | None:
         return read_object(content, path) if is_generated(content) or run_id in path.rpartition("/")[2] else None
@@ -125,10 +122,10 @@ def load_run(
     return {path: (text, item) for path, (text, item) in loaded.items() if item} if len(loaded) == len(paths) else None
 
 
-def _unrecorded(
+def _recover_records(
     baseline: Baseline, cluster: str, recorded: set[tuple[str, str]], report: Report
 ) -> Iterator[RunRecord]:
-    """Entries, without digests, for the runs that are out though no record says so."""
+    """Make records, without digests, for the runs whose manifests are released and that have none."""
     top = cluster_folder(cluster)
     folders = (folder.split("/") for part in ("jobs", "released") for folder in baseline.folders(f"{top}/{part}"))
     runs = {(steps[3], steps[4]) for steps in folders if len(steps) == 5 and steps[4] != CLAIMS}
