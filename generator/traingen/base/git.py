@@ -1,4 +1,4 @@
-"""A client for the few questions that traingen asks git. It never changes a repository."""
+"""A small git client. It runs every git command that traingen needs."""
 
 import os
 import subprocess
@@ -9,18 +9,18 @@ from typing import NamedTuple
 # Requests that fit any system's pipe buffer, so that writing them cannot block while git waits for its reader.
 _REQUESTS_AT_ONCE = 60
 _REGULAR_FILE = b"100"
-# What git sets for a hook, about the repository of that hook.
+# The variables by which git points a hook at its repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 class GitError(Exception):
-    """git is missing, or failed. The text is its own last word on that."""
+    """git is missing or has failed. The message is git's own."""
 
 
 class IgnoreRule(NamedTuple):
-    """The line that makes git ignore a path. `file` is named from the repository's top, or is absolute."""
+    """The line that makes git ignore a path."""
 
-    file: str
+    file: str  # relative to the top of the repository, or absolute
     line: int
     pattern: str
 
@@ -35,7 +35,10 @@ class Git:
 
     @classmethod
     def around(cls, folder: Path) -> "Git | None":
-        """None outside any repository. That is decided without git, whose failure must not pass for "no repository"."""
+        """Open the repository that holds `folder`, or return None if there is none.
+
+        git is not asked, so that its failure cannot be mistaken for "no repository".
+        """
         env = _environment()
         if "GIT_DIR" in env and "GIT_WORK_TREE" in env and folder.is_relative_to(Path(env["GIT_WORK_TREE"]).resolve()):
             return cls(folder, env | {name: str(Path(env[name]).resolve()) for name in ("GIT_DIR", "GIT_WORK_TREE")})
@@ -46,12 +49,12 @@ class Git:
 
     @classmethod
     def nested(cls, folder: Path) -> "Git | None":
-        """The submodule or other repository whose top is `folder`, if there is one."""
+        """Return the submodule or other repository whose top is `folder`, if there is one."""
         return cls(folder, _environment(without=_REPOSITORY_VARIABLES)) if _is_top(folder) else None
 
     @classmethod
     def empty(cls, folder: Path, scratch: Path) -> "Git":
-        """A repository with nothing tracked and `folder` as its work tree. It is kept in the empty folder `scratch`."""
+        """Create an empty repository in the empty folder `scratch`, with `folder` as its work tree."""
         (scratch / "objects").mkdir()
         (scratch / "refs").mkdir()
         (scratch / "HEAD").write_bytes(b"ref: refs/heads/main\n")
@@ -59,7 +62,7 @@ class Git:
         return cls(folder, _environment(without=_REPOSITORY_VARIABLES) | places)
 
     def ask(self, *args: str, stdin: bytes = b"") -> str | None:
-        """What git prints, or None where it answers "no" with exit status 1."""
+        """Run git and return its output, or None if it answers "no" with exit status 1."""
         output = self._run(args, stdin)
         return None if output is None else os.fsdecode(output).rstrip("\n")
 
@@ -69,14 +72,17 @@ class Git:
         return self.ask("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
 
     def files(self, commit: str, folder: str, within: str | None = None) -> dict[str, str]:
-        """The blob id of each regular file under `folder`, by path. `within` is another start, from the top."""
+        """Return the blob id of each regular file under `folder`, by path.
+
+        With `within`, paths start from that folder, which is named from the top of the repository.
+        """
         tree = (commit,) if within is None else ("--full-tree", f"{commit}:{within}")
         listing = self._run(("ls-tree", "-r", "-z", *tree, "--", f"{folder}/")) or b""
         rows = (row.split(b"\t", 1) for row in listing.split(b"\0") if row.startswith(_REGULAR_FILE))
         return {os.fsdecode(path): facts.rpartition(b" ")[2].decode() for facts, path in rows}
 
     def deletions(self, commit: str, folders: Sequence[str]) -> dict[str, str]:
-        """Each path under `folders` that the branch's history has deleted, with the last commit that did."""
+        """Return each path under `folders` that the branch has deleted, with the last commit that did so."""
         options = ("--first-parent", "-m", "--diff-filter=D", "--no-renames", "--relative", "--name-only", "--reverse")
         log = self.ask(
             "-c", "log.follow=false", "log", *options, "--no-show-signature", "--format=:%h", commit, "--", *folders
@@ -90,7 +96,7 @@ class Git:
         return deleted
 
     def ignored(self, paths: Iterable[str]) -> dict[str, IgnoreRule]:
-        """The paths that `git add` would skip, with the rule for each. They need not exist.
+        """Return the paths that `git add` would skip, with the rule for each. They need not exist.
 
         A tracked file is not ignored. No path may lead through a symbolic link.
         """
@@ -105,17 +111,17 @@ class Git:
         return found
 
     def with_attribute(self, paths: Iterable[str], name: str, value: str) -> list[str]:
-        """The paths for which `.gitattributes` sets `name=value`."""
+        """Return the paths for which `.gitattributes` sets `name=value`."""
         request = b"".join(b"%s\0" % os.fsencode(path) for path in paths)
         fields = os.fsdecode(self._run(("check-attr", "--stdin", "-z", name), request) or b"").split("\0")
         return [path for path, found in zip(fields[::3], fields[2::3], strict=False) if found == value]
 
     def list_paths(self, *args: str) -> list[str]:
-        """The paths that a command with `-z` prints."""
+        """Return the paths that a command with `-z` prints."""
         return os.fsdecode(self._run(args) or b"").split("\0")[:-1]
 
     def blobs(self, ids: Sequence[str]) -> list[bytes]:
-        """Their contents, all through one git process, which stays until `close`."""
+        """Return the contents of blobs. One git process reads them all, and runs until `close`."""
         if not ids:
             return []
         reader = self._reader = self._reader or self._start(("cat-file", "--batch"), subprocess.DEVNULL)

@@ -15,25 +15,22 @@ from traingen.base.yaml_in import parse
 from traingen.base.yaml_out import dump
 from traingen.language.budget import Budget, parts_of
 from traingen.language.cluster.model import Cluster, Team
+from traingen.language.fields import JOB_FIELDS, PER_ROLE_FIELDS, fields_with
 from traingen.language.jobs import Job
 from traingen.language.layers import merge
 from traingen.language.matrix import MATCHES_NOTHING, Combination, combinations
 from traingen.language.matrix_use import MatrixUse
 from traingen.language.project import Project, check_adjustable
 from traingen.language.runtime import DEFAULT_RUNTIME, DUPLICATE_NAME, Runtime
-from traingen.language.schema import check_document, was_refused
-from traingen.language.slips import find_runtime_slips, find_slips
+from traingen.language.syntax.schema import check_document, was_refused
+from traingen.language.syntax.values import read_int, scalars, unknown_name
 from traingen.language.templates import Scope, verbatim
-from traingen.language.unread import check_unread
-from traingen.language.values import read_int, scalars, unknown_name
+from traingen.language.unread_documents import check_unread
+from traingen.language.yaml_mistakes import find_mistakes, find_runtime_mistakes
 
-# Worked out once for each role, since they may use `hosts`, `role` and `index`.
-PER_ROLE_FIELDS = ("env", "args", "launcherArgs", "command")
-# What even a released or archived run needs worked out: its state and its lasting volumes.
-_ALWAYS_NEEDED = ("state", "priority", "mounts")
-_SWEEP_FIELDS = ("matrix", "exclude", "overrides")
+_ALWAYS_NEEDED = fields_with(always_evaluated=True)
+_SWEEP_FIELDS = fields_with(sweep=True)
 # The longest name that leaves room in pod names for `-r99`, the longest role and a three-digit index.
-_NAME_LIMITS = {"coordinator": 22, "dataset": 29, "model": 31}
 _NAME_LIMIT = 40
 
 
@@ -49,7 +46,7 @@ class RunSpec(NamedTuple):
     """`name` is the job's with its matrix values. `siblings` holds the cluster's drafts by team and name.
 
     `names_unknown` says that the job's `vars`, matrix or runtime could not be read, so the names in them are not known.
-    `deferred_errors` holds the slips in its layers, and the errors that come of removing a runtime, a priority or a
+    `deferred_errors` holds the mistakes in its layers, and the errors that come of removing a runtime, a priority or a
     variable.
     They are reported when the run is resolved: they matter little to a released run, and not to an archived one.
     """
@@ -145,7 +142,7 @@ class _Expander:
         self.specs: dict[tuple[str, str], RunSpec] = {}
         self._places: dict[tuple[str, str], RunSpec] = {}
         self._bases: dict[tuple[str, str], Mapping] = {}
-        self._known_slips: dict[Mapping, tuple[Diagnostic, ...]] = {}
+        self._known_mistakes: dict[Mapping, tuple[Diagnostic, ...]] = {}
         self._matched: set[Scalar] = set()
 
     def combinations(self, job: Job) -> list[Combination]:
@@ -160,7 +157,7 @@ class _Expander:
             if found:
                 self.report.extend(() if job.has_lost("vars") else found)
                 return []
-            limit = min([limit, *(room for field, room in _NAME_LIMITS.items() if field in fields.entries)])
+            limit = min(row.name_limit or limit for field, row in JOB_FIELDS.items() if field in fields.entries)
         assert isinstance(matrix, Mapping)
         return combinations(job.name, job.document, matrix, limit, self.report)
 
@@ -215,7 +212,7 @@ class _Expander:
         if fields is not merged:
             fields = check_document(fields, "job", self.report)
         self._check_names(fields, deferred_errors)
-        deferred_errors.extend(self._slips(runtime, (*lower, *job.inherited, job.document, *overlays)))
+        deferred_errors.extend(self._find_mistakes(runtime, (*lower, *job.inherited, job.document, *overlays)))
         deferred_errors.extend(check_unread(self.project.unread, self.cluster.name, job, name, runtime))
         if sweep and not names_unknown:
             sweep.add(combination, overlays, merged)
@@ -226,12 +223,12 @@ class _Expander:
             runtime, fields, scope, self.specs, broken, names_unknown, tuple(deferred_errors),
         )  # fmt: skip
 
-    def _slips(self, runtime: Runtime, layers: Iterable[Mapping]) -> Iterator[Diagnostic]:
-        for documents, find in ((runtime.documents, find_runtime_slips), (layers, find_slips)):
+    def _find_mistakes(self, runtime: Runtime, layers: Iterable[Mapping]) -> Iterator[Diagnostic]:
+        for documents, find in ((runtime.documents, find_runtime_mistakes), (layers, find_mistakes)):
             for document in documents:
-                if document not in self._known_slips:
-                    self._known_slips[document] = tuple(find(document))
-                yield from self._known_slips[document]
+                if document not in self._known_mistakes:
+                    self._known_mistakes[document] = tuple(find(document))
+                yield from self._known_mistakes[document]
 
     def _check_names(self, fields: Mapping, deferred_errors: Report) -> None:
         for rule_id in scalars(fields.entries.get("ignore")):

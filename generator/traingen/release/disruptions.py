@@ -10,7 +10,7 @@ from traingen.base.words import count
 from traingen.catalog.versions import format_version
 from traingen.language.jobs import Job
 from traingen.language.run_spec import RunSpec
-from traingen.language.values import scalars
+from traingen.language.syntax.values import scalars
 from traingen.release.baseline import Baseline
 from traingen.release.layout import record_path
 from traingen.release.match import RunMatch

@@ -10,8 +10,9 @@ from traingen.base.nodes import mark_at
 from traingen.kube.names import KUEUE, TRAINER_GROUP
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
-from traingen.lower.platform.protection import is_persistent, sync_option, with_protection
-from traingen.lower.sync.applications import pruned_folders
+from traingen.lower.platform.apps import pruned_folders
+from traingen.lower.sync.policy import SyncPolicy, sync_option
+from traingen.lower.sync.protection import is_persistent
 from traingen.release.layout import cluster_folder, object_key, serialise
 from traingen.release.platform_diff import UNMANAGED, PlatformDiff, unique_path
 
@@ -50,13 +51,11 @@ def keep_unmanaged(cluster: Cluster, platform_diff: PlatformDiff, report: Report
         moves = object_key(old.data) in rendered
         handed_over = (old.kind, old.namespace, old.name) in in_use
         if handed_over or is_persistent(old, cluster) or (moves and old.group in (KUEUE, TRAINER_GROUP)):
-            copy = with_protection(old.data)
-            annotations = dig(copy, "metadata", "annotations") | {"argocd.argoproj.io/hook": "Skip"}
-            copy = {**copy, "metadata": {**copy["metadata"], "annotations": annotations}}
+            copy = SyncPolicy(keep=True, skip=True).apply(old.data)
             place = unique_path(f"{folder_of(path)}{UNMANAGED}", copy)
             files[place], copies[place] = serialise(copy), old
             if not moves:
-                before[path] = Resource(with_protection(old.data), old.locate)
+                before[path] = Resource(SyncPolicy(keep=True).apply(old.data), old.locate)
             if handed_over and not moves:
                 report.add(_handover_note(cluster, old))
     return platform_diff._replace(files=files, before=before, unmanaged=copies)
