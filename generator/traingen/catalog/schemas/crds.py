@@ -35,11 +35,8 @@ class Crd(NamedTuple):
 
 def read_crd(data: Data) -> Crd:
     """Read a CustomResourceDefinition. Raise ValueError with the reason if it cannot be used."""
-    group, kind, versions = (
-        dig(data, "spec", "group"),
-        dig(data, "spec", "names", "kind"),
-        dig(data, "spec", "versions"),
-    )
+    spec = dig(data, "spec")
+    group, kind, versions = dig(spec, "group"), dig(spec, "names", "kind"), dig(spec, "versions")
     if not (isinstance(group, str) and isinstance(kind, str) and isinstance(versions, list)):
         raise ValueError("it needs `spec.group`, `spec.names.kind` and `spec.versions`")
     served = {str(dig(it, "name")): dig(it, "schema", "openAPIV3Schema") for it in versions if dig(it, "served")}

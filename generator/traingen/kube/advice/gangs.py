@@ -33,9 +33,8 @@ def check_gangs(spec: Data, groups: list[ParsedPods]) -> Iterator[Finding]:
         return
     in_order = dig(spec, "startupPolicy", "startupPolicyOrder") == "InOrder"
     for index, job in enumerate(spec["replicatedJobs"]):
-        awaited = (
-            [pods.name for pods in groups[:index]] if in_order else [d["name"] for d in job.get("dependsOn") or ()]
-        )
+        earlier = [pods.name for pods in groups[:index]]
+        awaited = earlier if in_order else [dependency["name"] for dependency in job.get("dependsOn") or ()]
         first = next((name for name in awaited if name in gangs and gangs[name] == gangs.get(job["name"])), None)
         if first:
             path = ("spec", "startupPolicy") if in_order else ("spec", "replicatedJobs", index, "dependsOn")

@@ -32,10 +32,7 @@ NAME_GENERATED = Rule(
 
 _OPTIONS: FieldPath = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
 _TTL: FieldPath = ("spec", "ttlSecondsAfterFinished")
-_EFFECTS = {
-    "Replace=true": "overwrites what controllers have set",
-    "Force=true": "may delete it and start again",
-}
+_EFFECTS = {"Replace=true": "overwrites what controllers have set", "Force=true": "may delete it and start again"}
 
 
 def check_sync(job: Resource) -> Iterator[Finding]:

@@ -70,9 +70,8 @@ def check_words(container: ParsedContainer) -> Iterator[Finding]:
         if " " in word:
             if index == 0 or (_OPTION_WITH_VALUE.match(word) and not _may_be_value(words, index)):
                 outcome = "is looked for as the name of a program" if index == 0 else "arrives as one argument"
-                yield Finding(
-                    SHELL_MISSING, _path_of_word(container, index), f"`{word}` {outcome}", "use one item for each word"
-                )
+                message = f"`{word}` {outcome}"
+                yield Finding(SHELL_MISSING, _path_of_word(container, index), message, "use one item for each word")
         elif word in _OPERATORS and not _may_be_value(words, index):
             message = f"`{word}` arrives as an argument, since no shell runs the command"
             yield Finding(SHELL_MISSING, _path_of_word(container, index), message, "give the whole line to `sh -c`")

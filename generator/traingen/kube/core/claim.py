@@ -25,11 +25,8 @@ ACCESS_MODE = _MODE._replace(hint=lambda mode: f"write `{_MODES[mode]}`" if mode
 
 def check_claim_spec(spec: Data) -> Iterator[Finding]:
     source = spec.get("dataSource")
-    if (
-        source
-        and "dataSourceRef" not in spec
-        and (source.get("apiGroup") or "", source.get("kind")) not in _OLD_SOURCES
-    ):
+    is_dropped = source and (source.get("apiGroup") or "", source.get("kind")) not in _OLD_SOURCES
+    if is_dropped and "dataSourceRef" not in spec:
         message = "Kubernetes drops a `dataSource` that is not a claim or a VolumeSnapshot, so the volume starts empty"
         hint = "check its `apiGroup` and `kind`, or use `dataSourceRef`"
         yield Finding(CLAIM_INVALID, ("dataSource",), message, hint, severity=WARNING)

@@ -5,16 +5,10 @@ from collections.abc import Iterator
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import suggest
+from traingen.kube.core import probes
 from traingen.kube.core.env import ENV_INVALID, check_env, check_env_from, check_old_names
 from traingen.kube.core.mounts import check_devices, check_mounts, check_volume_use
 from traingen.kube.core.ports import check_ports
-from traingen.kube.core.probes import (
-    check_lifecycle,
-    check_no_probes,
-    check_readiness_probe,
-    check_restarting_probe,
-    check_sleeps,
-)
 from traingen.kube.core.resources import check_resources
 from traingen.kube.core.security import check_container_context
 from traingen.kube.core.shapes import DNS_LABEL, Shape, choice, list_of, shown, strict
@@ -57,10 +51,10 @@ _CONTAINER = Shape(
     volumeMounts=check_mounts,
     volumeDevices=check_devices,
     securityContext=check_container_context,
-    livenessProbe=check_restarting_probe,
-    startupProbe=check_restarting_probe,
-    readinessProbe=check_readiness_probe,
-    lifecycle=check_lifecycle,
+    livenessProbe=probes.check_restarting_probe,
+    startupProbe=probes.check_restarting_probe,
+    readinessProbe=probes.check_readiness_probe,
+    lifecycle=probes.check_lifecycle,
     restartPolicyRules=list_of(
         CONTAINER_INVALID,
         "a restart rule",
@@ -96,9 +90,9 @@ def check_container(
         found.append(Finding(IMAGE_MISSING, ("image",), f"container `{container.get('name')}` has no `image`"))
     found += check_volume_use(container, volumes)
     if is_init and container.get("restartPolicy") in (None, "Never", "OnFailure"):
-        found += check_no_probes(container)
+        found += probes.check_no_probes(container)
     elif container.get("lifecycle"):
-        found += check_sleeps(container, pod, gates)
+        found += probes.check_sleeps(container, pod, gates)
     if "restartPolicy" in container or "resizePolicy" in container or "restartPolicyRules" in container:
         found += _check_restarts(container, pod, gates, is_init)
     if claims := (container.get("resources") or {}).get("claims"):

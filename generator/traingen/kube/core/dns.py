@@ -1,5 +1,6 @@
 """Validates a pod's DNS settings and host aliases."""
 
+import ipaddress
 import re
 from collections.abc import Iterator
 
@@ -24,8 +25,6 @@ _RELAXED_DOMAIN = re.compile(rf"\.|{_LABEL}(?:\.{_LABEL})*\.?")
 
 
 def ip_problem(text: str) -> str | None:
-    import ipaddress
-
     try:
         # Kubernetes still accepts leading zeros in these fields, but not an IPv6 zone.
         ipaddress.ip_address(re.sub(r"(?<![^.])0+(?=[0-9]+(\.|$))", "", text).replace("%", " "))

@@ -52,11 +52,8 @@ _MOST_WITH_MANY_INDEXES = 10_000
 
 def _manager_problem(text: str) -> str | None:
     domain, _, path = text.partition("/")
-    if (
-        len(text) <= 63
-        and not dns_subdomain_problem(domain)
-        and re.fullmatch(r"[-\w/.~%!$&'()*+,;=:]+", path, re.ASCII)
-    ):
+    is_path = re.fullmatch(r"[-\w/.~%!$&'()*+,;=:]+", path, re.ASCII)
+    if is_path and len(text) <= 63 and not dns_subdomain_problem(domain):
         return None
     return "must be up to 63 characters like `example.com/controller`"
 
@@ -91,7 +88,7 @@ def check_job(
     generated = _generate_labels(spec, name, dig(job, "metadata", "uid"))
     if not any(finding.path[:1] == ("selector",) for finding in found):
         found += _check_selector(spec, labels, generated)
-    found = [prefix_path(("spec",), finding) for finding in found]
+    found = list(prefix_paths(("spec",), found))
     found += _check_name(name, spec)
     if found:
         yield from add_refusal("the Job", found)
@@ -144,9 +141,8 @@ def _check_index_limits(spec: Data, completions: int) -> Iterator[Finding]:
     most = _MOST_WITH_MANY_INDEXES if is_large else _MOST_INDEXES
     for key in ("parallelism", "maxFailedIndexes"):
         if (spec.get(key) or 0) > most:
-            yield Finding(
-                JOB_INDEXING_INVALID, (key,), f"`{key}: {spec[key]}` may be at most {most} in this indexed Job"
-            )
+            message = f"`{key}: {spec[key]}` may be at most {most} in this indexed Job"
+            yield Finding(JOB_INDEXING_INVALID, (key,), message)
     if may_fail is None:
         if is_large:
             message = f"`backoffLimitPerIndex` with more than {_MOST_INDEXES} completions needs `maxFailedIndexes`"

@@ -55,9 +55,8 @@ def check_volume_use(container: Data, volumes: dict[str, Data]) -> Iterator[Find
         for index, use in enumerate(container.get(key) or ()):
             if (name := use.get("name")) and name not in volumes:
                 hint = suggest(name, volumes, "volumes") if volumes else "add it to the pod's `volumes`"
-                yield Finding(
-                    MOUNT_WITHOUT_VOLUME, (key, index, "name"), f"the pod has no volume `{shown(name)}`", hint
-                )
+                message = f"the pod has no volume `{shown(name)}`"
+                yield Finding(MOUNT_WITHOUT_VOLUME, (key, index, "name"), message, hint)
             if use.get("mountPropagation") == "Bidirectional" and not dig(container, "securityContext", "privileged"):
                 message = "`mountPropagation: Bidirectional` needs a privileged container"
                 yield Finding(MOUNT_INVALID, (key, index, "mountPropagation"), message)

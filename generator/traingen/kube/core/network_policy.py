@@ -3,8 +3,9 @@
 It does not check whether a policy lets a job's pods reach each other.
 """
 
+import ipaddress
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
@@ -12,9 +13,6 @@ from traingen.kube.core.labels import check_selector
 from traingen.kube.core.ports import PORT_INVALID, PORT_NUMBER, PORT_NUMBER_OR_NAME, PROTOCOL
 from traingen.kube.core.shapes import Shape, Value, check_count, choice, list_of, shown, strict
 from traingen.kube.resource import Finding
-
-if TYPE_CHECKING:
-    from ipaddress import IPv4Network, IPv6Network
 
 NETWORK_POLICY_INVALID = Rule(
     "network-policy-invalid",
@@ -25,9 +23,7 @@ NETWORK_POLICY_INVALID = Rule(
 )
 
 
-def _parse_network(text: str) -> "IPv4Network | IPv6Network | None":
-    import ipaddress
-
+def _parse_network(text: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
     address, _, length = text.partition("/")
     if not length.isdecimal() or "%" in address:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
-from traingen.kube.core import rbac
+from traingen.kube.core import policy_objects, rbac
 from traingen.kube.core.admission import admit_claim, admit_pods
 from traingen.kube.core.config import check_config_map, check_secret
 from traingen.kube.core.controllers import check_controller, check_cron_job
@@ -12,13 +12,6 @@ from traingen.kube.core.job import check_job
 from traingen.kube.core.limit_range import limit_ranges
 from traingen.kube.core.network_policy import check_network_policy_spec
 from traingen.kube.core.pod import validate_pod
-from traingen.kube.core.policy_objects import (
-    check_limit_range_spec,
-    check_namespace,
-    check_priority_class,
-    check_quota_spec,
-    check_runtime_class_object,
-)
 from traingen.kube.core.resources import DEVICE_LIMIT, RESOURCE_AMOUNT_INVALID
 from traingen.kube.core.service import check_service_spec
 from traingen.kube.core.shapes import Check, add_refusal
@@ -62,6 +55,10 @@ def _check_claim(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     return prefix_paths(("spec",), admit_claim(resource.data.get("spec") or {}, resource.namespace, model))
 
 
+def _check_priority_class(resource: Resource, model: ClusterModel) -> list[Finding]:
+    return add_refusal("the PriorityClass", policy_objects.check_priority_class(resource, model))
+
+
 def _on_object(check: Check) -> _ObjectCheck:
     return lambda resource, _: add_refusal(f"the {resource.kind}", check(resource.data))
 
@@ -83,11 +80,11 @@ _CHECKS: dict[tuple[str, str], _ObjectCheck] = {
     ("", "Service"): _on_spec(check_service_spec),
     ("networking.k8s.io", "NetworkPolicy"): _on_spec(check_network_policy_spec),
     ("policy", "PodDisruptionBudget"): _on_spec(check_budget_spec),
-    ("", "Namespace"): _on_object(check_namespace),
-    ("", "LimitRange"): _on_spec(check_limit_range_spec),
-    ("", "ResourceQuota"): _on_spec(check_quota_spec),
-    ("scheduling.k8s.io", "PriorityClass"): lambda *it: add_refusal("the PriorityClass", check_priority_class(*it)),
-    ("node.k8s.io", "RuntimeClass"): _on_object(check_runtime_class_object),
+    ("", "Namespace"): _on_object(policy_objects.check_namespace),
+    ("", "LimitRange"): _on_spec(policy_objects.check_limit_range_spec),
+    ("", "ResourceQuota"): _on_spec(policy_objects.check_quota_spec),
+    ("scheduling.k8s.io", "PriorityClass"): _check_priority_class,
+    ("node.k8s.io", "RuntimeClass"): _on_object(policy_objects.check_runtime_class_object),
     (rbac.GROUP, "Role"): _on_object(rbac.check_role),
     (rbac.GROUP, "ClusterRole"): _on_object(rbac.check_cluster_role),
     (rbac.GROUP, "RoleBinding"): _on_object(rbac.check_role_binding),

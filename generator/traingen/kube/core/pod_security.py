@@ -168,13 +168,10 @@ def _check_restricted(spec: Data, standard: _Standard) -> Iterator[_Breach]:
 
 
 def _find_missing_linux_settings(context: Data, shared: Data, standard: _Standard) -> list[str]:
+    seccomp = context.get("seccompProfile") or shared.get("seccompProfile")
     required = (
         ("escalation", "allowPrivilegeEscalation: false", context.get("allowPrivilegeEscalation") is False),
         ("dropCapabilities", "capabilities: {drop: [ALL]}", "ALL" in dig(context, "capabilities", "drop", default=())),
-        (
-            "seccomp",
-            "seccompProfile: {type: RuntimeDefault}",
-            context.get("seccompProfile") or shared.get("seccompProfile"),
-        ),
+        ("seccomp", "seccompProfile: {type: RuntimeDefault}", seccomp),
     )
     return [text for check, text, is_met in required if check in standard.checks and not is_met]

@@ -136,13 +136,12 @@ check_limit_range_spec = Shape(
 
 
 def _check_hard(hard: Data) -> Iterator[Finding]:
+    known = _COUNTED + _MEASURED
     for key, value in hard.items():
-        is_known = "/" in key or key in (*_COUNTED, *_MEASURED, "storage") or "hugepages-" in key
+        is_known = "/" in key or key in (*known, "storage") or "hugepages-" in key
         needs_integer = key in _COUNTED or (is_device(key) and not key.startswith("requests."))
         if qualified_name_problem(key) or not is_known:
-            hint = (
-                "did you mean `requests.nvidia.com/gpu`?" if "gpu" in key else did_you_mean(key, _COUNTED + _MEASURED)
-            )
+            hint = "did you mean `requests.nvidia.com/gpu`?" if "gpu" in key else did_you_mean(key, known)
             yield Finding(RESOURCE_QUOTA_INVALID, (key,), f"a quota cannot count `{shown(key)}`", hint)
         elif amount(value) < 0 or (needs_integer and amount(value).denominator != 1):
             message = f"`{key}: {value}` must be {'an integer of ' * needs_integer}0 or more"

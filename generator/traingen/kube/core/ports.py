@@ -59,18 +59,16 @@ def check_host_ports(containers: Iterable[tuple[FieldPath, Data]], host_network:
     taken = set()
     for at, container in containers:
         for index, port in enumerate(container.get("ports") or ()):
-            container_port = port.get("containerPort")
-            host_port = port.get("hostPort") or (host_network and container_port)
+            number = port.get("containerPort")
+            host_port = port.get("hostPort") or (host_network and number)
             if not host_port:
                 continue
             path = (*at, "ports", index, "hostPort")
             # Init containers run one at a time, so each has the node's ports to itself.
             is_init = at[0] == "initContainers"
             key = (is_init and at, port.get("protocol") or "TCP", port.get("hostIP") or "", host_port)
-            if host_network and host_port != container_port and not is_init:
-                message = (
-                    f"`hostPort: {host_port}` must equal `containerPort: {container_port}` in a pod with `hostNetwork`"
-                )
+            if host_network and host_port != number and not is_init:
+                message = f"`hostPort: {host_port}` must equal `containerPort: {number}` in a pod with `hostNetwork`"
                 yield Finding(HOST_PORT_CONFLICT, path, message, "remove `hostPort`")
             elif key in taken:
                 yield Finding(HOST_PORT_CONFLICT, path, f"the pod takes port {host_port} of its node twice")

@@ -21,6 +21,7 @@ KEY_MISSING = Rule(
 _ON_EVERY_CLUSTER = ("kube-root-ca.crt",)
 _ON_OPENSHIFT = ("openshift-service-ca.crt",)
 _DEVICES = "resource.k8s.io"
+_DEVICE_CLAIMS = {"ResourceClaim": "resourceClaimName", "ResourceClaimTemplate": "resourceClaimTemplateName"}
 
 
 class PodReference(NamedTuple):
@@ -74,10 +75,7 @@ def find_references(pod: Data) -> Iterator[PodReference]:
         consequence = "images are pulled without its credentials"
         yield PodReference("Secret", secret.get("name"), ("imagePullSecrets", index, "name"), consequence=consequence)
     for index, claim in enumerate(pod.get("resourceClaims") or ()):
-        for kind, key in (
-            ("ResourceClaim", "resourceClaimName"),
-            ("ResourceClaimTemplate", "resourceClaimTemplateName"),
-        ):
+        for kind, key in _DEVICE_CLAIMS.items():
             yield PodReference(kind, claim.get(key), ("resourceClaims", index, key), group=_DEVICES)
 
 
@@ -85,7 +83,7 @@ def _find_in_volume(owner: Data, at: FieldPath, secret_field: str) -> Iterator[P
     for kind, key, field in (("ConfigMap", "configMap", "name"), ("Secret", "secret", secret_field)):
         if (source := owner.get(key)) and not source.get("optional"):
             items = enumerate(source.get("items") or ())
-            keys = tuple(((*at, key, "items", index, "key"), item["key"]) for index, item in items)
+            keys = tuple(((*at, key, "items", index, "key"), item.get("key")) for index, item in items)
             yield PodReference(kind, source.get(field), (*at, key, field), keys)
 
 
@@ -95,8 +93,9 @@ def _find_in_env(container: Data, at: FieldPath) -> Iterator[PodReference]:
             for kind, key in (("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")):
                 if (source := origin.get(key)) and not source.get("optional"):
                     path = (*at, "env", index, "valueFrom", key)
-                    yield PodReference(kind, source["name"], (*path, "name"), (((*path, "key"), source["key"]),))
+                    keys = (((*path, "key"), source.get("key")),)
+                    yield PodReference(kind, source.get("name"), (*path, "name"), keys)
     for index, entry in enumerate(container.get("envFrom") or ()):
         for kind, key in (("ConfigMap", "configMapRef"), ("Secret", "secretRef")):
             if (source := entry.get(key)) and not source.get("optional"):
-                yield PodReference(kind, source["name"], (*at, "envFrom", index, key, "name"))
+                yield PodReference(kind, source.get("name"), (*at, "envFrom", index, key, "name"))

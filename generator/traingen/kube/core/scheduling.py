@@ -74,7 +74,6 @@ def _check_one_node(expression: Data) -> Iterator[Finding]:
 
 
 def _build_node_term(**values: Any) -> Shape:
-    operator = choice("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
     return Shape(
         SELECTOR_INVALID,
         "a term",
@@ -84,7 +83,7 @@ def _build_node_term(**values: Any) -> Shape:
             needs=("key", "operator"),
             also=check_operands,
             key=QUALIFIED_NAME,
-            operator=operator,
+            operator=choice("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"),
             **values,
         ),
         matchFields=list_of(

@@ -3,15 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
+from traingen.base import names
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.base.names import (
-    dns_label_problem,
-    dns_subdomain_problem,
-    label_value_problem,
-    qualified_name_problem,
-    slug,
-)
 from traingen.base.words import closest, listing
 from traingen.kube.resource import Finding, is_error
 
@@ -177,7 +171,7 @@ def strict(value: Value) -> Value:
 
 def name_check(problem: Callable[[str], str | None]) -> Value:
     def hint(text: str) -> str:
-        return f"write `{slug(text)}`" if slug(text) and not problem(slug(text)) else ""
+        return f"write `{names.slug(text)}`" if names.slug(text) and not problem(names.slug(text)) else ""
 
     return Value(problem, hint)
 
@@ -193,8 +187,8 @@ def backstep_problem(path: str) -> str | None:
 
 NOT_NEGATIVE = Value(lambda value: "must not be negative" if value < 0 else None)
 POSITIVE = Value(lambda value: "must be 1 or more" if value < 1 else None)
-DNS_LABEL = name_check(dns_label_problem)
-DNS_SUBDOMAIN = name_check(dns_subdomain_problem)
-QUALIFIED_NAME = Value(qualified_name_problem)
-LABEL_VALUE = Value(label_value_problem)
+DNS_LABEL = name_check(names.dns_label_problem)
+DNS_SUBDOMAIN = name_check(names.dns_subdomain_problem)
+QUALIFIED_NAME = Value(names.qualified_name_problem)
+LABEL_VALUE = Value(names.label_value_problem)
 INNER_PATH = Value(path_problem)

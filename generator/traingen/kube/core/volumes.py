@@ -180,12 +180,7 @@ def _check_persistent_volume(spec: Data) -> Iterator[Finding]:
 
 _DRIVER_SECRETS = {
     key: _source(key, "name", "namespace", name=DNS_SUBDOMAIN, namespace=DNS_LABEL)
-    for key in (
-        "controllerPublishSecretRef",
-        "controllerExpandSecretRef",
-        "nodePublishSecretRef",
-        "nodeExpandSecretRef",
-    )
+    for key in (f"{use}SecretRef" for use in ("controllerPublish", "controllerExpand", "nodePublish", "nodeExpand"))
 }
 check_persistent_volume_spec = Shape(
     VOLUME_INVALID,

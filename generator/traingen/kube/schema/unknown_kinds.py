@@ -77,9 +77,8 @@ def _explain_not_served(api_version: str, kind: str, versions: list[str], likely
     if since := next((it for it in later if built_in_schema(it, group, version, kind)), None):
         return Finding(KIND_NOT_SERVED, ("apiVersion",), f"{message}; it came with Kubernetes {format_version(since)}")
     if versions:
-        return Finding(
-            KIND_NOT_SERVED, ("apiVersion",), message, f"use {listing((f'`{it}`' for it in versions), 'or')}"
-        )
+        hint = f"use {listing((f'`{it}`' for it in versions), 'or')}"
+        return Finding(KIND_NOT_SERVED, ("apiVersion",), message, hint)
     return Finding(KIND_NOT_SERVED, ("kind",), message, f"did you mean `{likely}`?" if likely else "")
 
 

@@ -61,10 +61,8 @@ def _follow_path(value: Any, steps: list[str | int]) -> tuple[FieldPath, Any]:
     path: list[str | int] = []
     for step in steps:
         if isinstance(value, dict) and step not in value:
-            step = next(
-                (key for key in value if key.isascii() and key.isdigit() and key.lstrip("0") == str(step).lstrip("0")),
-                "",
-            )
+            numeric = (key for key in value if key.isascii() and key.isdigit())
+            step = next((key for key in numeric if key.lstrip("0") == str(step).lstrip("0")), "")
             if step not in value:
                 break
         path.append(step)

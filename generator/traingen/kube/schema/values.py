@@ -116,9 +116,8 @@ def _explain_type(it: Violation, kind: Kind) -> Iterator[Finding]:
 def _type_hint(it: Violation, types: list[str], kind: Kind) -> str:
     value = it.value
     if isinstance(value, str):
-        if ("integer" in types and re.fullmatch("-?[0-9]+", value)) or (
-            "boolean" in types and value in ("true", "false")
-        ):
+        is_integer = "integer" in types and re.fullmatch("-?[0-9]+", value)
+        if is_integer or ("boolean" in types and value in ("true", "false")):
             return "remove the quotes"
         if other := next((each for each in it.node.get("variants", ()) if "IntOrString" in each.get("$ref", "")), None):
             return f"write a number, or leave it out: {describe_absence('the string form', other, it.node, kind)}"
@@ -169,9 +168,8 @@ def _explain_enum(it: Violation, kind: Kind) -> Iterator[Finding]:
     choices = [choice for choice in it.node.get("enum", ()) if choice != ""]
     allowed = listing(map(_quote, choices), "or") or "empty"
     if other := next((each for each in it.node.get("variants", ())[::-1] if it.value in each.get("enum", ())), None):
-        yield Finding(
-            FIELD_OF_OTHER_RELEASE, it.path, describe_absence(_quote(it.value), other, it.node, kind), f"use {allowed}"
-        )
+        message = describe_absence(_quote(it.value), other, it.node, kind)
+        yield Finding(FIELD_OF_OTHER_RELEASE, it.path, message, f"use {allowed}")
         return
     likely = closest(str(it.value), map(str, choices))
     message = f"{field_name(it.path)} must be {allowed}, not {_quote(it.value)}"

@@ -9,23 +9,10 @@ from traingen.base.quantity import parse_quantity
 _QUANTITY_MAPS = frozenset(("limits", "requests", "overhead", "capacity"))
 _QUANTITIES = frozenset(("sizeLimit", "divisor"))
 # Fields whose presence has a meaning even when they are empty.
-_MARKERS = frozenset(
-    ("affinity", "emptyDir", "labelSelector", "lifecycle", "namespaceSelector", "nodeAffinity", "selector")
-)
-_TRAINER_MARKERS = frozenset(
-    ("coscheduling", "flux", "jax", "mlPolicy", "mpi", "torch", "trainer", "volcano", "xgboost")
-)
-_MAPS = _QUANTITY_MAPS | {
-    "annotations",
-    "binaryData",
-    "data",
-    "labels",
-    "matchLabels",
-    "nodeLabels",
-    "nodeSelector",
-    "parameters",
-    "stringData",
-}
+_MARKERS = {"affinity", "emptyDir", "labelSelector", "lifecycle", "namespaceSelector", "nodeAffinity", "selector"}
+_TRAINER_MARKERS = {"coscheduling", "flux", "jax", "mlPolicy", "mpi", "torch", "trainer", "volcano", "xgboost"}
+_LABEL_MAPS = {"annotations", "labels", "matchLabels", "nodeLabels", "nodeSelector"}
+_MAPS = _QUANTITY_MAPS | _LABEL_MAPS | {"binaryData", "data", "parameters", "stringData"}
 _VAGUE = frozenset(("key", "kind", "name", "operator", "value"))
 # The value of a pod's field when it is left out, in any kind that embeds a pod.
 _IMPLIED: dict[str | int, Any] = {

@@ -73,9 +73,8 @@ def _check_ignored(old: Data, new: Data, running: bool) -> Iterator[Finding]:
     if running and (change := change_at(old, new, "spec", "coordinator")):
         yield Finding(IGNORED, change.path, f"{change}, but the running pods keep the old coordinator", NEW_JOB)
     if change := change_at(old, new, "spec", "volumeClaimPolicies"):
-        yield Finding(
-            IGNORED, change.path, f"{change}, but the JobSet's Jobs exist already and keep their volumes", NEW_JOB
-        )
+        message = f"{change}, but the JobSet's Jobs exist already and keep their volumes"
+        yield Finding(IGNORED, change.path, message, NEW_JOB)
     for change in find_removed_placement(old, new):
         message = f"{change}, but on resuming JobSet only adds to its Jobs, so their pods keep it"
         yield Finding(IGNORED, change.path, message, NEW_JOB)

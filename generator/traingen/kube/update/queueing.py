@@ -28,15 +28,9 @@ def check_queued_job_update(
     ]
     yield from refusals
     if not refusals and _is_left_suspended(job, new, after):
-        message = (
-            "the waiting job leaves its queue; that is accepted, but Kueue has suspended it and nothing resumes it"
-        )
-        yield Finding(
-            DISRUPTS,
-            ("metadata", "labels"),
-            message,
-            "put it back, or follow with an update that sets `suspend: false`",
-        )
+        message = "the waiting job leaves its queue; that is accepted, but Kueue suspended it and nothing resumes it"
+        hint = "put it back, or follow with an update that sets `suspend: false`"
+        yield Finding(DISRUPTS, ("metadata", "labels"), message, hint)
     if refusals or not job.admitted:
         return
     if job.stays_suspended(new):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traingen.base.data import Data, FieldPath, dig
+from traingen.base.data import FieldPath, dig
 from traingen.catalog.features import Feature
+from traingen.kube.core.references import PodReference, find_references
 from traingen.kube.facts import MissingObject
 from traingen.kube.kinds.registry import JOB_KINDS
 from traingen.kube.kueue.tree import tree_of
@@ -32,17 +33,6 @@ _CONSEQUENCES = {
     ("", "Secret"): _NO_NEW_PODS,
     ("", "ServiceAccount"): _NO_NEW_PODS,
 }
-_VOLUMES = (
-    ("PersistentVolumeClaim", "persistentVolumeClaim", "claimName"),
-    ("ConfigMap", "configMap", "name"),
-    ("Secret", "secret", "secretName"),
-)
-_VARIABLES = (
-    ("env", "ConfigMap", ("valueFrom", "configMapKeyRef")),
-    ("env", "Secret", ("valueFrom", "secretKeyRef")),
-    ("envFrom", "ConfigMap", ("configMapRef",)),
-    ("envFrom", "Secret", ("secretRef",)),
-)
 
 
 class _Dependency(NamedTuple):
@@ -97,19 +87,7 @@ def _find_dependencies(job: LiveJob, model: ClusterModel) -> Iterator[_Dependenc
             yield _Dependency("ResourceFlavor", name, QUEUE_PATH)
             yield _Dependency("Topology", flavor.topology, QUEUE_PATH)
     for pods in JOB_KINDS[job.resource.group, job.resource.kind].pod_sets(job.resource.data, job.jobset):
-        for kind, name, inside in _find_pod_dependencies(pods.spec):
-            yield _Dependency(kind, name, ("spec",) if job.jobset else (*pods.spec_path, *inside))
-
-
-def _find_pod_dependencies(pod: Data) -> Iterator[_Dependency]:
-    yield _Dependency("ServiceAccount", pod.get("serviceAccountName") or "", ("serviceAccountName",))
-    for index, volume in enumerate(pod.get("volumes") or ()):
-        for kind, source, field in _VOLUMES:
-            if volume.get(source) and not volume[source].get("optional"):
-                yield _Dependency(kind, volume[source].get(field), ("volumes", index, source, field))
-    for group in ("initContainers", "containers"):
-        for position, container in enumerate(pod.get(group) or ()):
-            for field, kind, inside in _VARIABLES:
-                for index, variable in enumerate(container.get(field) or ()):
-                    if (reference := dig(variable, *inside)) and not reference.get("optional"):
-                        yield _Dependency(kind, reference.get("name"), (group, position, field, index, *inside, "name"))
+        account = PodReference("ServiceAccount", pods.spec.get("serviceAccountName"), ("serviceAccountName",))
+        for kind, target, inside, *_ in (account, *find_references(pods.spec)):
+            if target and not {"imagePullSecrets", "projected"}.intersection(inside):
+                yield _Dependency(kind, target, ("spec",) if job.jobset else (*pods.spec_path, *inside))

@@ -22,18 +22,10 @@ from traingen.kube.trainer.runtime_rules import ANCESTOR_JOB_INVALID
 from traingen.kube.trainer.spelling import RESPELT
 from traingen.kube.update.jobs import read_live_job
 
-_AT_ADMISSION = frozenset(
-    (
-        CHARGE_OUT_OF_RANGE,
-        gates.NAMESPACE_NOT_SELECTED,
-        gates.QUEUE_INACTIVE,
-        gates.QUEUE_STOPPED,
-        placement.TWO_TOPOLOGY_FLAVORS,
-        shortage.NEVER_FITS,
-        shortage.NO_FLAVOR,
-        shortage.NOT_COVERED,
-    )
-)
+_AT_ADMISSION = {
+    *(CHARGE_OUT_OF_RANGE, gates.NAMESPACE_NOT_SELECTED, gates.QUEUE_INACTIVE, gates.QUEUE_STOPPED),
+    *(placement.TWO_TOPOLOGY_FLAVORS, shortage.NEVER_FITS, shortage.NO_FLAVOR, shortage.NOT_COVERED),
+}
 _READ_AT_ADMISSION = (QUEUE_PATH, ("metadata", "labels", PRIORITY_CLASS))
 _OF_NEW_JOBSETS = frozenset((COORDINATOR_INVALID, JOB_UNKNOWN, RULE_INVALID))
 _AT_POD_CREATION = frozenset((OUTSIDE_LIMIT_RANGE, POD_SECURITY, RESOURCE_QUOTA_EXCEEDED, RESOURCE_QUOTA_UNSPECIFIED))

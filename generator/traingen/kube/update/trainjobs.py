@@ -96,17 +96,15 @@ def _check_overrides(job: LiveJob, new: Resource, trainer: Version) -> Iterator[
                 f"Kueue has added its own entries to the running job's `{path[1]}`, and applying this manifest would "
                 "take them away, so the update is refused"
             )
-            yield Finding(
-                REFUSED, path, message, "leave the job as it is; in new jobs, put these settings in the runtime"
-            )
+            hint = "leave the job as it is; in new jobs, put these settings in the runtime"
+            yield Finding(REFUSED, path, message, hint)
     elif keyed and (frozen := list(_find_fixed_in_patches(old_items, new_items, path))):
         yield from (refuse_immutable(new, each, field, NEW_JOB) for each, field in frozen)
     elif job.running or not (job.stays_suspended(new) or (keyed and job.suspended)):
         what = "that" if change.path == path else f"`{path[1]}`"
         hint = "suspend the job, change this in a second update, and resume it in a third"
-        yield refuse_change(
-            new, change, f"{what} can change only while the job is suspended", NEW_JOB if job.workload else hint
-        )
+        why = f"{what} can change only while the job is suspended"
+        yield refuse_change(new, change, why, NEW_JOB if job.workload else hint)
 
 
 def _without_times(items: Iterable[Data]) -> list[Data]:
