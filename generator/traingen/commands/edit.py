@@ -1,4 +1,4 @@
-"""`bump` and `archive`: which lines of which specs to set, so that the runs named are replaced or end."""
+"""`bump` and `archive`: decides which lines of which specs to set, so that the named runs are replaced or end."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -20,7 +20,7 @@ Field = Literal["run", "state"]
 
 
 class Edited(NamedTuple):
-    """`subject` is `team/name`, of a job or of one run of its matrix. `old` equals `new` where nothing was to do."""
+    """One edit to a job, or to one run of its matrix. `old` equals `new` if there was nothing to do."""
 
     subject: str
     file: str
@@ -31,14 +31,14 @@ class Edited(NamedTuple):
 
 
 class _Target(NamedTuple):
-    """The map that decides a field for some runs; with `where`, an entry of `overrides` that is yet to be written."""
+    """The map that decides a field for some runs, or with `where` an entry of `overrides` yet to be written."""
 
     mark: Mark
     where: tuple[tuple[str, str], ...]
 
 
 def edit_jobs(root: Path, patterns: Sequence[str], field: Field, base: str | None, report: Report) -> list[Edited]:
-    """Raises `run`, or sets `state: archived`. After an error no file has changed. Raises UsageError and InputError."""
+    """Raise `run`, or set `state: archived`. After an error no file has changed. Raise UsageError or InputError."""
     with locked(root):
         workspace = Workspace.open(root, report, base)
         every = workspace.all_specs() if workspace else []
@@ -72,7 +72,7 @@ def edit_jobs(root: Path, patterns: Sequence[str], field: Field, base: str | Non
 
 
 def _choose(every: list[RunSpec], patterns: Iterable[str], field: Field) -> list[RunSpec]:
-    """A glob passes over archived jobs when it bumps: they have no run to replace."""
+    """Pick the runs to edit. In `bump`, a glob skips archived jobs, which have no run to replace."""
     keys = set()
     for pattern in patterns:
         run_specs = choose_runs(every, pattern)
@@ -110,7 +110,7 @@ def _archive_orphans(
 
 
 def _highest_released(spec: RunSpec, released_runs: dict[str, ReleasedRuns]) -> int:
-    """After a revert, the next number in the spec may be one that has run already."""
+    """Return the highest released number of a run. After a revert, the spec's next one may have run already."""
     last = released_runs[spec.cluster.name].blocking(spec.team.name, spec.team.namespace, spec.name, spec.id, 0)
     return last.number if last else 0
 
@@ -133,7 +133,7 @@ def _targets(
 
 
 def _must_stay(chosen: list[RunSpec], every: list[RunSpec], patterns: Sequence[str], field: Field) -> Iterator[Mark]:
-    """The maps that also decide the field for runs that were not chosen, or that the matrix may get later."""
+    """Find the maps that also decide the field for runs that were not chosen, or that the matrix may get later."""
     names = {(spec.team.name, spec.name) for spec in chosen}
     jobs: dict[tuple[str, str], list[RunSpec]] = {(spec.team.name, spec.job.name): [] for spec in chosen}
     for spec in every:
@@ -152,7 +152,7 @@ def _subject(run_specs: list[RunSpec]) -> str:
 
 
 def _decider(spec: RunSpec, field: Field) -> Mark:
-    """The last entry of `overrides` that sets the field for this run, or else the job."""
+    """Find the map that sets the field for this run: the last such entry of `overrides`, or else the job."""
     return next((entry.mark for entry in reversed(spec.overrides) if field in entry.entries), spec.job.document.mark)
 
 

@@ -1,4 +1,4 @@
-"""The objects that Trainer will create for the TrainJobs among some manifests."""
+"""`expand` for manifests: works out the objects that Trainer will create for the TrainJobs among them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ NOTHING_TO_EXPAND = Rule(
 
 
 class ExpandResult(NamedTuple):
-    """`report` says why a TrainJob has no objects here; judging those that are is for `lint`."""
+    """The objects, and a report that says why a TrainJob has none. Checking them is left to `lint`."""
 
     objects: list[Data]
     report: Report

@@ -1,4 +1,4 @@
-"""The cluster model over anyone's manifests."""
+"""`lint`: checks anyone's manifests against the cluster model."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -45,7 +45,7 @@ class Target(NamedTuple):
 
 
 class LintResult(NamedTuple):
-    """`not_checked` says, a phrase for each, what was passed over. `texts` holds the inputs by file name."""
+    """The result of `lint`. `not_checked` says what was skipped, and `texts` holds the inputs by file name."""
 
     report: Report
     workloads: list[Workload]
@@ -92,9 +92,9 @@ def lint(
 
 
 def target_cluster(root: Path, name: str, report: Report) -> Target | None:
-    """A cluster of the project in `root`. None, with the reasons in `report`, if its files have errors.
+    """Model a cluster of the project in `root`. Return None, with the reasons in `report`, if it has errors.
 
-    Raises UsageError for a name that the project does not have.
+    Raise UsageError for a name that the project does not have.
     """
     from traingen.compiler.workspace import Workspace
     from traingen.lower.outputs.shared_runtime import lower_runtimes
@@ -120,7 +120,7 @@ def target_cluster(root: Path, name: str, report: Report) -> Target | None:
 def _read_previous(
     paths: Paths, model: ClusterModel, namespace: str, stdin: bytes, report: Report, texts: dict[str, str]
 ) -> list[Resource]:
-    """The old objects that a cluster could hold. Their faults are history, and are not reported as errors."""
+    """Read the old objects that a cluster could hold. Their faults are history, so they are not errors."""
     faults = Report()
     admitted, findings, _ = checker.admit(read_paths(paths, faults, stdin, texts), model, namespace)
     faults.extend(map(checker.to_diagnostic, findings))

@@ -1,4 +1,4 @@
-"""From a job's name to a local run of the JobSet that the cluster would get."""
+"""`local run`: compiles a job, and prepares a local run of the JobSet that the cluster would get."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,7 +36,7 @@ class Request(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """`job` holds the names by which the run can be found later."""
+    """A local run that is ready to start. `job` holds the names by which it can be found later."""
 
     launch: Launch
     job: Data
@@ -44,7 +44,7 @@ class Prepared(NamedTuple):
 
 
 def prepare_run(root: Path, request: Request, choices: Choices, report: Report) -> Prepared | None:
-    """None when the job cannot start, and `report` says why. Faults in other jobs do not get in the way."""
+    """Return None if the job cannot start, and say why in `report`. Errors in other jobs do not matter."""
     spec = _find(root, request.job, request.cluster, report)
     sizes = present(nodes=request.nodes, processes=choices.processes)
     if spec is None or (compiled := _compile(spec, sizes, report)) is None:
@@ -71,7 +71,7 @@ def prepare_run(root: Path, request: Request, choices: Choices, report: Report) 
 
 
 def _take_secrets(env: Mapping[str, str], plan: Plan, choices: Choices) -> tuple[Choices, dict[str, str]]:
-    """A secret given with `--env` must stay out of the JobSet, whose values go on an engine's command line."""
+    """Move secrets given with `--env` out of the JobSet, whose values go on an engine's command line."""
     declared = secret_variables(plan)
     secret = {name: value for name, value in env.items() if name in declared or looks_secret(name, value)}
     choices = choices._replace(
@@ -109,7 +109,7 @@ def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, Plan] | 
 
 
 def _mark(run: Run, finding: Finding) -> Mark:
-    """A finding with no field is about what its role starts."""
+    """Find the line of a finding. One with no field is about what its role starts."""
     role = next((role for role in run.roles if role.name in finding.facts_as(Subjects).names), run.training)
     return run.spec.mark_in(role.fields, finding.path or (role.entry.field or "image",))
 

@@ -1,4 +1,4 @@
-"""What a merge will do: to runs, to the platform and to each team's quota."""
+"""`plan`: works out what a merge will do to runs, to the platform and to each team's quota."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -24,7 +24,7 @@ _LIMITS = {"nominalQuota": "quota", "borrowingLimit": "borrow", "lendingLimit": 
 
 
 class ObjectChange(NamedTuple):
-    """A lasting object. `abandon`: it leaves git, and is never pruned from the cluster."""
+    """A change to a platform object. With `abandon`, it leaves git and stays on the cluster."""
 
     action: Literal["remove", "abandon", "change", "add"]
     cluster: str
@@ -35,7 +35,7 @@ class ObjectChange(NamedTuple):
 
 
 class QuotaChange(NamedTuple):
-    """`limit` is quota, borrow or lend. None stands for no quota, or no limit."""
+    """A change to a team's `quota`, `borrow` or `lend` in one pool. None stands for no quota, or no limit."""
 
     cluster: str
     team: str
@@ -60,6 +60,7 @@ class Demand(NamedTuple):
 
 
 class Admission(NamedTuple):
+    """Whether a queued run would be admitted, and why not."""
     cluster: str
     team: str
     id: str
@@ -69,7 +70,7 @@ class Admission(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """`by_hand` holds the files under `bootstrap/` that an administrator must act on."""
+    """The result of `plan`. `by_hand` holds the files under `bootstrap/` that an administrator must apply."""
 
     base: str
     changes: list[Change]
@@ -98,7 +99,7 @@ def make_plan(compilation: Compilation) -> Plan:
 
 
 def _object_change(cluster: str, old: Resource | None, new: Resource | None, pruned: tuple[str, ...]) -> ObjectChange:
-    """`pruned` holds the folders whose Application is still there, and prunes."""
+    """Describe one change. `pruned` holds the folders whose Application still exists and prunes."""
     if old and new:
         fields = tuple(dict.fromkeys(format_path(takewhile(_is_key, path)) for path in differences(old.data, new.data)))
         return ObjectChange("change", cluster, new.kind, new.namespace, new.name, fields)
@@ -131,7 +132,7 @@ def _quota_changes(result: CompiledCluster, cluster: Cluster) -> Iterator[QuotaC
 
 
 def _limits(cluster: Cluster, queue: Resource | None) -> dict[tuple[str, str, str], Amount]:
-    """By pool, so that a pool which only gets a new `flavor` keeps its quotas."""
+    """Read a ClusterQueue's limits by pool, so that a pool which only gets a new `flavor` keeps its quotas."""
     return {
         (_pool(cluster, str(dig(flavor, "name"))), str(dig(quota, "name")), limit): amount(dig(quota, field))
         for group in dig_list(queue and queue.data, "spec", "resourceGroups")
@@ -143,7 +144,7 @@ def _limits(cluster: Cluster, queue: Resource | None) -> dict[tuple[str, str, st
 
 
 def _queue(result: CompiledCluster, cluster: Cluster, model: ClusterModel, plan: Plan) -> None:
-    """Released runs keep their places, and the new ones follow by priority, as Kueue would take them."""
+    """Simulate admission: released runs keep their places, and new ones follow by priority, as in Kueue."""
     joining = {(c.team, c.successor or c.id) for c in result.changes if c.action in ("start", "replace", "resume")}
     queued = sorted(
         ((run, workload) for _, run in result.runs for workload in run.workloads),
@@ -162,7 +163,7 @@ def _queue(result: CompiledCluster, cluster: Cluster, model: ClusterModel, plan:
 
 
 def _reason(cluster: Cluster, placement: Placement, released: bool) -> str:
-    """In the cluster file's words. What stops a run from being admitted does not stop one that has been."""
+    """Say why a run waits, in the cluster file's terms. What blocks admission does not stop an admitted run."""
     if released and (placement.outcome == "never" or placement.workload.held):
         return f"{placement.reason or 'its queue can no longer admit it'}; if it has started, it goes on"
     if lack := placement.lack:

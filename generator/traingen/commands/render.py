@@ -1,4 +1,4 @@
-"""Compiling a project into `rendered/`, or only seeing whether that is up to date."""
+"""`render`: compiles a project and writes `rendered/`, or only checks that it is up to date."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -25,7 +25,7 @@ _MOST_STALE_FILES = 20
 
 
 class Rendering(NamedTuple):
-    """`difference` is None where an error came first; otherwise it has been written, unless only checked."""
+    """The result of `render`. `difference` is what was written, or found stale; it is None after an error."""
 
     compilation: Compilation
     difference: Difference | None

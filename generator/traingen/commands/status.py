@@ -1,4 +1,4 @@
-"""The runs that a project states, set against what a cluster holds."""
+"""`status`: compares the runs that a project states with what a cluster holds."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from traingen.monitor.state import FINISHED, State, find_state
 
 
 class RunStatus(NamedTuple):
-    """`created` is empty for a run that the cluster does not have."""
+    """One row of `status`. `created` is empty for a run that the cluster does not have."""
 
     team: str
     job: str
@@ -36,7 +36,7 @@ class Status(NamedTuple):
 
 
 def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Report) -> list[RunSpec] | None:
-    """None if errors hide the job. A fault that leaves its name and namespace known does not matter here."""
+    """Find the runs to show, or return None if errors hide the job. Other errors do not matter here."""
     workspace = Workspace.open(root, report, cluster=cluster)
     if workspace is None:
         return None
@@ -48,7 +48,7 @@ def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Repo
 
 
 def on_one_cluster(specs: list[RunSpec], context: str) -> list[RunSpec]:
-    """A context reaches one cluster. Where that could be any of several, only its name can tell."""
+    """Keep the runs of the cluster that the kubectl context leads to. Among several, only its name can tell."""
     clusters = sorted({spec.cluster.name for spec in specs})
     if len(clusters) < 2:
         return specs
@@ -96,7 +96,7 @@ def _absent(spec: RunSpec, snapshot: Snapshot) -> State:
 
 
 def _whole_jobs(specs: list[RunSpec], finished: set[tuple[str, str]]) -> list[str]:
-    """Archiving ends every run of a job: all of its matrix, on all of its clusters."""
+    """List the jobs that can be archived: every run of their matrix has finished, on their only cluster."""
     every: Iterable[RunSpec] = specs[0].siblings.values() if specs else ()
     unfinished = {
         (spec.team.name, spec.job.name)

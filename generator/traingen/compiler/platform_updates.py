@@ -1,4 +1,4 @@
-"""The model's update rules, over what a release changes in objects that the cluster has already."""
+"""Checks what a release changes in objects that the cluster already has, with the model's update rules."""
 
 from collections.abc import Container, Iterable, Iterator
 
@@ -35,7 +35,7 @@ SERVER_CHANGED = Rule(
     WARNING,
     "A cluster with released runs gets another `server`",
     "If the new address is the same cluster, nothing happens. If it is another, Argo CD starts every active run again "
-    "there, and leaves the old ones running. Archive the runs that have finished first.",
+    "there, and leaves the old ones running. Archive the runs that have finished, and confirm the change under `rules`.",
 )
 
 _QUEUE_PARTS = ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology")
@@ -48,7 +48,7 @@ def check_updates(
     model: ClusterModel,
     report: Report,
 ) -> PlatformDiff:
-    """Returns `platform_diff` without the edits that the cluster would refuse, and with the objects that runs need."""
+    """Return `platform_diff` without the edits that the cluster would refuse, and with the objects that runs need."""
     released = [(spec, run) for spec, run in runs if run.released]
     shared = {run.record.shared_runtime for _, run in runs}
     in_use: dict[tuple[str, str], list[Finding]] = {}
@@ -87,14 +87,14 @@ def _findings(
 
 
 def _may_concern_runs(old: Resource, new: Resource | None) -> bool:
-    """Reading every released run is slow, and the everyday edits to quotas and claims do not need it."""
+    """Whether a change needs every released run to be read. That is slow, and edits to quotas and claims do not."""
     if new is None:
         return old.kind != "PersistentVolumeClaim"
     return _is_runtime(new) or dig(old.data, "spec", "stopPolicy") != dig(new.data, "spec", "stopPolicy")
 
 
 def _stored(resources: Iterable[Resource], model: ClusterModel) -> list[Resource]:
-    """Those that a cluster could hold. The model takes no others, and anybody may have edited the baseline."""
+    """Keep the objects that a cluster could hold. The model takes no others, and anyone can edit the baseline."""
     return [each.stored for each in admit(resources, ClusterModel(model.settings))[0]]
 
 
@@ -126,7 +126,7 @@ def _in_specs_words(finding: Finding) -> Diagnostic:
 
 
 def _needed(platform_diff: PlatformDiff, in_use: Container[tuple[str, str]]) -> list[Resource]:
-    """The objects that Argo CD would prune while released runs need them."""
+    """Find the objects that Argo CD would prune while released runs need them."""
     leaving = [old for old, new in platform_diff.pairs() if old and not new]
     needed = [old for old in leaving if (old.kind, old.name) in in_use and _is_pruned(old)]
     # A queue admits nothing without its ClusterQueue, flavors and topologies.

@@ -1,4 +1,4 @@
-"""What Argo CD needs of a cluster's tree as a whole."""
+"""Checks a cluster's tree as a whole: the size of each Application, and objects that are rendered twice."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -47,7 +47,7 @@ def check_sizes(cluster: Cluster, tree: Tree) -> Iterator[Diagnostic]:
 
 
 def list_object_keys(objects: list[Data]) -> Iterator[ObjectKey]:
-    """By a run's objects, and by the Jobs and claims that JobSet makes for it, whose names join two with a `-`."""
+    """List a run's objects, and the Jobs and claims that JobSet makes for it, whose names can clash too."""
     for item in objects:
         _, kind, namespace, name = key = object_key(item)
         yield key
@@ -60,7 +60,7 @@ def list_object_keys(objects: list[Data]) -> Iterator[ObjectKey]:
 
 
 def check_unique(objects: Iterable[tuple[ObjectKey, Callable[[], Mark]]]) -> Iterator[Diagnostic]:
-    """`objects` gives each identity with the way to its input line. One pair of inputs is reported once."""
+    """Report objects that two inputs make. Each key comes with a function that finds its input line."""
     first: dict[ObjectKey, Callable[[], Mark]] = {}
     reported = set()
     for key, origin in objects:

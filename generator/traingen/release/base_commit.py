@@ -1,4 +1,4 @@
-"""Which commit counts as released."""
+"""Finds the commit that counts as released."""
 
 import os
 import re
@@ -23,7 +23,7 @@ class Base(NamedTuple):
 
 
 def find_base(git: Git, ref: str | None, revision: str, repo: str) -> Base | None:
-    """`ref` if given, or else where this branch left `revision`. None before the first commit."""
+    """Return `ref` if given, or else the commit where this branch left `revision`. None before the first commit."""
     # CI systems give a row of zeros as the previous tip of a branch that is new.
     if ref is not None and not re.fullmatch("0{40,}", ref):
         return _named(git, ref)
@@ -72,7 +72,7 @@ def _merge_heads(git: Git) -> list[str]:
 
 
 def _remote(git: Git, revision: str, repo: str) -> str | None:
-    """The remote that Argo CD reads: in a fork, `origin` is another."""
+    """Choose the remote that Argo CD reads. In a fork, that is not `origin`."""
     remotes = find_remotes(git, repo)
     names = [name for name, is_repo in remotes.items() if is_repo] or list(remotes)
     tracked = git.ask("config", f"branch.{revision}.remote") if names[1:] else None
@@ -80,13 +80,13 @@ def _remote(git: Git, revision: str, repo: str) -> str | None:
 
 
 def find_remotes(git: Git, repo: str) -> dict[str, bool]:
-    """The clone's remotes by name, each with whether its address is `repo`."""
+    """List the clone's remotes by name, each with whether its address is `repo`."""
     rows = (row.partition(" ") for row in (git.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines())
     return {key[len("remote.") : -len(".url")]: _address(url) == _address(repo) for key, _, url in rows}
 
 
 def _address(url: str) -> str:
-    """What the HTTPS and SSH addresses of one repository share."""
+    """Reduce a URL to what the HTTPS and SSH addresses of one repository share."""
     place = re.sub(r"^([a-z+]+://)?([^/@]*@)?", "", url.lower())
     return re.sub(r":(\d+/)?", "/", place).rstrip("/").removesuffix(".git")
 

@@ -1,4 +1,4 @@
-"""`rendered/` as it was released."""
+"""Reads `rendered/` as it was released, from git and never from the work tree."""
 
 import copy
 import hashlib
@@ -28,7 +28,7 @@ BASELINE_UNREADABLE = Rule(
     ERROR,
     "git cannot say what has been released",
     "The project lies in a git repository, but the `git` program is missing or refuses to read it. Without the "
-    "baseline a shared edit would rewrite runs that are out, so nothing is rendered.",
+    "baseline a shared edit would rewrite released runs, so nothing is rendered.",
 )
 BASELINE_NOT_FOUND = Rule(
     "baseline-not-found",
@@ -78,7 +78,7 @@ class Baseline:
             self._folders.setdefault(folder, []).append(name)
 
     def at_tip(self) -> "Baseline | None":
-        """The baseline at the released branch's latest commit, if this branch lacks that commit."""
+        """Return the baseline at the released branch's latest commit, if this branch lacks that commit."""
         if not (self.git and self.base and self.base.tip):
             return None
         ahead = copy.copy(self)
@@ -105,14 +105,14 @@ class Baseline:
         return {folder.split("/", 2)[1] for folder in self._folders if folder != RENDERED}
 
     def folders(self, parent: str) -> list[str]:
-        """The folders that hold files, at any depth under `parent`."""
+        """List the folders that hold files, at any depth under `parent`."""
         return [folder for folder in self._folders if folder.startswith(f"{parent}/")]
 
     def paths(self, folder: str, ending: str = ".yaml") -> list[str]:
         return [f"{folder}/{name}" for name in self._folders.get(folder, ()) if name.endswith(ending)]
 
     def holds(self, path: str, content: bytes) -> bool:
-        """Whether the released file has exactly this content. It is not read for that."""
+        """Whether the released file has exactly this content. Only its blob id is compared."""
         blob = self._ids.get(path)
         if blob is None:
             return False
@@ -133,7 +133,7 @@ class Baseline:
     def load(
         self, paths: Iterable[str], reader: Callable[[bytes, str], T], report: Report
     ) -> Mapping[str, tuple[bytes, T]]:
-        """Each file's content, and what `reader` makes of it. One that is damaged beyond repair is left out."""
+        """Return each file's content and what `reader` makes of it. A damaged file with no good copy is left out."""
         paths = list(paths)
         contents = self.git.blobs([self._ids[path] for path in paths]) if self.git else []
         loaded = {}
@@ -165,7 +165,7 @@ class Baseline:
         return content, value
 
     def deletions(self, folders: list[str]) -> dict[str, str]:
-        """The files in or at `folders` that were released once and then deleted, each with the commit that did it."""
+        """Find the released files in or at `folders` that were later deleted, each with the deleting commit."""
         if not (folders and self.git and self.base):
             return {}
         deleted = self.git.deletions(self.base.commit, [RENDERED] if folders[_MOST_PATHS_ASKED:] else folders)
@@ -173,14 +173,14 @@ class Baseline:
         return {path: by for path, by in deleted.items() if path in wanted or path.rpartition("/")[0] in wanted}
 
     def last_objects(self, paths: list[str]) -> Iterator[tuple[str, Data]]:
-        """For those of `paths` that were released once and then deleted, what they held last."""
+        """Read the last content of those `paths` that were released and later deleted."""
         for path, commit in self.deletions(paths).items():
             text = self.git.ask("cat-file", "blob", f"{commit}^:./{path}") if self.git else None
             with suppress(Damaged):
                 yield path, read_object(os.fsencode(text or ""), path)
 
     def close_reader(self) -> None:
-        """Ends the git process that reads files, so that forked processes each start their own."""
+        """End the git process that reads files, so that forked processes each start their own."""
         if self.git:
             self.git.close()
 
@@ -190,7 +190,7 @@ class Baseline:
 
 @contextmanager
 def open_baseline(project: Project, ref: str | None) -> Iterator[Baseline]:
-    """`ref` is what `--base` gives. Raises InputError, also later on, when git fails."""
+    """Open the baseline that `--base REF` selects. Raise InputError, also later on, when git fails."""
     root, mark = project.root, mark_at(project.source, ("revision",))
     git = None if ref == NOTHING_RELEASED else Git.around(root)
     if git is None and ref and ref != NOTHING_RELEASED:
@@ -198,7 +198,7 @@ def open_baseline(project: Project, ref: str | None) -> Iterator[Baseline]:
     try:
         yield Baseline(project, git, find_base(git, ref, project.revision, project.repo) if git else None)
     except GitError as error:
-        hint = "put that right, or pass `--base none` if nothing has ever been synced"
+        hint = "fix that, or pass `--base none` if nothing has ever been synced"
         raise InputError(
             BASELINE_UNREADABLE.at(mark, f"cannot tell which runs are released: {error}", hint=hint)
         ) from None
@@ -221,7 +221,7 @@ def check_base_found(project: Project, baseline: Baseline, severity: Severity) -
 
 
 def read_yaml(content: bytes, path: str) -> Data:
-    """The one map in a generated file. Raises Damaged."""
+    """Read the one map in a generated file. Raise Damaged if there is none."""
     if b"\n<<<<<<< " in content or content.startswith(b"<<<<<<< "):
         raise Damaged("holds conflict markers")
     try:

@@ -1,17 +1,18 @@
-"""What releasing the rendered tree does to runs."""
+"""Describes what releasing the rendered tree does to runs."""
 
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 Action: TypeAlias = Literal["stop", "replace", "suspend", "start", "resume", "prioritize", "unreached"]
 
-#: From the gravest down, which is the order in which they are shown.
+#: From the most to the least serious, which is the order in which they are shown.
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
 
 class Change(NamedTuple):
-    """`id` is the released run, or the new one for `start`. `successor` is the id that starts in place of it.
+    """One effect of a release on one run.
 
-    `unreached` is no change, but the lack of one: the run would render differently today, and stays as released.
+    `id` is the released run, or the new one for `start`. `successor` is the id that starts in its place. The action
+    `unreached` means that the run would render differently today, and stays as it was released.
     """
 
     action: Action

@@ -1,4 +1,4 @@
-"""A released `keep` claim. Its size may grow; nothing else in a claim can change, so no shared edit reaches it."""
+"""Protects released `keep` claims. Only their size can change, and only upward."""
 
 import re
 from collections.abc import Iterator
@@ -19,9 +19,9 @@ from traingen.release.run_files import differences, with_value
 CLAIM_LEFT_OVER = Rule(
     "claim-left-over",
     WARNING,
-    "A `keep` volume comes back unlike the claim that it left on the cluster",
-    "A lasting claim is never pruned, so it outlives its job's spec. If it is still there, the cluster refuses a "
-    "smaller size, another class and another access mode. Ask for what it has, or delete it by hand first.",
+    "A `keep` volume differs from the claim that an earlier job of that name left behind",
+    "A `keep` claim is never pruned, so it outlives its job's spec. If it is still there, the cluster refuses a "
+    "smaller size, another class and another access mode. Ask for what it has, or delete it first.",
 )
 
 _SIZE = ("spec", "resources", "requests", "storage")
@@ -29,7 +29,7 @@ _OPTIONS = {("spec", "storageClassName"): "storageClass", ("spec", "accessModes"
 
 
 def with_option_marks(claim: Resource, spec: RunSpec) -> Resource:
-    """A new run's claim, with the fields that its mount spells out traced to their own lines."""
+    """Trace a new run's claim to the lines at which its mount states a class or an access mode."""
     size = claim.locate(_SIZE)
     options = next((mount.entries for mount in _keeps(spec.fields) if mount.entries["keep"].mark == size), {})
     marks: dict[FieldPath, Mark] = {path: options[name].mark for path, name in _OPTIONS.items() if name in options}
@@ -49,7 +49,7 @@ def _keeps(layer: Mapping) -> Iterator[Mapping]:
 
 
 def without_resizes(spec: RunSpec) -> RunSpec:
-    """The draft without the mounts in its job that only give another size to a `keep` volume of a lower layer."""
+    """Remove from a run's own layers the mounts that only resize a `keep` volume of a lower layer."""
     layers = spec.project.layers[spec.cluster.name]
     lower = [spec.runtime.defaults, *layers.defaults, layers.team_defaults[spec.team.name], *spec.job.inherited]
     own = []
@@ -78,15 +78,15 @@ def only_shrinks(old: Resource, new: Resource) -> bool:
 
 
 def scan_claim_names(files: Tree) -> Iterator[str]:
-    """The claims that a run's files name. Parsing the files of every run would be slow."""
+    """Find the claims that a run's files name, without parsing them, which would be slow for every run."""
     return (name.decode() for text in files.values() for name in re.findall(rb"claimName: ([a-z0-9.-]+)", text))
 
 
 def resize_released_claim(old: Resource, new: Resource) -> Resource | None:
-    """The released claim at today's size.
+    """Return the released claim at today's size.
 
-    None where it is another claim, or where a new run spells out what the claim cannot become: the update rules then
-    refuse that.
+    Return None if it is another claim, or if a new run states a class or access mode that the claim cannot take. The
+    update rules then refuse that.
     """
     spelt_out = (path for path in _OPTIONS if new.locate(path) != new.locate(_SIZE))
     if old.namespace != new.namespace or any(dig(old.data, *path) != dig(new.data, *path) for path in spelt_out):
@@ -95,7 +95,7 @@ def resize_released_claim(old: Resource, new: Resource) -> Resource | None:
 
 
 def check_returning(claims: Map[str, Resource], baseline: Baseline) -> Iterator[Diagnostic]:
-    """`claims` are new ones, by path. Only history knows what such a claim was before it left the tree."""
+    """Compare new claims, given by path, with what git's history says that they were before they left the tree."""
     for path, old in baseline.last_objects(list(claims)):
         new = claims[path]
         unlike = {

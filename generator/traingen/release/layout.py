@@ -1,4 +1,4 @@
-"""Where things lie in `rendered/`, and what a file there looks like. Paths are from the project's root, with `/`."""
+"""Defines the paths and the file format of `rendered/`. Paths are from the project's root, with `/`."""
 
 import re
 from collections import Counter
@@ -48,7 +48,7 @@ def serialise(value: Data) -> bytes:
 
 
 def unix_lines(content: bytes) -> bytes:
-    """Undoes `core.autocrlf`. Nothing that traingen writes holds a carriage return of its own."""
+    """Undo `core.autocrlf`. Nothing that traingen writes holds a carriage return of its own."""
     return content.replace(b"\r\n", b"\n")
 
 
@@ -69,9 +69,9 @@ def record_path(cluster: str, team: str, job: str) -> str:
 
 
 def file_names(objects: Iterable[Data]) -> list[str]:
-    """`<kind>-<name>.yaml` for the objects of one folder, in a spelling that every file system takes.
+    """Name the files of one folder `<kind>-<name>.yaml`, in a spelling that every file system accepts.
 
-    Where several come to one name, each gets a hash of its full object_key, so that none depends on their order.
+    Objects that would share a name each get a hash of their key, so that no name depends on their order.
     """
     objects = list(objects)
     stems = [_stem(item["kind"], item["metadata"].get("name", "")) for item in objects]

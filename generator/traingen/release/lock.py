@@ -1,4 +1,4 @@
-"""One command at a time in a project."""
+"""Lets one command at a time write to a project."""
 
 import os
 import sys
@@ -9,10 +9,10 @@ from pathlib import Path
 
 @contextmanager
 def locked(root: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Waits for the project's lock.
+    """Wait for the project's lock, and hold it.
 
-    The lock is the system's, on the folder itself: it ends with its process and leaves no file behind. Where folders
-    cannot be locked (Windows, some network drives), commands go on without it.
+    It is the system's lock on the folder, so it ends with its process and leaves no file. Where folders cannot be
+    locked (Windows, some network drives), commands go on without it.
     """
     if sys.platform == "win32":
         yield

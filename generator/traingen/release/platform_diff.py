@@ -1,4 +1,4 @@
-"""The objects that outlive runs (platform, queues, shared runtimes, kept claims), beside their released selves."""
+"""Compares the objects that outlive runs (operators, queues, shared runtimes, claims) with the released ones."""
 
 from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
@@ -26,16 +26,15 @@ UNMANAGED = "_unmanaged"
 
 
 class PlatformDiff(NamedTuple):
-    """One cluster's, each by its path. `before` and `old_files` hold only what was released and differs or is gone.
-
-    `by_hand` names the files under `bootstrap/` that are new or differ: Argo CD does not apply those.
-    """
+    """One cluster's persistent objects and files, each by its path."""
 
     resources: dict[str, Resource]
     files: Tree
+    #: The released objects that differ or are gone. `old_files` has their bytes.
     before: dict[str, Resource]
     unchanged: set[str]
     old_files: Tree
+    #: The files under `bootstrap/` that are new or differ. Argo CD does not apply those.
     by_hand: list[str]
     #: The copies in `_unmanaged/` folders, which Argo CD does not apply.
     unmanaged: dict[str, Resource]
@@ -54,7 +53,7 @@ class PlatformDiff(NamedTuple):
         return [*(self.resources[path] for path in sorted(self.unchanged)), *self.before.values()]
 
     def pairs(self) -> list[tuple[Resource | None, Resource | None]]:
-        """Old and new, for each synced object that is added, changed or removed. A file's name plays no part."""
+        """Pair the old and new form of each synced object that is added, changed or removed, whatever its file."""
         old = {object_key(r.data): r for path, r in self.before.items() if is_synced(path)}
         new = {
             object_key(r.data): r
@@ -65,7 +64,7 @@ class PlatformDiff(NamedTuple):
         return [(was, now) for was, now in pairs if not (was and now and was.data == now.data)]
 
     def holding_back(self, keys: Container[ObjectKey]) -> "PlatformDiff":
-        """With the objects of these identities left as they were released, or left out if they never were."""
+        """Keep these objects as they were released, or leave them out if they never were."""
         paths = [path for path, old in self.before.items() if object_key(old.data) in keys]
         resources = {path: new for path, new in self.resources.items() if object_key(new.data) not in keys}
         files = {path: text for path, text in self.files.items() if path in resources or path not in self.resources}
@@ -80,7 +79,10 @@ class PlatformDiff(NamedTuple):
 def diff_platform(
     cluster: str, placed: Iterable[tuple[str, Resource]], texts: Mapping[str, str], baseline: Baseline
 ) -> PlatformDiff:
-    """`placed` gives each object's folder under the cluster's, and `texts` the files there that are no objects."""
+    """Serialize the platform and compare it with the baseline.
+
+    `placed` gives each object's folder under the cluster's, and `texts` the files that hold no object.
+    """
     folders: dict[str, list[Resource]] = {}
     for folder, resource in placed:
         folders.setdefault(f"{cluster_folder(cluster)}/{folder}", []).append(resource)
@@ -109,7 +111,7 @@ def diff_platform(
 
 
 def unique_path(folder: str, data: Data) -> str:
-    """A path in `folder` that no other object can have."""
+    """Choose a path in `folder` that no other object can have."""
     return f"{folder}/{file_names([data])[0].removesuffix('.yaml')}-{short_hash('/'.join(object_key(data)))}.yaml"
 
 

@@ -1,4 +1,4 @@
-"""A job's record: the latest run under each of its names. This is a stored format, which later releases must read."""
+"""Reads and writes a job's record file. This is a stored format, which later releases must read."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -22,12 +22,7 @@ RECORD_TOO_NEW = Rule(
 
 
 class RunRecord(NamedTuple):
-    """One released run. Nothing in it changes until the run ends; it then keeps only what stops its id from returning.
-
-    `trainer` is the minor release under a TrainJob, and `shared_runtime` the cluster's runtime that it refers to.
-    `inputs` and `files` are the digests of its own inputs. `matrix` is the job's, not the run's: a digest of the
-    sweep as it is typed today, by which a run that the job drops is told from one that a shared edit drops.
-    """
+    """What is stored about one released run. It does not change until the run ends."""
 
     team: str
     job: str
@@ -36,10 +31,14 @@ class RunRecord(NamedTuple):
     namespace: str
     ended: bool = False
     queued: bool = False
+    #: The minor release of Trainer, for a TrainJob.
     trainer: str = ""
+    #: The cluster-wide runtime that it refers to, if any.
     shared_runtime: str = ""
+    #: The digest of its own inputs, and those of its shipped files.
     inputs: str = ""
     files: Mapping[str, str] = {}
+    #: The digest of the job's sweep as it is typed today.
     matrix: str = ""
 
     @property
@@ -48,6 +47,7 @@ class RunRecord(NamedTuple):
         return self.id.removesuffix(f"-r{self.number}") if self.number > 1 else self.id
 
     def end(self) -> "RunRecord":
+        """Mark the run as ended, and keep only what stops its id from being used again."""
         return RunRecord(self.team, self.job, self.id, self.number, self.namespace, ended=True)
 
 
@@ -83,7 +83,7 @@ _TYPES = {
 
 
 def read_record(content: bytes, path: str) -> list[RunRecord]:
-    """Raises Damaged, or InputError for a later format."""
+    """Read the runs in a record file. Raise Damaged, or InputError for a later format."""
     record = read_yaml(content, path)
     number, runs = record.get("format"), record.get("runs")
     if type(number) is int and number > FORMAT:

@@ -1,4 +1,4 @@
-"""A run's files, and the only things that may change in them once they are released: state and priority."""
+"""Holds a run's files, and makes the only two changes that a released run allows: state and priority."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -15,9 +15,10 @@ class File(NamedTuple):
 
 
 class RunFiles(NamedTuple):
-    """The objects of a run by file name, with the TrainJob or JobSet last. `withheld` keeps that from Argo CD."""
+    """The objects of a run by file name, with the TrainJob or JobSet last."""
 
     files: Mapping[str, File]
+    #: Whether the TrainJob or JobSet is kept out of the folders that Argo CD syncs.
     withheld: bool = False
 
     @classmethod
@@ -26,7 +27,7 @@ class RunFiles(NamedTuple):
 
     @classmethod
     def released(cls, loaded: Mapping[str, tuple[bytes, Data]]) -> "RunFiles | None":
-        """From the baseline's files, by path. None if the workload is not among them."""
+        """Build from the baseline's files, by path. Return None if the TrainJob or JobSet is not among them."""
         paths = sorted(loaded, key=lambda path: is_workload(loaded[path][1]))
         if not paths or not is_workload(loaded[paths[-1]][1]):
             return None
@@ -55,7 +56,7 @@ class RunFiles(NamedTuple):
         return None if priority is None else str(priority)
 
     def with_state(self, *, suspended: bool, queued: bool) -> "RunFiles":
-        """Kueue owns `suspend` on a queued job, so there the job is taken off the cluster instead."""
+        """Suspend or resume the run. Kueue owns `suspend` on a queued job, so that job is withheld instead."""
         if queued:
             return self._replace(withheld=suspended)
         return self if suspended == self.suspended else self._set(self._suspend_path, suspended or None)
@@ -85,7 +86,7 @@ def _goes_with_workload(item: Data) -> bool:
 
 
 def with_value(item: Data, path: tuple[str, ...], value: object) -> Data:
-    """A copy with one field set, or removed by None."""
+    """Return a copy with one field set, or removed if `value` is None."""
     changed: Data = clone(item)
     parent = changed
     for step in path[:-1]:
@@ -100,7 +101,7 @@ def with_value(item: Data, path: tuple[str, ...], value: object) -> Data:
 
 
 def differences(old: Any, new: Any, path: FieldPath = ()) -> Iterator[FieldPath]:
-    """The fields in which two values differ."""
+    """List the paths at which two values differ."""
     if old == new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
@@ -114,7 +115,7 @@ def differences(old: Any, new: Any, path: FieldPath = ()) -> Iterator[FieldPath]
 
 
 def find_claim_names(values: Iterable[Any]) -> Iterator[str]:
-    """Every `claimName` in these values, however deep a workload's kind puts its pods."""
+    """Find every `claimName` in these values, at any depth."""
     for value in values:
         if isinstance(value, dict):
             if isinstance(value.get("claimName"), str):

@@ -1,4 +1,4 @@
-"""Setting `run` and `state` in spec files: all of the files or none, each in its own encoding."""
+"""Sets `run` and `state` in spec files. It changes all of the files or none, and keeps each one's encoding."""
 
 import json
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ CANNOT_EDIT = Rule(
 
 
 class Setting(NamedTuple):
-    """A field for the map at `mark`; with `where`, for a new entry of the `overrides` in that map."""
+    """A field to set in the map at `mark`, or with `where` in a new entry of that map's `overrides`."""
 
     mark: Mark
     field: str
@@ -33,7 +33,7 @@ class Setting(NamedTuple):
 
 
 def apply_settings(root: Path, settings: Iterable[Setting]) -> None:
-    """Raises InputError."""
+    """Edit the files. Raise InputError, with no file changed, if one cannot be edited."""
     files: dict[str, list[Setting]] = {}
     for setting in settings:
         files.setdefault(setting.mark.file, []).append(setting)
@@ -66,7 +66,7 @@ def edit_content(content: bytes, settings: list[Setting]) -> bytes:
 
 
 def _meaning(content: bytes, name: str, settings: list[Setting]) -> list[object]:
-    """What a file says once `settings` hold, worked out apart from the editor, as a check on it."""
+    """Work out what a file should say once `settings` are applied, as a check on the editor."""
     at: dict[Mark, list[Setting]] = {}
     for setting in settings:
         at.setdefault(setting.mark, []).append(setting)

@@ -28,7 +28,7 @@ QUEUE_HANDED_OVER = Rule(
 def keep_unmanaged(cluster: Cluster, platform_diff: PlatformDiff, report: Report) -> PlatformDiff:
     """Add a copy of each object that leaves a pruning Application and must stay on the cluster."""
     folders = [f"{cluster_folder(cluster.name)}/{folder}/" for folder in pruned_folders(cluster)]
-    # A team's jobs are left out: their lasting claims have always been protected.
+    # A team's jobs are left out: their `keep` claims have always been protected.
     folders = [folder for folder in folders if folder.split("/")[2] != "jobs"]
 
     def folder_of(path: str) -> str:

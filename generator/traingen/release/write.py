@@ -1,4 +1,4 @@
-"""Making `rendered/` on disk equal to a tree, so that an interruption at any point does no lasting harm."""
+"""Makes `rendered/` on disk equal to a tree, in such a way that an interruption does no lasting harm."""
 
 import os
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ WRITE_FAILED = Rule(
     "write-failed",
     ERROR,
     "A file cannot be written",
-    "The disk is full, or the folder is closed to this user. No file is left half written: put that right and run the "
+    "The disk is full, or the folder is closed to this user. No file is left half written: fix that and run the "
     "command again.",
 )
 
@@ -41,12 +41,14 @@ _SYNCED_FOLDERS = ("argocd", "jobs", "manifests", "platform", "queues", "runtime
 
 
 class Difference(NamedTuple):
-    """What the disk lacks. `litter` is what an interrupted write left, and `empty` the folders with nothing in them."""
+    """The paths at which the disk differs from a tree."""
 
     added: list[str]
     changed: list[str]
     removed: list[str]
+    #: What an interrupted write has left.
     litter: list[str]
+    #: Folders with nothing in them.
     empty: list[str]
 
     @property
@@ -55,7 +57,7 @@ class Difference(NamedTuple):
 
 
 def compare(root: Path, scope: str, tree: Tree, baseline: Baseline, report: Report) -> Difference:
-    """How the folder `scope`, which is `rendered` or one cluster's, differs from `tree`."""
+    """Compare the folder `scope`, which is `rendered` or one cluster's, with `tree`."""
     difference = Difference([], [], [], [], [])
     nearest = {path.rpartition("/")[0] for path in tree}
     folders = nearest.union(*map(_parents, nearest))
@@ -110,7 +112,7 @@ def _report_blocked(path: str, entry: "os.DirEntry[str]", report: Report) -> Non
 
 
 def _walk(root: Path, scope: str, empty: list[str]) -> "Iterator[tuple[str, os.DirEntry[str]]]":
-    """Everything in `scope`, and the folders above it. Links are not followed."""
+    """List everything in `scope`, and the folders above it. Links are not followed."""
     pending = [""]
     while pending:
         folder = pending.pop()
@@ -138,7 +140,7 @@ def _parents(path: str) -> Iterator[str]:
 
 
 def write(root: Path, tree: Tree, difference: Difference) -> None:
-    """Raises InputError. All new content is on disk before any file is replaced, so a full disk changes nothing."""
+    """Apply a difference, or raise InputError. All new content is on disk before any file is replaced."""
     wanted = difference.added + difference.changed
     try:
         _remove(root, difference.litter)
@@ -156,7 +158,7 @@ def write(root: Path, tree: Tree, difference: Difference) -> None:
                 (root / f"{path}{PARTIAL}").unlink()
         _prune(root, wanted, [])
         name = _name(root, error)
-        hint = "put that right and render again; until then, do not commit rendered/"
+        hint = "fix that and render again; until then, do not commit rendered/"
         raise InputError(WRITE_FAILED.at(Mark(name), f"cannot write {name}: {error.strerror}", hint=hint)) from None
     _prune(root, difference.removed + difference.litter, difference.empty)
 
@@ -179,7 +181,7 @@ def _remove(root: Path, paths: list[str]) -> None:
 
 
 def _prune(root: Path, files: list[str], folders: list[str]) -> None:
-    """Removes those folders, and the ones above them and above the files, as far as they are empty."""
+    """Remove these folders, and those above them and above the files, as far as they are empty."""
     above = {parent for path in files + folders for parent in _parents(path)}
     for folder in sorted(above.union(folders), reverse=True):
         with suppress(OSError):
