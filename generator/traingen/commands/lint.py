@@ -29,7 +29,7 @@ NO_MANIFESTS = Rule(
 PREVIOUS_UNREADABLE = Rule(
     "previous-unreadable",
     WARNING,
-    "An old manifest has a fault, so the update from it is not judged",
+    "An old manifest has a fault, so the update from it is not checked",
     "`lint --previous` takes the old manifests for what is on the cluster. One that the API server would refuse "
     "cannot be there. Check the profile, or take the objects from the cluster with `kubectl get -o yaml`.",
 )
@@ -64,7 +64,7 @@ def lint(
     namespace: str = "default",
     stdin: bytes = b"",
 ) -> LintResult:
-    """Judges files, folders and `-` for a bare cluster of these releases, or for one that has objects already.
+    """Check files, folders and `-` for a bare cluster of these releases, or for one that has objects already.
 
     Raises UsageError for a path that does not exist.
     """
@@ -125,7 +125,7 @@ def _read_previous(
     admitted, findings, _ = checker.admit(read_paths(paths, faults, stdin, texts), model, namespace)
     faults.extend(map(checker.to_diagnostic, findings))
     for fault in (it for it in faults if it.severity == ERROR):
-        message = f"the update from this old manifest is not judged: {fault.message}"
+        message = f"the update from this old manifest is not checked: {fault.message}"
         report.add(PREVIOUS_UNREADABLE.at(fault.mark, message, path=fault.path))
     return [it.stored for it in admitted]
 

@@ -61,6 +61,7 @@ class Demand(NamedTuple):
 
 class Admission(NamedTuple):
     """Whether a queued run would be admitted, and why not."""
+
     cluster: str
     team: str
     id: str
@@ -106,9 +107,9 @@ def _object_change(cluster: str, old: Resource | None, new: Resource | None, pru
     if new:
         return ObjectChange("add", cluster, new.kind, new.namespace, new.name, ())
     assert old is not None
-    lasting = sync_option(old.data, "Prune") == "false"
-    lasting = lasting or not old.locate(()).file.startswith(pruned)
-    return ObjectChange("abandon" if lasting else "remove", cluster, old.kind, old.namespace, old.name, ())
+    stays = sync_option(old.data, "Prune") == "false"
+    stays = stays or not old.locate(()).file.startswith(pruned)
+    return ObjectChange("abandon" if stays else "remove", cluster, old.kind, old.namespace, old.name, ())
 
 
 def _is_key(step: str | int) -> bool:

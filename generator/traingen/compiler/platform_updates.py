@@ -35,7 +35,7 @@ SERVER_CHANGED = Rule(
     WARNING,
     "A cluster with released runs gets another `server`",
     "If the new address is the same cluster, nothing happens. If it is another, Argo CD starts every active run again "
-    "there, and leaves the old ones running. Archive the runs that have finished, and confirm the change under `rules`.",
+    "there, and leaves the old ones running. Archive the runs that have finished, then lower this rule in `rules`.",
 )
 
 _QUEUE_PARTS = ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from traingen.base.data import Data, dig, dig_list
 from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Rule
 from traingen.base.nodes import mark_at
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.language.cluster.model import Cluster
 from traingen.release.layout import ObjectKey, Tree, object_key
 
@@ -51,9 +52,9 @@ def list_object_keys(objects: list[Data]) -> Iterator[ObjectKey]:
     for item in objects:
         _, kind, namespace, name = key = object_key(item)
         yield key
+        for pods in read_pod_sets(item):
+            yield ObjectKey("batch", "Job", namespace, f"{name}-{pods.name}-0")
         spec = dig(item, "spec", "template", "spec") if kind == "TrainingRuntime" else item.get("spec")
-        for job in dig_list(spec, "replicatedJobs"):
-            yield ObjectKey("batch", "Job", namespace, f"{name}-{dig(job, 'name')}-0")
         for policy in dig_list(spec, "volumeClaimPolicies"):
             for claim in dig_list(policy, "templates"):
                 yield ObjectKey("", "PersistentVolumeClaim", namespace, f"{dig(claim, 'metadata', 'name')}-{name}")
