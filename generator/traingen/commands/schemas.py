@@ -14,7 +14,7 @@ from traingen.catalog.schemas.crds import Crd, subschemas
 from traingen.kube.manifests import read_paths
 from traingen.kube.resource import Resource
 from traingen.kube.schema.kinds import find_kind
-from traingen.kube.schema.user_crds import FOLDER, unusable, usable_crd, user_crds
+from traingen.kube.schema.user_crds import FOLDER, compile_crd, make_crd_error, user_crds
 
 EDITOR_FOLDER = ".traingen/schemas"
 
@@ -41,7 +41,7 @@ def add_schemas(root: Path, paths: Sequence[str | Path], stdin: bytes = b"") -> 
     files: dict[str, tuple[Crd, Data]] = {}
     for resource in definitions:
         try:
-            crd = usable_crd(resource.data, resource.locate(()))
+            crd = compile_crd(resource.data, resource.locate(()))
             files[_file_for(root, resource, crd, files)] = crd, _essentials(resource)
         except InputError as error:
             report.add(error.diagnostic)
@@ -71,13 +71,13 @@ def export_schemas(folder: Path) -> list[Path]:
 def _file_for(root: Path, resource: Resource, crd: Crd, taken: dict[str, tuple[Crd, Data]]) -> str:
     mark, stem = resource.locate(()), f"{crd.kind.lower()}.{crd.group}"
     if problem := dns_subdomain_problem(stem):
-        raise unusable(mark, f"its kind and group, `{stem}`, {problem}")
+        raise make_crd_error(mark, f"its kind and group, `{stem}`, {problem}")
     file = f"{FOLDER}/{stem}.json"
     if file in taken:
-        raise unusable(mark, f"{crd.kind} is defined twice among these files; give only the cluster's release")
+        raise make_crd_error(mark, f"{crd.kind} is defined twice among these files; give only the cluster's release")
     earlier = user_crds(root / FOLDER).get((crd.group, crd.kind))
     if earlier and earlier.file != file:
-        raise unusable(mark, f"{earlier.file} defines {crd.kind} already; remove it first")
+        raise make_crd_error(mark, f"{earlier.file} defines {crd.kind} already; remove it first")
     return file
 
 

@@ -19,7 +19,7 @@ from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.names import KUEUE, TRAINER_GROUP
 from traingen.kube.origin import Origin
 from traingen.kube.resource import Finding, Resource, attach_resource, is_error
-from traingen.kube.schema.check import Reading, read_object
+from traingen.kube.schema.check import SchemaResult, read_object
 from traingen.kube.trainer.check import check_runtime
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
@@ -48,7 +48,7 @@ class Admitted(NamedTuple):
 
     given: Resource
     stored: Resource
-    reading: Reading
+    reading: SchemaResult
 
 
 class Expanded(NamedTuple):

@@ -8,10 +8,10 @@ from traingen.kube.core.claim import check_claim_spec
 from traingen.kube.core.classes import check_class_references, check_priority, check_runtime_class, find_runtime_class
 from traingen.kube.core.container import CONTAINER_INVALID, list_containers
 from traingen.kube.core.features import enabled_gates
-from traingen.kube.core.limit_range import Limit, apply_defaults, check_claim_bounds, check_pod_bounds, limit_ranges
+from traingen.kube.core.limit_range import Limit, apply_defaults, check_claim_bounds, check_pod_bounds, find_limits
 from traingen.kube.core.pod import POD_INVALID
 from traingen.kube.core.pod_security import check_pod_security
-from traingen.kube.core.quota import check_claim_quota, check_pod_quota, quotas
+from traingen.kube.core.quota import check_claim_quota, check_pod_quota, find_quotas
 from traingen.kube.core.references import check_references
 from traingen.kube.core.requests import containers_total, is_pod_level
 from traingen.kube.core.resources import can_overcommit, check_pod_resources, check_resources
@@ -41,8 +41,8 @@ def admit_claim(spec: Data, namespace: str, model: ClusterModel) -> list[Finding
     found = list(check_claim_spec(spec))
     if any(map(is_error, found)):
         return found
-    found += check_claim_bounds(spec, limit_ranges(model, namespace))
-    found += (finding for quota in quotas(model, namespace) for finding in check_claim_quota(spec, quota))
+    found += check_claim_bounds(spec, find_limits(model, namespace))
+    found += (finding for quota in find_quotas(model, namespace) for finding in check_claim_quota(spec, quota))
     return add_refusal("the claim", found)
 
 
@@ -61,7 +61,7 @@ def _check_creation(pod: Data, namespace: str, model: ClusterModel, at_once: int
         yield from check_priority(spec, model)
     if "runtimeClassName" in spec or "overhead" in spec:
         yield from check_runtime_class(spec, model)
-    limits, hard_limits = limit_ranges(model, namespace), quotas(model, namespace)
+    limits, hard_limits = find_limits(model, namespace), find_quotas(model, namespace)
     if limits or hard_limits or spec.get("resources"):
         spec = _with_default_requests(spec)
         spec["overhead"] = dig(find_runtime_class(spec, model), "overhead", "podFixed")

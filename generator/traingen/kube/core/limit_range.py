@@ -8,7 +8,7 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.quantity import amount, format_resource
 from traingen.kube.core.container import list_containers
-from traingen.kube.core.requests import amounts, pod_total
+from traingen.kube.core.requests import pod_total, read_amounts
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
 
@@ -46,7 +46,7 @@ def read_limit(source: str, entry: Data) -> Limit:
     return Limit(source, entry.get("type") or "", least, most, default, request, ratio)
 
 
-def limit_ranges(model: ClusterModel, namespace: str) -> tuple[Limit, ...]:
+def find_limits(model: ClusterModel, namespace: str) -> tuple[Limit, ...]:
     def read(model: ClusterModel) -> tuple[Limit, ...]:
         return tuple(
             read_limit(resource.name, entry)
@@ -78,12 +78,12 @@ def check_pod_bounds(pod: Data, limits: tuple[Limit, ...]) -> Iterator[Finding]:
             yield from _check_bounds(limit, "the pod", pod_total(pod, "requests"), pod_total(pod, "limits"), None)
         elif limit.type == "Container":
             for at, container in list_containers(pod):
-                requests, caps = amounts(container, "requests"), amounts(container, "limits")
+                requests, caps = read_amounts(container, "requests"), read_amounts(container, "limits")
                 yield from _check_bounds(limit, f"container `{container['name']}`", requests, caps, at)
 
 
 def check_claim_bounds(spec: Data, limits: tuple[Limit, ...]) -> Iterator[Finding]:
-    requests = amounts(spec, "requests")
+    requests = read_amounts(spec, "requests")
     for limit in limits:
         if limit.type == "PersistentVolumeClaim":
             for resource in {**limit.min, **limit.max}:

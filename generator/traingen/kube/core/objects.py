@@ -9,7 +9,7 @@ from traingen.kube.core.config import check_config_map, check_secret
 from traingen.kube.core.controllers import check_controller, check_cron_job
 from traingen.kube.core.disruption_budget import check_budget_spec
 from traingen.kube.core.job import check_job
-from traingen.kube.core.limit_range import limit_ranges
+from traingen.kube.core.limit_range import find_limits
 from traingen.kube.core.network_policy import check_network_policy_spec
 from traingen.kube.core.pod import validate_pod
 from traingen.kube.core.resources import DEVICE_LIMIT, RESOURCE_AMOUNT_INVALID
@@ -39,7 +39,7 @@ def _check_job(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
 
 def _check_pod(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     pod, found = validate_pod(resource.data, model.stack.kubernetes)
-    gets_defaults = limit_ranges(model, resource.namespace) or pod["spec"].get("resources")
+    gets_defaults = find_limits(model, resource.namespace) or pod["spec"].get("resources")
     if gets_defaults and all(map(_may_be_fixed_by_defaults, filter(is_error, found))):
         found = [finding for finding in found if not is_error(finding)]
     yield from add_refusal("the pod", found)

@@ -11,7 +11,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.quantity import amount, format_resource
 from traingen.base.words import count
 from traingen.kube.core.container import list_containers
-from traingen.kube.core.requests import amounts, pod_requests, pod_total
+from traingen.kube.core.requests import pod_requests, pod_total, read_amounts
 from traingen.kube.core.resources import can_overcommit
 from traingen.kube.core.scheduling import find_pod_terms
 from traingen.kube.model import ClusterModel
@@ -46,7 +46,7 @@ _MUST_BE_STATED = {
 }
 
 
-def quotas(model: ClusterModel, namespace: str) -> list[Resource]:
+def find_quotas(model: ClusterModel, namespace: str) -> list[Resource]:
     kinds = [("", "ResourceQuota")]
     return model.derived(("quotas", namespace), kinds, lambda model: model.all("", "ResourceQuota", namespace))
 
@@ -68,7 +68,7 @@ def check_pod_quota(pod: Data, quota: Resource, at_once: int) -> Iterator[Findin
 
 
 def check_claim_quota(spec: Data, quota: Resource) -> Iterator[Finding]:
-    usage = {"persistentvolumeclaims": Fraction(1), "requests.storage": amounts(spec, "requests")["storage"]}
+    usage = {"persistentvolumeclaims": Fraction(1), "requests.storage": read_amounts(spec, "requests")["storage"]}
     if storage_class := spec.get("storageClassName"):
         usage |= {f"{storage_class}.storageclass.storage.k8s.io/{key}": size for key, size in usage.items()}
     if not _read_scopes(quota):
@@ -96,7 +96,7 @@ def _check_usage(usage: dict[str, Fraction], quota: Resource, who: str) -> Itera
 
 
 def _check_stated(pod: Data, hard: Data, quota: str) -> Iterator[Finding]:
-    if amounts(pod, "requests") or amounts(pod, "limits"):
+    if read_amounts(pod, "requests") or read_amounts(pod, "limits"):
         return
     needed = sorted({_MUST_BE_STATED[key] for key in hard if key in _MUST_BE_STATED})
     for at, container in list_containers(pod):

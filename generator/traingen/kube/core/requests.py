@@ -21,7 +21,7 @@ def pod_requests(pod_spec: Data) -> dict[str, Fraction]:
 def pod_total(pod_spec: Data, side: str) -> dict[str, Fraction]:
     """Return the containers' total `requests` or `limits`, or the pod-level amount where the pod sets one."""
     total = containers_total(pod_spec, side)
-    total.update((name, size) for name, size in amounts(pod_spec, side).items() if is_pod_level(name))
+    total.update((name, size) for name, size in read_amounts(pod_spec, side).items() if is_pod_level(name))
     return total
 
 
@@ -30,20 +30,20 @@ def containers_total(pod_spec: Data, side: str) -> dict[str, Fraction]:
     total: dict[str, Fraction] = {}
     peak: dict[str, Fraction] = {}
     for container in pod_spec.get("initContainers") or ():
-        for name, size in amounts(container, side).items():
+        for name, size in read_amounts(container, side).items():
             if container.get("restartPolicy") == "Always":
                 _add(total, name, size)
             else:
                 peak[name] = max(peak.get(name, size), size + total.get(name, 0))
     for container in pod_spec.get("containers") or ():
-        for name, size in amounts(container, side).items():
+        for name, size in read_amounts(container, side).items():
             _add(total, name, size)
     for name, size in peak.items():
         total[name] = max(total.get(name, size), size)
     return total
 
 
-def amounts(owner: Data, side: str) -> Mapping[str, Fraction]:
+def read_amounts(owner: Data, side: str) -> Mapping[str, Fraction]:
     """Return the `requests` or `limits` in the `resources` of a container or a pod."""
     given = (owner.get("resources") or {}).get(side)
     return {name: amount(size) for name, size in given.items()} if given else {}

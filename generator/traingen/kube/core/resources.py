@@ -10,7 +10,7 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import qualified_name_problem
 from traingen.base.quantity import amount, format_resource, parse_quantity
-from traingen.kube.core.requests import amounts, containers_total, is_pod_level
+from traingen.kube.core.requests import containers_total, is_pod_level, read_amounts
 from traingen.kube.core.shapes import did_you_mean, shown
 from traingen.kube.resource import Finding, prefix_paths
 
@@ -154,9 +154,9 @@ def check_pod_resources(pod: Data) -> Iterator[Finding]:
     if dig(pod, "os", "name") == "windows":
         found.append(Finding(POD_RESOURCES_INVALID, (), "a Windows pod cannot have `resources` of its own"))
     yield from prefix_paths(("resources",), found or check_resources(resources) or _check_totals(pod))
-    limits = amounts(pod, "limits")
+    limits = read_amounts(pod, "limits")
     for index, container in enumerate(pod.get("containers") or ()):
-        for resource, size in amounts(container, "limits").items():
+        for resource, size in read_amounts(container, "limits").items():
             if size > limits.get(resource, size) and can_overcommit(resource):
                 asked, allowed = container["resources"]["limits"][resource], resources["limits"][resource]
                 message = f"the limit of {asked} `{resource}` is above the whole pod's limit of {allowed}"
@@ -165,7 +165,7 @@ def check_pod_resources(pod: Data) -> Iterator[Finding]:
 
 def _check_totals(pod: Data) -> Iterator[Finding]:
     for side in ("requests", "limits"):
-        pod_level = amounts(pod, side)
+        pod_level = read_amounts(pod, side)
         for resource, size in containers_total(pod, side).items():
             if size > pod_level.get(resource, size) and (side == "requests" or not can_overcommit(resource)):
                 message = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from traingen.base.data import FieldPath
-from traingen.kube.core.quota import check_counts, quotas
+from traingen.kube.core.quota import check_counts, find_quotas
 from traingen.kube.jobset.view import JobSet
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import JOBSET_GROUP
@@ -11,7 +11,7 @@ from traingen.kube.resource import Finding, prefix_paths
 
 
 def check_object_quotas(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
-    for quota in quotas(model, jobset.namespace):
+    for quota in find_quotas(model, jobset.namespace):
         for path, counts, consequence in _needs(jobset):
             for finding in prefix_paths(path, check_counts(counts, quota, "the JobSet")):
                 yield finding._replace(message=f"{finding.message}; {consequence}")

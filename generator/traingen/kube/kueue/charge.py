@@ -9,7 +9,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.quantity import amount
 from traingen.base.words import listing
 from traingen.catalog.features import Feature
-from traingen.kube.core.limit_range import limit_ranges
+from traingen.kube.core.limit_range import find_limits
 from traingen.kube.core.requests import pod_requests
 from traingen.kube.facts import Amount
 from traingen.kube.kinds.pod_set import PodSet
@@ -83,7 +83,7 @@ def _hint(path: FieldPath) -> str:
 
 def _ranges(model: ClusterModel, namespace: str, kind: str) -> Ranges:
     merged = Ranges({}, {}, {}, {})
-    for limit in limit_ranges(model, namespace):
+    for limit in find_limits(model, namespace):
         if limit.type != kind:
             continue
         for defaults, given in ((merged.default, limit.default), (merged.default_request, limit.default_request)):

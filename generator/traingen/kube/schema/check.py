@@ -20,7 +20,7 @@ SINGLETON_NAME = Rule(
 )
 
 
-class Reading(NamedTuple):
+class SchemaResult(NamedTuple):
     """The result of checking an object against its schema."""
 
     findings: list[Finding]
@@ -33,17 +33,17 @@ def check_schema(resource: Resource, settings: Settings) -> list[Finding]:
     return read_object(resource, settings).findings
 
 
-def read_object(resource: Resource, settings: Settings) -> Reading:
+def read_object(resource: Resource, settings: Settings) -> SchemaResult:
     kind = find_kind(resource.group, resource.version, resource.kind, settings.stack, settings.crds)
     if isinstance(kind, Finding):
-        return Reading([kind], resource.data, None)
+        return SchemaResult([kind], resource.data, None)
     data, findings = (
         (resource.data, []) if kind.validator.accepts(resource.data) else _explain_violations(resource.data, kind)
     )
     if kind.entry.get("name", resource.name) != resource.name:
         message = f"{indefinite(resource.kind)} must be named `{kind.entry['name']}`, or the API server refuses it"
         findings.append(Finding(SINGLETON_NAME, ("metadata", "name"), message))
-    return Reading(findings, data, kind)
+    return SchemaResult(findings, data, kind)
 
 
 def _explain_violations(written: Data, kind: Kind) -> tuple[Data, list[Finding]]:
@@ -62,7 +62,7 @@ def _explain_violations(written: Data, kind: Kind) -> tuple[Data, list[Finding]]
     return data, list(by_path.values())
 
 
-def open_paths(reading: Reading) -> list[FieldPath]:
+def open_paths(reading: SchemaResult) -> list[FieldPath]:
     """Return the paths of the parts of an object that its schema accepts unchecked."""
     if reading.kind is None:
         return []

@@ -85,7 +85,7 @@ def _find_user_kind(
     if not crds.is_dir():
         return None
     from traingen.catalog.schemas.crds import copy_filled_in
-    from traingen.kube.schema.user_crds import unusable, user_crds
+    from traingen.kube.schema.user_crds import make_crd_error, user_crds
 
     if (group, kind) not in user_crds(crds):
         return None
@@ -100,7 +100,7 @@ def _find_user_kind(
     try:
         validator = Validator(schema)
     except ValueError as error:
-        raise unusable(Mark(file), str(error).partition("\n")[0]) from None
+        raise make_crd_error(Mark(file), str(error).partition("\n")[0]) from None
     return Kind(validator, crd.namespaced, True, stack, entry, None, _is_rewritten(entry, stack), file)
 
 

@@ -31,18 +31,18 @@ class UserCrd(NamedTuple):
     file: str
 
 
-def unusable(mark: Mark, reason: object) -> InputError:
+def make_crd_error(mark: Mark, reason: object) -> InputError:
     return InputError(CRD_UNUSABLE.at(mark, f"this CustomResourceDefinition cannot be used: {reason}"))
 
 
-def usable_crd(data: Data, mark: Mark) -> Crd:
+def compile_crd(data: Data, mark: Mark) -> Crd:
     """Read a CRD and compile the schema of each version. Raise InputError if that fails."""
     try:
         crd = read_crd(data)
         for version in crd.versions:
             Validator(crd.schema(version, default_profile().kubernetes))
     except ValueError as error:
-        raise unusable(mark, str(error).partition("\n")[0]) from None
+        raise make_crd_error(mark, str(error).partition("\n")[0]) from None
     return crd
 
 
@@ -58,9 +58,9 @@ def user_crds(folder: Path) -> dict[tuple[str, str], UserCrd]:
             try:
                 crd = read_crd(data)
             except ValueError as error:
-                raise unusable(Mark(file), error) from None
+                raise make_crd_error(Mark(file), error) from None
             if other := found.get((crd.group, crd.kind)):
-                raise unusable(Mark(file), f"{other.file} defines {crd.kind} too")
+                raise make_crd_error(Mark(file), f"{other.file} defines {crd.kind} too")
             found[crd.group, crd.kind] = UserCrd(crd, file)
     return found
 
