@@ -56,7 +56,7 @@ def test_nothing_is_overwritten(tmp_path):
         ".pre-commit-config.yaml",
         ".gitignore",
     ]
-    assert "see that .pre-commit-config.yaml has the hook `traingen-render-check`" in said
+    assert "check that .pre-commit-config.yaml has the hook `traingen-render-check`" in said
     assert Path("Makefile").read_text() == "mine\n"
     assert not Path("nowhere").exists()
     before = snapshot(tmp_path)

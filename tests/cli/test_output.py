@@ -13,7 +13,7 @@ import pytest
 from tests.support.projects import make_project, traingen, write
 from tests.support.repositories import Repository, job
 from traingen.base.diagnostics import Diagnostic
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import print_report
 
 FAULT = Diagnostic("file-missing", "error", "specs/a b,é.yaml", 3, 9, "script", "100% gone", "look", ("more",))
@@ -38,7 +38,7 @@ def printed(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path / "ml")
 
     def printed(format_, *diagnostics):
-        print_report(diagnostics, Sources(tmp_path / "ml"), format_)
+        print_report(diagnostics, SourceLines(tmp_path / "ml"), format_)
         return "".join(capsys.readouterr())
 
     return printed

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.projects import CLUSTER, make_project, traingen
 from traingen.monitor import logs
-from traingen.monitor.snapshot import Seen
+from traingen.monitor.snapshot import ObservedRun
 from traingen.monitor.state import find_state
 
 TRAINJOBS = "trainjobs.trainer.kubeflow.org"
@@ -44,7 +44,7 @@ def event(kind, name, reason, at=LATE):
 
 
 def seen(owner=None, workload=None, pods=(), events=(), jobset=None):
-    return Seen(owner or trainjob(), jobset, workload, list(pods), list(events))
+    return ObservedRun(owner or trainjob(), jobset, workload, list(pods), list(events))
 
 
 def exited(code, at, reason="Error"):
@@ -57,7 +57,7 @@ STATES = [
     (seen(), "starting", "no pods yet"),
     (seen(trainjob(jobsStatus=[{"name": "node", "active": 1}])), "running", ""),
     (
-        seen(pods=[pod(), pod(1, phase="Pending")], jobset={"status": {"restarts": 1}}),
+        seen(pods=[pod(), pod(1, phase="Pending")], jobset={"kind": "JobSet", "status": {"restarts": 1}}),
         "running",
         "1 of 2 pods running, after 1 restart",
     ),

@@ -24,7 +24,7 @@ LIMIT_EXCEEDED = Rule(
 PROJECT_FILES = ("traingen.yaml", "traingen.yml")
 
 
-def has_had_enough(report: Report, file: str) -> bool:
+def has_too_many_errors(report: Report, file: str) -> bool:
     """Return whether the report has so many errors that checking should stop. If so, add an error that says so."""
     if report.distinct_errors <= limits.ERRORS:
         return False

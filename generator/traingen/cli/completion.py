@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from traingen.base.diagnostics import InputError, Report, all_rules
+from traingen.base.diagnostics import InputError, all_rules
 from traingen.cli.formats.terminal import say
 from traingen.cli.project import find_project
 
@@ -28,21 +28,19 @@ def completion_command(ctx: click.Context, shell: str) -> None:
 
 
 def _jobs(root: Path | None, typed: str) -> Iterable[str]:
-    from traingen.compiler.workspace import Workspace
+    from traingen.commands.listing import list_job_names
 
-    workspace = Workspace.open(root, Report()) if root else None
-    jobs = workspace.project.jobs if workspace else []
-    return [f"{job.team}/{job.name}" if "/" in typed else job.name for job in jobs]
+    return list_job_names(root, with_team="/" in typed) if root else []
 
 
 def _clusters(root: Path | None, _: str) -> Iterable[str]:
-    from traingen.language.syntax.documents import list_folder
+    from traingen.commands.listing import list_cluster_names
 
-    return list_folder(root, "overlays", Report())[1] if root else []
+    return list_cluster_names(root) if root else []
 
 
 def _jobs_and_rules(root: Path | None, typed: str) -> Iterable[str]:
-    """Hundreds of rules would bury the jobs, so they are offered only where no job fits."""
+    """Return the matching jobs. Rules are offered only if there are none, since there are hundreds."""
     return [name for name in _jobs(root, typed) if name.startswith(typed)] or all_rules()
 
 

@@ -4,7 +4,7 @@ import click
 
 from traingen.base.diagnostics import ERROR, InputError, Report
 from traingen.cli.formats.terminal import printable, say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import base_option, directory_option, project_root
 from traingen.commands.edit import Edited, Field, edit_jobs
@@ -41,7 +41,7 @@ def archive_command(jobs: tuple[str, ...], base: str | None, format_: str) -> No
 
 def _edit(patterns: tuple[str, ...], field: Field, base: str | None, format_: str) -> None:
     root, report = project_root(), Report()
-    sources = Sources(root)
+    sources = SourceLines(root)
     edits = []
     try:
         edits = edit_jobs(root, patterns, field, base, report)

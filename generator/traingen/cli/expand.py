@@ -8,7 +8,7 @@ import click
 from traingen.base.data import Data
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.yaml_out import dump_all
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin
 from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import base_option, directory_option, find_project
@@ -30,7 +30,7 @@ def expand_command(
     """
     root = find_project()
     if root and len(targets) == 1 and not profile and (cluster or not _is_path(targets[0], root)):
-        report, sources = Report(), Sources(root)
+        report, sources = Report(), SourceLines(root)
         groups = _expand_job(root, targets[0], cluster, base, report)
     elif cluster:
         raise UsageError("`--cluster` goes with one job of a project, and `--profile` with manifests")
@@ -38,7 +38,7 @@ def expand_command(
         from traingen.commands.expand import expand_manifests
 
         objects, report, texts = expand_manifests(targets, chosen_stack(profile), read_stdin(targets))
-        groups, sources = [("", objects)], Sources(Path.cwd(), texts)
+        groups, sources = [("", objects)], SourceLines(Path.cwd(), texts)
     if format_ == "text":
         click.echo("---\n".join(heading + dump_all(objects) for heading, objects in groups), nl=False)
     print_report(report, sources, format_, {"objects": [item for _, objects in groups for item in objects]})
@@ -46,7 +46,7 @@ def expand_command(
 
 
 def _is_path(target: str, root: Path) -> bool:
-    """A folder under `specs/` holds no manifests, and is often named after its job."""
+    """Return whether the target is a path. A folder under `specs/` is not: it is often named after its job."""
     on_disk = os.path.lexists(target) and not Path(target).absolute().is_relative_to(root / "specs")
     return target == "-" or "." in target or on_disk
 
@@ -54,7 +54,7 @@ def _is_path(target: str, root: Path) -> bool:
 def _expand_job(
     root: Path, job: str, cluster: str | None, base: str | None, report: Report
 ) -> list[tuple[str, list[Data]]]:
-    """Each run's objects, under a comment that names it."""
+    """Return each run's objects, under a comment that names it."""
     from traingen.commands.explain import compile_job
 
     return [

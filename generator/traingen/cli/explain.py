@@ -9,7 +9,7 @@ from traingen.base.diagnostics import ERROR, Report, Rule, UsageError, all_rules
 from traingen.base.words import closest
 from traingen.cli.formats.json import print_json
 from traingen.cli.formats.terminal import say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import base_option, directory_option, find_project
 
@@ -37,18 +37,19 @@ def explain_command(name: str, cluster: str | None, base: str | None, format_: s
 
 
 def _explain_job(root: Path, name: str, cluster: str | None, base: str | None, format_: str) -> None:
-    """Exits, unless `name` turns out to be a rule. Raises UsageError if there is no such job."""
-    from traingen.cli.run_view import print_run, run_json
+    """Explain a job and exit, unless `name` turns out to be a rule. Raise UsageError if there is no such job."""
+    from traingen.cli.run_view import print_run
     from traingen.commands.explain import compile_job
+    from traingen.commands.run_summary import summarize_run
 
     report = Report()
-    runs = [run_json(each) for each in compile_job(root, name, cluster, base, report)]
+    runs = [summarize_run(each) for each in compile_job(root, name, cluster, base, report)]
     if not runs and find_rule(name):  # the project has errors, and the user is asking about one of them
         return
     for index, run in enumerate(runs if format_ == "text" else ()):
         say("\n" * bool(index) + click.style(f"{run['team']}/{run['id']} on {run['cluster']}", bold=True))
         print_run(run)
-    print_report(report, Sources(root), format_, {"runs": runs})
+    print_report(report, SourceLines(root), format_, {"runs": runs})
     finish(report)
 
 

@@ -12,7 +12,7 @@ import click
 from traingen.base.diagnostics import Diagnostic, UsageError
 from traingen.base.words import listing
 from traingen.cli.formats.terminal import printable, say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.lint import lint_command
 from traingen.cli.output import failed, finish, print_report, strict_option
 from traingen.cli.project import base_option
@@ -88,7 +88,7 @@ def _manifests(staged: Staged, named: list[str]) -> list[str]:
     return [file for file in likely if within(file, named) or not within(file, own)]
 
 
-class _StagedSources(Sources):
+class _StagedSources(SourceLines):
     """Lines come from the staged copy, and names from the user's work tree."""
 
     def __init__(self, copy: Path, real: Path) -> None:

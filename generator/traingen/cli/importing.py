@@ -9,7 +9,7 @@ import click
 from traingen.base.diagnostics import UsageError
 from traingen.base.names import dns_label_problem
 from traingen.cli.formats.terminal import printable, say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin
 from traingen.cli.output import finish, format_option, print_report, strict_option
 
@@ -41,12 +41,12 @@ def import_command(
     file, a folder, or `-` for standard input. The specs go to standard output, or with --into to a project, where
     nothing is overwritten. Whatever cannot be carried over is reported, and left as a comment in the spec.
     """
-    from traingen.commands.importing import Request, import_into, import_to_stream
+    from traingen.commands.importing import ImportRequest, import_into, import_to_stream
 
     for option, name in (("--team", team), ("--cluster", cluster)):
         if name is not None and (problem := dns_label_problem(name)):
             raise UsageError(f"{option} `{name}` {problem}")
-    request = Request(paths, read_stdin(paths), _values(settings), team, cluster, chosen_stack(profile).profile)
+    request = ImportRequest(paths, read_stdin(paths), _values(settings), team, cluster, chosen_stack(profile).profile)
     files, report, texts = import_into(into, request) if into else import_to_stream(request)
 
     if format_ == "text" and into:
@@ -56,7 +56,7 @@ def import_command(
         # Several kinds of document go to several folders, so each is headed by its path.
         named = any(not path.startswith("specs/") for path in files)
         click.echo("---\n".join(f"# {path}\n{text}" if named else text for path, text in files.items()), nl=False)
-    print_report(report, Sources(Path.cwd(), texts), format_, {"files": files})
+    print_report(report, SourceLines(Path.cwd(), texts), format_, {"files": files})
     finish(report, strict)
 
 

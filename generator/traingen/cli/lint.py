@@ -11,7 +11,7 @@ from traingen.base.words import count
 from traingen.catalog.profiles import Stack
 from traingen.catalog.versions import format_version
 from traingen.cli.formats.terminal import printable, say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.inputs import chosen_stack, profile_option, read_stdin
 from traingen.cli.output import finish, format_option, print_report, strict_option
 from traingen.cli.project import directory_option, project_root
@@ -61,7 +61,7 @@ def lint_command(
     problems = Report()
     target = target_cluster(project_root(), cluster, problems) if cluster else chosen_stack(profile)
     if target is None:
-        print_report(problems, Sources(project_root()), format_, {"workloads": []})
+        print_report(problems, SourceLines(project_root()), format_, {"workloads": []})
         finish(problems)
     stdin = read_stdin(paths + previous)
     result = lint(paths, target, complete=complete, previous=previous, namespace=namespace, stdin=stdin)
@@ -70,7 +70,7 @@ def lint_command(
         "objects": result.objects,
         "notChecked": result.not_checked,
     }
-    print_report(result.report, Sources(Path.cwd(), result.texts), format_, extra)
+    print_report(result.report, SourceLines(Path.cwd(), result.texts), format_, extra)
     if format_ == "text":
         _print_summary(result, f"cluster {cluster}" if cluster else f"profile {result.stack.profile}")
     finish(result.report, strict)

@@ -9,16 +9,14 @@ import click
 from traingen.base.data import Data
 from traingen.base.diagnostics import UsageError
 from traingen.base.duration import parse_duration
-from traingen.base.words import suggest
 from traingen.cli.formats.json import print_json
 from traingen.cli.formats.terminal import print_table, say
 from traingen.cli.local_run import print_ending, run_command
 from traingen.cli.output import format_option
 from traingen.cli.project import directory_option, find_project, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
-from traingen.local.log import read_log
-from traingen.local.runs import control
-from traingen.local.store import RunFolder, find_runs, list_runs
+from traingen.commands import local_runs
+from traingen.local.store import RunFolder
 
 _TIMED_OUT = 124
 _SHOWN = ("name", "team", "job", "project", "backend", "state", "exitCode", "summary", "restarts", "pods", "kept")
@@ -36,7 +34,7 @@ local_command.add_command(run_command)
 
 
 def _latest(name: str) -> RunFolder:
-    return find_runs(name, find_project())[-1]
+    return local_runs.select_runs([name], find_project())[-1]
 
 
 def _shown(status: Data) -> Data:
@@ -50,7 +48,7 @@ def _shown(status: Data) -> Data:
 @reporting_errors
 def list_command(everywhere: bool, format_: str) -> None:
     """List local runs, oldest first."""
-    runs = [status for _, status in list_runs(None if everywhere else find_project())]
+    runs = local_runs.list_statuses(None if everywhere else find_project())
     if format_ == "json":
         print_json({"diagnostics": [], "runs": [*map(_shown, runs)]})
     elif runs:
@@ -91,14 +89,9 @@ def status_command(run: str, format_: str) -> None:
 @reporting_errors
 def logs_command(run: str, follow: bool, pod: str | None) -> None:
     """Print a local run's output."""
-    folder = _latest(run)
-    roles: dict[str, str] = folder.status()["roles"]
-    wanted = {name for name, role in roles.items() if pod in (name, role)}
-    if pod and not wanted:
-        raise UsageError(f"`{folder.name}` has no pod `{pod}`; {suggest(pod, roles, 'pods')}")
     try:
-        for lines in read_log(folder.log, lambda: follow and folder.alive()):
-            print_lines(line for line in lines if not pod or line.source.partition("/")[0] in wanted)
+        for lines in local_runs.read_output(_latest(run), pod, follow=follow):
+            print_lines(lines)
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -135,8 +128,7 @@ def wait_command(run: str, timeout: float | None) -> None:
 def stop_command(run: str, now: bool) -> None:
     """Stop a local run, and keep its output."""
     folder = _latest(run)
-    running = folder.alive()
-    control.stop(folder, at_once=now)
+    running = local_runs.stop_run(folder, at_once=now)
     say(f"stopped {folder.name}" if running else f"{folder.name} is not running")
 
 
@@ -154,15 +146,6 @@ def delete_command(runs: tuple[str, ...], everything: bool, now: bool, volumes: 
     """
     if bool(runs) == everything:
         raise UsageError("name the runs to delete, or give `--all`")
-    if everything:
-        chosen = [run for run, _ in list_runs(project_root())]
-    else:
-        chosen = [run for name in runs for run in find_runs(name, find_project())]
-    folders = {folder.name: folder for folder in chosen}.values()
-    for folder in folders:  # all at once, so that their grace periods run together
-        folder.request("kill" if now else "stop")
-    for folder in folders:
-        control.stop(folder, at_once=now)
-    for folder in folders:
-        control.delete(folder, volumes=volumes)
-        say(f"deleted {folder.name}")
+    folders = local_runs.select_runs(runs, project_root() if everything else find_project())
+    for name in local_runs.delete_runs(folders, at_once=now, volumes=volumes):
+        say(f"deleted {name}")

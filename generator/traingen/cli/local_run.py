@@ -15,13 +15,11 @@ import click
 from traingen.base.diagnostics import ERROR, Report
 from traingen.base.words import count
 from traingen.cli.formats.terminal import say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import print_report
 from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import drop_output, format_age, own_line, print_lines, reporting_errors
-from traingen.local.excerpt import excerpt
-from traingen.local.log import read_log
-from traingen.local.runs import control
+from traingen.commands import local_runs
 from traingen.local.store import RunFolder
 
 # Wrappers such as `timeout` deliver one signal twice, and that must not cost the job its grace period.
@@ -103,12 +101,12 @@ def run_command(
         say(own_line(text), err=detach)
 
     root, report, environ = project_root(), Report(), dict(os.environ)
-    engine, why = control.choose_engine(backend, environ)
+    engine, why = local_runs.choose_engine(backend, environ)
     tell(f"using the {engine.name if engine else 'process'} backend" + (f": {why}" if why else ""))
     choices = Choices(engine, environ, mount, service, secret, processes=processes)
     prepared = prepare_run(root, Request(job, cluster, nodes, env), choices, report)
     if prepared is None:
-        print_report((diagnostic for diagnostic in report if diagnostic.severity == ERROR), Sources(root))
+        print_report((diagnostic for diagnostic in report if diagnostic.severity == ERROR), SourceLines(root))
         sys.exit(1)
     for note in prepared.notes:
         tell(note)
@@ -125,13 +123,13 @@ def _attend(run: RunFolder, supervisor: "subprocess.Popen[bytes]") -> int:
     with supervisor, _stopping_on_signals(run) as received:
         try:
             say(own_line(f"this run is {run.name}"))
-            for lines in read_log(run.log, run.alive):
+            for lines in local_runs.read_output(run, follow=True):
                 print_lines(lines)
         except OSError:  # the terminal or the pipe has gone, or the run was deleted
             drop_output()
             run.request("stop")
         run.wait()
-        control.stop(run)
+        local_runs.stop_run(run)
     code = print_ending(run)
     return 128 + received[0] if received and code else code
 
@@ -168,7 +166,7 @@ def print_ending(run: RunFolder) -> int:
     if not status:
         say(own_line(f"{run.name} was deleted"), err=True)
         return 130
-    if (failure := status.get("failure")) and (lines := excerpt(failure["lastLines"])):
+    if (failure := status.get("failure")) and (lines := local_runs.failure_lines(failure)):
         say(own_line(f"the last lines of {failure['source']}:"), err=True)
         say("\n".join(f"  {line}" for line in lines), err=True)
     state, summary, restarts = status["state"], status["summary"], status["restarts"]

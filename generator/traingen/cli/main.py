@@ -58,10 +58,10 @@ class _Commands(click.Group):
         except UsageError as error:
             raise click.UsageError(str(error)) from None
         except InputError as error:
-            from traingen.cli.formats.text import Sources
+            from traingen.cli.formats.text import SourceLines
             from traingen.cli.output import print_report
 
-            print_report([error.diagnostic], Sources(ctx.obj or Path.cwd()))
+            print_report([error.diagnostic], SourceLines(ctx.obj or Path.cwd()))
             sys.exit(1)
 
 

@@ -15,7 +15,7 @@ from traingen.cli.formats.github import workflow_command
 from traingen.cli.formats.json import print_json, print_json_report
 from traingen.cli.formats.sarif import sarif_log
 from traingen.cli.formats.terminal import say
-from traingen.cli.formats.text import Sources, print_text
+from traingen.cli.formats.text import SourceLines, print_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,7 +31,7 @@ strict_option = click.option("--strict", is_flag=True, help="Fail on warnings to
 
 
 def print_report(
-    diagnostics: Iterable[Diagnostic], sources: Sources, format_: str = "text", extra: Data | None = None
+    diagnostics: Iterable[Diagnostic], sources: SourceLines, format_: str = "text", extra: Data | None = None
 ) -> None:
     """Print text to standard error, or another format to standard output. `extra` is added to the JSON object."""
     diagnostics = [

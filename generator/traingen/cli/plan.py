@@ -5,7 +5,7 @@ import click
 from traingen.base.data import Data
 from traingen.cli.changes import changes_json
 from traingen.cli.formats.terminal import say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import FORMATS, finish, format_option, print_report, strict_option
 from traingen.cli.plan_text import as_markdown, as_text, errors_as_markdown
 from traingen.cli.progress import with_progress
@@ -28,9 +28,9 @@ def plan_command(base: str | None, cluster: str | None, format_: str, strict: bo
     compilation = compile_project(root, base=base, cluster=cluster, keep_workloads=True, progress=with_progress)
     report, plan = compilation.report, make_plan(compilation)
     if format_ not in ("text", "markdown"):
-        print_report(report, Sources(root), format_, _as_json(plan))
+        print_report(report, SourceLines(root), format_, _as_json(plan))
     else:
-        print_report(report, Sources(root))
+        print_report(report, SourceLines(root))
         if format_ == "markdown":
             say(errors_as_markdown(report) if report.failures else as_markdown(plan, report))
         elif not report.failures:

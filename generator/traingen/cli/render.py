@@ -6,7 +6,7 @@ from traingen.base.data import Data
 from traingen.base.words import count
 from traingen.cli.changes import change_lines, changes_json
 from traingen.cli.formats.terminal import say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import failed, finish, format_option, print_report, strict_option
 from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root
@@ -39,7 +39,7 @@ def render_command(check: bool, base: str | None, cluster: str | None, format_: 
         on_wait=lambda: say("waiting for another traingen in this project", err=True),
     )
     facts = {"runs": changes_json(compilation.changes if difference else ()), "files": _files_json(difference)}
-    print_report(compilation.report, Sources(root), format_, facts)
+    print_report(compilation.report, SourceLines(root), format_, facts)
     if format_ == "text":
         if difference is None and not check:
             say("nothing was rendered", err=True)
@@ -58,7 +58,7 @@ def validate_command(base: str | None, cluster: str | None, format_: str, strict
     """Compile the project and check it, without writing."""
     root = project_root()
     compilation = compile_project(root, base=base, cluster=cluster, progress=with_progress)
-    print_report(compilation.report, Sources(root), format_, {"runs": changes_json(compilation.changes)})
+    print_report(compilation.report, SourceLines(root), format_, {"runs": changes_json(compilation.changes)})
     if format_ == "text" and not failed(compilation.report, strict):
         say(f"the project is valid: {_size(compilation)}")
     finish(compilation.report, strict)

@@ -1,20 +1,12 @@
-"""What `explain` shows of a run: as JSON, and as text made from that."""
+"""Prints the summary of a run for `explain`."""
 
 import json
 import shlex
-from collections.abc import Iterator
 from typing import Any
 
-from traingen.base.credentials import find_in_data, mask
-from traingen.base.data import Data, FieldPath, dig, format_path
-from traingen.base.nodes import Mapping, Node, Scalar, Sequence
+from traingen.base.data import Data
 from traingen.base.words import listing
 from traingen.cli.formats.terminal import print_table, printable, say
-from traingen.compiler.run import CompiledRun
-from traingen.language.code import list_left_out, readable_entries
-from traingen.language.credential_checks import as_text
-from traingen.language.mounts import parts
-from traingen.language.run_spec import RunSpec
 
 _WIDEST_VALUE = 70
 _MOST_IGNORED = 20
@@ -24,73 +16,6 @@ _VERDICTS = {
     "never": "it would wait for ever",
     "unknown": "the project does not describe this queue",
 }
-
-
-def run_json(compiled: CompiledRun) -> Data:
-    run_spec = compiled.match.spec
-    pools = (
-        {role.name: [pool.name for pool in role.placement.pools] for role in compiled.run.roles} if compiled.run else {}
-    )
-    jobs = dig(compiled.expansion, 0, "spec", "replicatedJobs", default=[])
-    values = [
-        *_values(run_spec.fields.without("kind"), ()),
-        *(v for key, node in run_spec.combination.items() for v in _values(node, ("matrix", key))),
-    ]
-    combination = {key: as_text(node) for key, node in run_spec.combination.items()}
-    shown = [as_text(run_spec.fields), {"matrix": combination}, compiled.expansion]
-    secrets = {credential.value for data in shown for _, credential in find_in_data(data)}
-    return {
-        "cluster": run_spec.cluster.name,
-        "team": run_spec.team.name,
-        "job": run_spec.job.name,
-        "id": run_spec.id,
-        "namespace": run_spec.team.namespace,
-        "state": run_spec.state,
-        "runtime": run_spec.fields.text("runtime") or run_spec.runtime.name,
-        "queue": run_spec.team.queue,
-        "sealed": compiled.is_sealed,
-        "values": mask(values, secrets),
-        **_shipped(run_spec),
-        "pods": mask([_pods(job, [] if compiled.is_sealed else pools.get(job["name"], [])) for job in jobs], secrets),
-        "workload": next((each.to_json() for each in compiled.verdict.workloads), None) if compiled.verdict else None,
-    }
-
-
-def _shipped(run_spec: RunSpec) -> Data:
-    """The files by their paths from the spec, and what git ignores by its paths in the project."""
-    shipped_files, every = run_spec.project.shipped_files, [fields for _, fields in parts(run_spec.fields)]
-    files = {item for fields in every for _, found in readable_entries(fields, shipped_files) for item in found.items()}
-    return {
-        "files": [{"path": path, "bytes": len(content)} for path, content in sorted(files)],
-        "ignoredFiles": sorted({path for fields in every for path in list_left_out(fields, shipped_files)}),
-    }
-
-
-def _values(node: Node, path: FieldPath) -> Iterator[Data]:
-    if isinstance(node, Mapping) and node.entries:
-        for key, value in node.entries.items():
-            yield from _values(value, (*path, key))
-    elif isinstance(node, Sequence) and not all(isinstance(item, Scalar) for item in node.items):
-        for index, item in enumerate(node.items):
-            yield from _values(item, (*path, index))
-    else:
-        items = [item.text for item in node.items if isinstance(item, Scalar)] if isinstance(node, Sequence) else {}
-        shown = node.text if isinstance(node, Scalar) else items
-        yield {"path": format_path(path), "value": shown, "file": node.mark.file, "line": node.mark.line}
-
-
-def _pods(job: Data, pools: list[str]) -> Data:
-    spec = job["template"]["spec"]
-    container = dig(spec, "template", "spec", "containers", 0, default={})
-    return {
-        "name": job["name"],
-        "count": job.get("replicas", 1) * spec.get("parallelism", 1),
-        "pools": pools,
-        "image": container.get("image"),
-        "command": [*container.get("command", ()), *container.get("args", ())],
-        "requests": dig(container, "resources", "requests", default={}),
-        "after": [need["name"] for need in job.get("dependsOn", ())],
-    }
 
 
 def print_run(run: Data) -> None:

@@ -6,7 +6,7 @@ import click
 
 from traingen.base.words import count, listing
 from traingen.cli.formats.terminal import printable, say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.inputs import read_stdin
 from traingen.cli.output import finish, format_option, print_report
 from traingen.cli.project import directory_option, project_root
@@ -34,7 +34,7 @@ def add(paths: tuple[str, ...], format_: str) -> None:
 
     result = add_schemas(project_root(), paths, read_stdin(paths))
     added = [{"file": file, "kind": crd.kind, "celRulesNotEvaluated": crd.cel_rules()} for crd, file in result.added]
-    print_report(result.report, Sources(Path.cwd(), result.texts), format_, {"added": added})
+    print_report(result.report, SourceLines(Path.cwd(), result.texts), format_, {"added": added})
     if format_ == "json":
         finish(result.report)
     for crd, file in result.added:
@@ -56,7 +56,7 @@ def export(folder: Path | None) -> None:
     """
     from traingen.commands.schemas import EDITOR_FOLDER, export_schemas
 
-    sources = Sources(Path.cwd() if folder else project_root())
+    sources = SourceLines(Path.cwd() if folder else project_root())
     folder = folder or Path(EDITOR_FOLDER)
     for path in export_schemas(sources.root / folder):
         say(sources.display(str(folder / path.name)))

@@ -9,21 +9,16 @@ from datetime import datetime
 import click
 
 from traingen.base.diagnostics import Report, UsageError
-from traingen.base.request_error import RequestError
-from traingen.base.words import suggest
 from traingen.cli.formats.json import print_json
 from traingen.cli.formats.terminal import print_table, printable, say
-from traingen.cli.formats.text import Sources
+from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import format_option, print_report
 from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
-from traingen.commands.status import find_runs, on_one_cluster, read_status, run_status
-from traingen.compiler.select import only_run
+from traingen.commands.logs import open_logs
+from traingen.commands.status import find_runs, on_one_cluster, read_status
 from traingen.language.run_spec import RunSpec
 from traingen.monitor.kubectl import Kubectl
-from traingen.monitor.logs import chosen_pods, read_logs, speaking_container
-from traingen.monitor.snapshot import Seen, read_namespace, short_name
-from traingen.monitor.state import FINISHED
 
 _context_option = click.option("--context", metavar="NAME", help="The kubeconfig context; by default the current one.")
 _cluster_option = click.option("--cluster", metavar="NAME", help="Which of the project's clusters that context is.")
@@ -35,7 +30,7 @@ def _connect(
     root, report = project_root(), Report()
     specs = find_runs(root, job, cluster, report)
     if specs is None:
-        print_report(report, Sources(root), format_)
+        print_report(report, SourceLines(root), format_)
         sys.exit(1)
     if report.failures and job is None:
         say("the project has errors, so some runs may be missing here; `traingen validate` shows them", err=True)
@@ -95,43 +90,13 @@ def logs_command(
         raise UsageError("give `--node` or `--pod`, not both")
     wanted = pod if node is None else f"node-{node}"
     specs, kubectl = _connect(job, cluster, context)
-    spec = only_run(job, specs)
-    namespace = spec.team.namespace
-    seen = _pods_to_read(spec, kubectl, wanted, follow)
-
-    def look_again() -> Seen | None:
-        return read_namespace(kubectl, namespace, [spec.id]).runs.get(spec.id)
-
+    output = open_logs(job, specs, kubectl, wanted, follow, lambda text: say(printable(text), err=True))
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that each kubectl is ended
     try:
-        with closing(read_logs(kubectl, namespace, seen, wanted, look_again if follow else None)) as lines:
+        with closing(output) as lines:
             for line in lines:
                 print_lines([line])
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
         signal.signal(signal.SIGTERM, previous)
-
-
-def _pods_to_read(spec: RunSpec, kubectl: Kubectl, wanted: str | None, follow: bool) -> Seen:
-    """Raises unless there is output now, or there may be some to wait for."""
-    snapshot = read_namespace(kubectl, spec.team.namespace, [spec.id])
-    status, seen = run_status(spec, snapshot), snapshot.runs.get(spec.id)
-    standing = status.state + (f" ({status.detail})" if status.detail else "")
-    if refusal := next((message for message in snapshot.blind if " pods " in message), None):
-        raise RequestError(snapshot.closed or refusal)
-    if seen is None:
-        raise RequestError(f"`{spec.id}` has no output in context `{kubectl.context}`: it is {standing}")
-    if wanted and _rules_out(seen, wanted):
-        names = {short_name(pod) for pod in seen.pods}
-        raise UsageError(f"`{spec.id}` has no pod `{wanted}`; {suggest('', names, 'pods')}")
-    if not any(map(speaking_container, chosen_pods(seen, wanted))):
-        if not follow or status.state in FINISHED:
-            raise RequestError(f"`{spec.id}` has no output: it is {standing}")
-        say(printable(f"waiting for `{spec.id}`, which is {standing}"), err=True)
-    return seen
-
-
-def _rules_out(seen: Seen, wanted: str) -> bool:
-    """Training starts last, so once it has pods, no pod of another name is to come (bar MPI's launcher)."""
-    return bool(chosen_pods(seen, "node")) and not chosen_pods(seen, wanted) and not wanted.startswith("launcher")

@@ -14,7 +14,7 @@ from traingen.base.words import listing
 from traingen.compiler.project import compile_project
 from traingen.compiler.workspace import Workspace, unknown_cluster
 from traingen.importer.cluster_file import CANNOT_WRITE, Sections, add_entries, section_lines
-from traingen.importer.converter.manifests import Imported, Target, import_manifests
+from traingen.importer.converter.manifests import Imported, ImportTarget, import_manifests
 from traingen.importer.drafts import drafts
 from traingen.importer.placeholders import fill
 from traingen.importer.sources import JOBS
@@ -40,7 +40,7 @@ revision: main
 """
 
 
-class Request(NamedTuple):
+class ImportRequest(NamedTuple):
     """The arguments of an import."""
 
     paths: tuple[str, ...]
@@ -59,10 +59,10 @@ class ImportResult(NamedTuple):
     texts: dict[str, str]  # the inputs, by file name
 
 
-def import_to_stream(request: Request) -> ImportResult:
+def import_to_stream(request: ImportRequest) -> ImportResult:
     report = Report()
     texts = _read_inputs(request, report)
-    imported = import_manifests(texts, Target(team=request.team), report)
+    imported = import_manifests(texts, ImportTarget(team=request.team), report)
     files = imported.specs | imported.runtimes
     site = imported.site
     if site.drafts_pools or any("clusterQueue" in team.settings for team in site.teams.values()):
@@ -73,7 +73,7 @@ def import_to_stream(request: Request) -> ImportResult:
     return ImportResult(files, report, texts)
 
 
-def import_into(root: Path, request: Request) -> ImportResult:
+def import_into(root: Path, request: ImportRequest) -> ImportResult:
     """Write everything that could be imported into a project, or else nothing. Raises UsageError."""
     report = Report()
     texts = _read_inputs(request, report)
@@ -112,7 +112,7 @@ def import_into(root: Path, request: Request) -> ImportResult:
     return ImportResult(dict(sorted(files.items())), report, texts)
 
 
-def _read_inputs(request: Request, report: Report) -> dict[str, str]:
+def _read_inputs(request: ImportRequest, report: Report) -> dict[str, str]:
     texts: dict[str, str] = {}
     found = Report()
     read_paths(request.paths, found, request.stdin, texts)
@@ -125,16 +125,16 @@ def _from_outside(diagnostics: Iterable[Diagnostic], root: Path) -> Report:
     return Report(diagnostic._replace(file=(root / diagnostic.file).as_posix()) for diagnostic in diagnostics)
 
 
-def _report_emptiness(made: Iterable[str], texts: Map[str, str], request: Request, report: Report) -> None:
+def _report_emptiness(made: Iterable[str], texts: Map[str, str], request: ImportRequest, report: Report) -> None:
     if not list(made) and not report.failures:
         hint = f"`import` reads {listing(JOBS)}, Trainer's runtimes and Kueue's queues"
         report.add(NOTHING_FOUND.at(Mark(next(iter(texts), request.paths[0])), "there is nothing to import", hint=hint))
 
 
-def _target(root: Path, project: Project | None, request: Request) -> Target:
+def _target(root: Path, project: Project | None, request: ImportRequest) -> ImportTarget:
     paths = [path.relative_to(root).as_posix() for path in (root / "specs").rglob("*")]
     if project is None or not project.clusters:
-        return Target(paths=paths, on_disk=True, team=request.team)
+        return ImportTarget(paths=paths, on_disk=True, team=request.team)
     default = project.source.mapping("defaults").text("cluster")
     name = request.cluster or default or next(iter(project.clusters))
     if len(project.clusters) > 1 and not request.cluster and not default:
@@ -148,7 +148,7 @@ def _target(root: Path, project: Project | None, request: Request) -> Target:
         chosen["runtime"] = ""
     jobs = {(job.team, job.name) for job in project.jobs}
     names_cluster = len(project.clusters) > 1 and name != default
-    return Target(project.clusters[name], layers.runtimes, chosen, names_cluster, jobs, paths, True, request.team)
+    return ImportTarget(project.clusters[name], layers.runtimes, chosen, names_cluster, jobs, paths, True, request.team)
 
 
 def _sections(imported: Imported, report: Report) -> Sections:
@@ -165,7 +165,7 @@ def _report_needs(imported: Imported, report: Report) -> None:
             report.add(flag._replace(severity=NOTE, message=message, hint="`--into DIR` drafts it"))
 
 
-def _new_cluster_file(request: Request, imported: Imported, sections: Sections) -> dict[str, str]:
+def _new_cluster_file(request: ImportRequest, imported: Imported, sections: Sections) -> dict[str, str]:
     head: dict[str, object] = {"kind": "Cluster", "profile": request.profile, "install": False}
     if any("quota" in team.settings for team in imported.site.teams.values()):
         head["kueue"] = {"cohort": imported.site.cohort or "none"}

@@ -17,7 +17,7 @@ from traingen.language.own_inputs import own_inputs
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
 from traingen.local import gpus
-from traingen.local.plan import Plan, make_plan
+from traingen.local.plan import RunPlan, make_plan
 from traingen.local.runs.launch import Choices, Launch
 from traingen.local.secrets import looks_secret, secret_variables
 from traingen.lower.outputs.claims import lower_kept
@@ -70,7 +70,7 @@ def prepare_run(root: Path, request: Request, choices: Choices, report: Report) 
     return None if findings else Prepared(launch, job, list(dict.fromkeys((*notes, *launch.notes()))))
 
 
-def _take_secrets(env: Mapping[str, str], plan: Plan, choices: Choices) -> tuple[Choices, dict[str, str]]:
+def _take_secrets(env: Mapping[str, str], plan: RunPlan, choices: Choices) -> tuple[Choices, dict[str, str]]:
     """Move secrets given with `--env` out of the JobSet, whose values go on an engine's command line."""
     declared = secret_variables(plan)
     secret = {name: value for name, value in env.items() if name in declared or looks_secret(name, value)}
@@ -91,7 +91,7 @@ def _find(root: Path, name: str, cluster: str | None, report: Report) -> RunSpec
     return only_run(name, [spec for spec in specs if spec.cluster.name == first] or specs)
 
 
-def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, Plan] | None:
+def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, RunPlan] | None:
     """Compile a run with `fields` laid over it. It is checked apart from the cluster's quotas and nodes."""
     try:
         spec = spec.with_fields(**fields) if fields else spec

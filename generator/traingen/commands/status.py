@@ -68,7 +68,7 @@ def read_status(specs: list[RunSpec], kubectl: Kubectl, *, with_archived: bool) 
         for run, spec in zip(runs, specs, strict=True)
         if run.state in FINISHED and spec.state != "archived"
     }
-    blind = [message for snapshot in snapshots.values() if not snapshot.closed for message in snapshot.blind]
+    blind = [message for each in snapshots.values() if not each.runs_denied for message in each.denied.values()]
     return Status(
         [run for run in runs if with_archived or run.state != "archived"], _whole_jobs(specs, finished), blind
     )
@@ -85,8 +85,8 @@ def run_status(spec: RunSpec, snapshot: Snapshot) -> RunStatus:
 
 
 def _absent(spec: RunSpec, snapshot: Snapshot) -> State:
-    if snapshot.closed:
-        return State("unknown", snapshot.closed)
+    if snapshot.runs_denied:
+        return State("unknown", snapshot.runs_denied)
     if spec.state == "archived":
         return State("archived")
     if spec.state == "suspended" and spec.team.queue is not None:

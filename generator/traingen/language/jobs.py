@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from traingen.base import limits
 from traingen.base.diagnostics import ERROR, InputError, Report, Rule
-from traingen.base.files import has_had_enough
+from traingen.base.files import has_too_many_errors
 from traingen.base.names import rfc1035_label_problem, slug
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
 from traingen.base.words import listing
@@ -48,7 +48,7 @@ def read_jobs(documents: list[Mapping], shared: Mapping, clusters: Map[str, Clus
     """`shared` is the project's layer."""
     family = _Family(shared)
     for document in documents:
-        if has_had_enough(report, document.mark.file):
+        if has_too_many_errors(report, document.mark.file):
             return []
         failures = report.failures
         document = check_layer(check_document(document, "job", report), report)
@@ -58,7 +58,7 @@ def read_jobs(documents: list[Mapping], shared: Mapping, clusters: Map[str, Clus
 
     jobs: dict[tuple[str, str], Job] = {}
     for document in family.documents:
-        if has_had_enough(report, document.mark.file):
+        if has_too_many_errors(report, document.mark.file):
             return []
         try:
             job = _read_job(document, family, clusters)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from traingen.base import limits
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report
-from traingen.base.files import LIMIT_EXCEEDED, has_had_enough
+from traingen.base.files import LIMIT_EXCEEDED, has_too_many_errors
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_at
 from traingen.base.words import suggest
 from traingen.base.yaml_in import parse
@@ -122,7 +122,7 @@ def expand_jobs(project: Project, cluster: Cluster, report: Report) -> list[RunS
             budget.add_runs(job, len(found))
             sweeps.append((job._replace(broken=True) if report.failures > failures else job, found))
         for job, found in sweeps:
-            if has_had_enough(report, job.document.mark.file):
+            if has_too_many_errors(report, job.document.mark.file):
                 return []
             expander.add_runs(job, found, budget)
     except InputError as error:

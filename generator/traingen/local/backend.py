@@ -7,14 +7,14 @@ from typing import NamedTuple, Protocol
 from traingen.base.data import Data
 from traingen.kube.resource import Finding
 from traingen.local.log import Log
-from traingen.local.plan import Plan, PodPlan
+from traingen.local.plan import PodPlan, RunPlan
 from traingen.local.secrets import Secrets
 
 
 class Setup(NamedTuple):
     """A run and the user's choices for it. It holds secrets, so it is never saved."""
 
-    plan: Plan
+    plan: RunPlan
     secrets: Secrets
     environ: Mapping[str, str]
     mounts: Mapping[str, Path]  # the folders given with `--mount`, by mount path

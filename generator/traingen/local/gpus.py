@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from traingen.base.data import dig
 from traingen.base.quantity import amount
-from traingen.local.plan import Plan, PodPlan
+from traingen.local.plan import PodPlan, RunPlan
 
 
 def find_gpus(environ: Mapping[str, str]) -> list[str]:
@@ -28,7 +28,7 @@ def gpus_of(pod: PodPlan) -> int:
     return sum(int(amount(size)) for name, size in limits.items() if re.search(r"/(gpu|mig-)", name))
 
 
-def gpu_numbers(plan: Plan, most_per_pod: int | None = None) -> dict[str, range]:
+def gpu_numbers(plan: RunPlan, most_per_pod: int | None = None) -> dict[str, range]:
     """Return each pod's indexes into a list of GPUs. A step's GPUs are free again for what starts after it."""
     steps = {role for job in plan.jobs for role, status in job.depends_on.items() if status == "Complete"}
     numbers, taken = {}, 0

@@ -57,7 +57,7 @@ class JobPlan(NamedTuple):
     pods: tuple[PodPlan, ...]
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
     """A JobSet to run."""
 
     name: str
@@ -79,8 +79,8 @@ class Plan(NamedTuple):
         return ((pod, container) for pod in first.values() for container in pod.containers)
 
 
-def make_plan(objects: Sequence[Data], kept_claims: Sequence[str] = ()) -> Plan:
-    """Plan a run. `objects` are the run's own ConfigMaps and claims, and last its JobSet."""
+def make_plan(objects: Sequence[Data], kept_claims: Sequence[str] = ()) -> RunPlan:
+    """RunPlan a run. `objects` are the run's own ConfigMaps and claims, and last its JobSet."""
     jobset = objects[-1]
     name, namespace = jobset["metadata"]["name"], dig(jobset, "metadata", "namespace", default="default")
     scratch = [data["metadata"]["name"] for data in objects if data["kind"] == "PersistentVolumeClaim"]
@@ -90,7 +90,7 @@ def make_plan(objects: Sequence[Data], kept_claims: Sequence[str] = ()) -> Plan:
         for replica in range(replicated.get("replicas", 1))
     ]
     config_maps = {data["metadata"]["name"]: data for data in objects if data["kind"] == "ConfigMap"}
-    return Plan(name, namespace, jobset["spec"], tuple(jobs), config_maps, frozenset(kept_claims))
+    return RunPlan(name, namespace, jobset["spec"], tuple(jobs), config_maps, frozenset(kept_claims))
 
 
 def _job(jobset: Data, namespace: str, replicated: Data, replica: int, scratch: list[str]) -> JobPlan:

@@ -10,7 +10,7 @@ from traingen.base.words import count
 from traingen.local.backend import Backend
 from traingen.local.job import JobFailure, LocalJob
 from traingen.local.log import Log
-from traingen.local.plan import JobPlan, Plan
+from traingen.local.plan import JobPlan, RunPlan
 from traingen.local.pod import Exit, Pod
 
 COMPLETE, FAILED, STOPPED = "complete", "failed", "stopped"
@@ -29,7 +29,7 @@ class RunOutcome(NamedTuple):
 class Scheduler:
     """Starts, restarts and ends the Jobs of a plan. A signal handler or `on_tick` may set `stop` or `kill`."""
 
-    def __init__(self, plan: Plan, backend: Backend, log: Log, on_tick: Callable[[], object] = lambda: None) -> None:
+    def __init__(self, plan: RunPlan, backend: Backend, log: Log, on_tick: Callable[[], object] = lambda: None) -> None:
         self.stop = False
         self.kill = False
         self.restarts = 0

@@ -10,7 +10,7 @@ from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.words import listing
 from traingen.kube.facts import Subjects
 from traingen.kube.resource import Finding
-from traingen.local.plan import Plan
+from traingen.local.plan import RunPlan
 
 SECRET_MISSING = Rule(
     "local-secret-missing",
@@ -41,7 +41,7 @@ class Reference(NamedTuple):
     key: str
 
 
-def outside_reference(entry: Data, plan: Plan) -> Reference | None:
+def outside_reference(entry: Data, plan: RunPlan) -> Reference | None:
     """Return the key that a variable reads, if its object is not part of the run."""
     source = entry.get("valueFrom", {})
     if key := source.get("secretKeyRef"):
@@ -51,7 +51,7 @@ def outside_reference(entry: Data, plan: Plan) -> Reference | None:
     return None
 
 
-def secret_variables(plan: Plan) -> set[str]:
+def secret_variables(plan: RunPlan) -> set[str]:
     entries = (entry for _, container in plan.containers() for entry in container.get("env", ()))
     return {entry["name"] for entry in entries if "secretKeyRef" in entry.get("valueFrom", {})}
 
@@ -59,7 +59,7 @@ def secret_variables(plan: Plan) -> set[str]:
 class Secrets:
     """The secret values of one run. `extra` holds those named with `--secret`, which every container gets."""
 
-    def __init__(self, plan: Plan, environ: Mapping[str, str], extra: Iterable[str] = ()) -> None:
+    def __init__(self, plan: RunPlan, environ: Mapping[str, str], extra: Iterable[str] = ()) -> None:
         self._environ = environ
         self.extra = {name: environ[name] for name in extra}
         self._names: dict[Reference, dict[str, None]] = {}

@@ -9,7 +9,7 @@ from traingen.base.diagnostics import UsageError
 from traingen.base.names import variable_prefix
 from traingen.base.words import suggest
 from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, SSH_VOLUME
-from traingen.local.plan import JobPlan, Plan, service_port
+from traingen.local.plan import JobPlan, RunPlan, service_port
 
 #: The path at which the training pods find each initializer's download.
 DOWNLOAD_PATHS = {role: f"/workspace/{field}" for field, role in INITIALIZERS.items()}
@@ -45,7 +45,7 @@ def service_address(stand_in: str) -> tuple[str, int] | None:
     return (match[1], int(match[2])) if match and int(match[2]) < 65536 else None
 
 
-def with_stand_ins(plan: Plan, stand_ins: Mapping[str, str]) -> Plan:
+def with_stand_ins(plan: RunPlan, stand_ins: Mapping[str, str]) -> RunPlan:
     """Replace each named service with a shell command, or with the `HOST:PORT` of one that is running."""
     services = {pod.role: pod for pod in plan.pods if service_port(pod)}
     for name, stand_in in stand_ins.items():
@@ -60,14 +60,14 @@ def with_stand_ins(plan: Plan, stand_ins: Mapping[str, str]) -> Plan:
     return plan
 
 
-def _with_command(plan: Plan, role: str, command: str) -> Plan:
+def _with_command(plan: RunPlan, role: str, command: str) -> RunPlan:
     def replace(spec: Data) -> None:
         spec["containers"][0].update(command=shell_command(command, has_args=False), args=[])
 
     return _edit(plan, [role], replace)
 
 
-def _replace_text(plan: Plan, texts: Mapping[str, str], variables: Mapping[str, str]) -> Plan:
+def _replace_text(plan: RunPlan, texts: Mapping[str, str], variables: Mapping[str, str]) -> RunPlan:
     """Replace `texts` in all commands, arguments and variables, and gives `variables` new values."""
 
     def moved(text: str) -> str:
@@ -85,7 +85,7 @@ def _replace_text(plan: Plan, texts: Mapping[str, str], variables: Mapping[str, 
     return _edit(plan, [job.role for job in plan.jobs], replace)
 
 
-def without_downloads(plan: Plan, mounts: Collection[str]) -> Plan:
+def without_downloads(plan: RunPlan, mounts: Collection[str]) -> RunPlan:
     """Remove each initializer whose result the user mounts."""
     for role, path in DOWNLOAD_PATHS.items():
         if path in mounts:
@@ -93,7 +93,7 @@ def without_downloads(plan: Plan, mounts: Collection[str]) -> Plan:
     return plan
 
 
-def mpi_workers(plan: Plan) -> list[str]:
+def mpi_workers(plan: RunPlan) -> list[str]:
     """Return the names of the pods that only wait for an MPI launcher; none for other jobs."""
     launchers = [pod for pod in plan.pods if pod.role == LAUNCHER]
     if not any(entry["name"] == _HOSTFILE for pod in launchers for entry in pod.main.get("env", ())):
@@ -101,7 +101,7 @@ def mpi_workers(plan: Plan) -> list[str]:
     return [pod.name for pod in plan.pods if pod.role == NODE]
 
 
-def with_mpi_in_launcher(plan: Plan) -> Plan:
+def with_mpi_in_launcher(plan: RunPlan) -> RunPlan:
     """Make the launcher the only worker. mpirun needs no SSH for a host file that names its own machine."""
     workers = [pod for pod in plan.pods if pod.role == NODE]
     launcher = next(pod for pod in plan.pods if pod.role == LAUNCHER)
@@ -139,7 +139,7 @@ def _without_ssh_setup(command: list[str], keys: str | None) -> list[str]:
     return command
 
 
-def with_own_git(plan: Plan) -> Plan:
+def with_own_git(plan: RunPlan) -> RunPlan:
     """Make the clone use the user's own git settings and credentials, for a run outside an image."""
 
     def replace(spec: Data) -> None:
@@ -160,7 +160,7 @@ def _add_missing(target: Data, source: Data, field: str, key: str) -> None:
     target[field] += [item for item in source.get(field, ()) if item[key] not in present]
 
 
-def _without(plan: Plan, role: str) -> Plan:
+def _without(plan: RunPlan, role: str) -> RunPlan:
     """Remove a role. The roles that depended on it take over its dependencies."""
     inherited = next((job.depends_on for job in plan.jobs if job.role == role), {})
 
@@ -171,7 +171,7 @@ def _without(plan: Plan, role: str) -> Plan:
     return plan._replace(jobs=tuple(bridged(job) for job in plan.jobs if job.role != role))
 
 
-def _edit(plan: Plan, roles: Collection[str], change: Callable[[Data], None]) -> Plan:
+def _edit(plan: RunPlan, roles: Collection[str], change: Callable[[Data], None]) -> RunPlan:
     def changed(job: JobPlan) -> JobPlan:
         spec = clone(job.pods[0].spec)
         change(spec)

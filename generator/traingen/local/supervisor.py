@@ -15,7 +15,7 @@ from traingen.base.data import Data
 from traingen.base.request_error import RequestError
 from traingen.local.backend import Backend
 from traingen.local.log import Log
-from traingen.local.plan import Plan
+from traingen.local.plan import RunPlan
 from traingen.local.scheduler import FAILED, RunOutcome, Scheduler
 from traingen.local.store import RunFolder
 
@@ -24,7 +24,7 @@ _COMMAND = ("-P", "-c", "from traingen.local.supervisor import main; main()")
 
 
 def start(
-    run: RunFolder, lock: IO[bytes], plan: Plan, backend: Backend, masked: set[str], *, detach: bool
+    run: RunFolder, lock: IO[bytes], plan: RunPlan, backend: Backend, masked: set[str], *, detach: bool
 ) -> "subprocess.Popen[bytes]":
     """Hand the run and its lock to a supervisor. Unless detached, the run stops when the returned pipe closes."""
     with lock, (run.path / "supervisor.log").open("wb") as errors:
@@ -44,7 +44,7 @@ def start(
 
 
 class _Supervisor:
-    def __init__(self, path: Path, plan: Plan, backend: Backend, masked: set[str], detached: bool) -> None:
+    def __init__(self, path: Path, plan: RunPlan, backend: Backend, masked: set[str], detached: bool) -> None:
         self._run = RunFolder(path)
         self._backend, self._detached = backend, detached
         self._log = Log(self._run.log, masked)

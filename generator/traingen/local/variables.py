@@ -9,7 +9,7 @@ from typing import NamedTuple
 from traingen.base.data import Data, dig
 from traingen.base.expansion import expand
 from traingen.base.quantity import amount
-from traingen.local.plan import Plan, PodPlan
+from traingen.local.plan import PodPlan, RunPlan
 from traingen.local.secrets import Secrets, outside_reference
 
 _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
@@ -24,7 +24,7 @@ class Resolved(NamedTuple):
 
 
 def resolve(
-    plan: Plan, pod: PodPlan, container: Data, secrets: Secrets, overrides: Mapping[str, str] | None = None
+    plan: RunPlan, pod: PodPlan, container: Data, secrets: Secrets, overrides: Mapping[str, str] | None = None
 ) -> Resolved:
     """Resolve a container. `overrides` replace the variables of those names, in references to them too."""
     env, overrides = dict(secrets.extra), {**secrets.extra, **(overrides or {})}
@@ -45,7 +45,7 @@ def resolve(
     return Resolved(env, command, args)
 
 
-def _value_from(entry: Data, plan: Plan, pod: PodPlan, container: Data, secrets: Secrets) -> str | None:
+def _value_from(entry: Data, plan: RunPlan, pod: PodPlan, container: Data, secrets: Secrets) -> str | None:
     source = entry["valueFrom"]
     if reference := outside_reference(entry, plan):
         return secrets.value(entry["name"], reference)

@@ -12,7 +12,7 @@ from traingen.base.expansion import expand
 from traingen.kube.facts import Subjects
 from traingen.kube.resource import Finding
 from traingen.local.backend import Setup
-from traingen.local.plan import Plan, PodPlan
+from traingen.local.plan import PodPlan, RunPlan
 from traingen.local.variables import downward_value
 
 MOUNT_MISSING = Rule(
@@ -121,7 +121,7 @@ def _make(setup: Setup, run: Path, pod: PodPlan, container: Data, volume: Data) 
     return folder
 
 
-def _files(source: Data, plan: Plan, pod: PodPlan, container: Data) -> Iterator[tuple[Data, bytes]]:
+def _files(source: Data, plan: RunPlan, pod: PodPlan, container: Data) -> Iterator[tuple[Data, bytes]]:
     for item in dig(source, "downwardAPI", "items", default=()):
         yield item, downward_value(item, pod, container).encode()
     if config := plan.config_maps.get(dig(source, "configMap", "name")):

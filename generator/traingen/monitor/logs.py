@@ -10,21 +10,21 @@ from traingen.base.data import Data, dig
 from traingen.base.log_line import Line
 from traingen.base.request_error import RequestError
 from traingen.monitor.kubectl import Kubectl, last_line
-from traingen.monitor.snapshot import Seen, created, name_of, role_of, short_name
+from traingen.monitor.snapshot import ObservedRun, created, name_of, role_of, short_name
 from traingen.monitor.state import FINISHED, container_statuses, find_state
 
 _LOOK_AGAIN_SECONDS = 3
 _LOOK_AGAIN_WHILE_TRAINING_SECONDS = 30
 
 
-def chosen_pods(seen: Seen, wanted: str | None) -> list[Data]:
+def chosen_pods(seen: ObservedRun, wanted: str | None) -> list[Data]:
     """Return the newest pod of each short name, oldest first. `wanted` selects a short name or a role."""
     newest = {short_name(pod): pod for pod in sorted(seen.pods, key=created)}
     pods = [pod for name, pod in newest.items() if wanted in (None, name, role_of(pod))]
     return sorted(pods, key=lambda pod: (created(pod), len(short_name(pod)), short_name(pod)))
 
 
-def speaking_container(pod: Data) -> str | None:
+def current_container(pod: Data) -> str | None:
     """Return the container to read: the main one once it has started, or else the latest init container."""
     begun = [
         status["name"]
@@ -48,7 +48,7 @@ class _Readers:
         self.active = 0
 
     def add(self, pod: Data) -> None:
-        container = speaking_container(pod)
+        container = current_container(pod)
         if container and (name_of(pod), container) not in self._processes:
             process = self._kubectl.logs(self._namespace, name_of(pod), container, follow=self._follow)
             self._processes[name_of(pod), container] = process
@@ -87,13 +87,17 @@ class _Readers:
 
 
 def read_logs(
-    kubectl: Kubectl, namespace: str, seen: Seen, wanted: str | None, look_again: Callable[[], Seen | None] | None
+    kubectl: Kubectl,
+    namespace: str,
+    seen: ObservedRun,
+    wanted: str | None,
+    look_again: Callable[[], ObservedRun | None] | None,
 ) -> Generator[Line, None, None]:
     """Yield the output pod by pod. With `look_again`, follow it through steps and restarts until the run ends."""
     following = look_again is not None and find_state(seen).word not in FINISHED
     readers = _Readers(kubectl, namespace, following)
     try:
-        now: Seen | None = seen
+        now: ObservedRun | None = seen
         while now:
             for pod in chosen_pods(now, wanted):
                 readers.add(pod)

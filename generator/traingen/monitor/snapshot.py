@@ -12,7 +12,7 @@ from traingen.monitor.kubectl import Forbidden, Kubectl
 NAME_LABEL = f"{JOBSET_PREFIX}jobset-name"
 
 
-class Seen(NamedTuple):
+class ObservedRun(NamedTuple):
     """The objects that the cluster holds for one run."""
 
     owner: Data  # the TrainJob, or else the JobSet
@@ -25,9 +25,9 @@ class Seen(NamedTuple):
 class Snapshot(NamedTuple):
     """The runs that were read from one namespace."""
 
-    runs: dict[str, Seen]  # by run id
-    blind: list[str]  # a message for each supporting kind that the user may not list
-    closed: str | None  # the message if the user may not list the runs themselves
+    runs: dict[str, ObservedRun]  # by run id
+    denied: dict[str, str]  # by resource, a message for each kind that the user may not list
+    runs_denied: str | None  # the message if the user may not list the runs themselves
 
 
 def read_namespace(kubectl: Kubectl, namespace: str, ids: Collection[str]) -> Snapshot:
@@ -56,10 +56,11 @@ def read_namespace(kubectl: Kubectl, namespace: str, ids: Collection[str]) -> Sn
     for id, owner in (jobset_of | {name_of(trainjob): trainjob for trainjob in first}).items():
         own_pods = [pod for pod in pods if dig(pod, "metadata", "labels", NAME_LABEL) == id]
         workload = max((it for it in workloads if _belongs(it, owner)), key=created, default=None)
-        seen = Seen(owner, jobset_of.get(id), workload, own_pods, [])
+        seen = ObservedRun(owner, jobset_of.get(id), workload, own_pods, [])
         runs[id] = seen._replace(events=_events_of(seen, events) if id in ids else [])
-    closed = refusals.get(requests[0][0]) or refusals.get(requests[1][0])
-    return Snapshot(runs, [refusals[request[0]] for request in requests[2:] if request[0] in refusals], closed)
+    runs_denied = refusals.get(requests[0][0]) or refusals.get(requests[1][0])
+    denied = {request[0]: refusals[request[0]] for request in requests[2:] if request[0] in refusals}
+    return Snapshot(runs, denied, runs_denied)
 
 
 def name_of(data: Data) -> str:
@@ -104,7 +105,7 @@ def _refers_to(reference: Data, data: Data) -> bool:
     return same_name and reference.get("uid") in (None, data["metadata"].get("uid"))
 
 
-def _events_of(seen: Seen, events: list[Data]) -> list[Data]:
+def _events_of(seen: ObservedRun, events: list[Data]) -> list[Data]:
     """Return the events about a run's objects, oldest first."""
     objects = [seen.owner, *filter(None, [seen.jobset]), *seen.pods]
     roles = [job["name"] for job in dig(seen.jobset, "spec", "replicatedJobs", default=())]

@@ -8,7 +8,7 @@ from traingen.base.words import count
 from traingen.kube.kinds.base import JobState
 from traingen.kube.kinds.registry import JOBSET, find_job_kind
 from traingen.kube.names import QUEUE_NAME
-from traingen.monitor.snapshot import Seen, created, last_seen, name_of, short_name
+from traingen.monitor.snapshot import ObservedRun, created, last_seen, name_of, short_name
 
 FINISHED = ("complete", "failed")
 # A container that waits for any other reason will not start without help.
@@ -24,7 +24,7 @@ class State(NamedTuple):
     detail: str = ""
 
 
-def find_state(seen: Seen) -> State:
+def find_state(seen: ObservedRun) -> State:
     if seen.owner["metadata"].get("deletionTimestamp"):
         return State("stopping", "it is being deleted")
     return _finished(seen) or _waiting(seen) or _stuck(seen) or _running_state(seen)
@@ -44,7 +44,7 @@ def _job_state(job: Data) -> JobState:
     return (find_job_kind(job) or JOBSET).state(job)
 
 
-def _finished(seen: Seen) -> State | None:
+def _finished(seen: ObservedRun) -> State | None:
     for data in filter(None, (seen.owner, seen.jobset)):
         if (state := _job_state(data)) == "failed":
             failed = _condition(data, "Failed")
@@ -73,7 +73,7 @@ def _first_exit(pods: list[Data]) -> str:
     return f"{pod} ran out of memory" if reason == "OOMKilled" else f"{pod} exited with code {code}"
 
 
-def _waiting(seen: Seen) -> State | None:
+def _waiting(seen: ObservedRun) -> State | None:
     suspended = _job_state(seen.owner) == "suspended"
     queue = dig(seen.owner, "metadata", "labels", QUEUE_NAME)
     # A deactivated Workload stays admitted until its pods have gone.
@@ -108,7 +108,7 @@ def _not_admitted(workload: Data) -> State:
     return State("queued", "; ".join(reasons))
 
 
-def _live_pods(seen: Seen) -> list[Data]:
+def _live_pods(seen: ObservedRun) -> list[Data]:
     return [
         pod
         for pod in seen.pods
@@ -116,12 +116,12 @@ def _live_pods(seen: Seen) -> list[Data]:
     ]
 
 
-def _job_counts(seen: Seen) -> list[Data]:
+def _job_counts(seen: ObservedRun) -> list[Data]:
     counts = dig(seen.owner, "status", "jobsStatus") or dig(seen.jobset, "status", "replicatedJobsStatus")
     return list(counts or ())
 
 
-def _stuck(seen: Seen) -> State | None:
+def _stuck(seen: ObservedRun) -> State | None:
     for pod in _live_pods(seen):
         if reason := _pod_trouble(pod, seen.events):
             return State("stuck", f"{short_name(pod)}: {reason}")
@@ -148,7 +148,7 @@ def _pod_trouble(pod: Data, events: list[Data]) -> str | None:
     return None
 
 
-def _blocked(seen: Seen) -> State | None:
+def _blocked(seen: ObservedRun) -> State | None:
     """Return `stuck` if a controller cannot create an object. Only events show that, and a newer pod cancels it."""
     newest_pod = max(map(created, seen.pods), default="")
     for event in reversed(seen.events):
@@ -158,7 +158,7 @@ def _blocked(seen: Seen) -> State | None:
     return None
 
 
-def _running_state(seen: Seen) -> State:
+def _running_state(seen: ObservedRun) -> State:
     pods = _live_pods(seen)
     restarts = dig(seen.jobset, "status", "restarts", default=0)
     since = [f"after {count(restarts, 'restart')}"] if restarts else []

@@ -27,7 +27,7 @@ _NO_EXCERPT = frozenset(
 )
 
 
-class Sources:
+class SourceLines:
     """Reads the lines that diagnostics point at. `texts` holds inputs that are not on disk, such as standard input."""
 
     def __init__(self, root: Path, texts: Mapping[str, str] | None = None) -> None:
@@ -59,7 +59,7 @@ class Sources:
         return os.path.relpath(self.root / file)
 
 
-def format_text(diagnostic: Diagnostic, sources: Sources, hidden: Container[str] = ()) -> str:
+def format_text(diagnostic: Diagnostic, sources: SourceLines, hidden: Container[str] = ()) -> str:
     """Format one diagnostic. `hidden` holds the lines that must not be shown, as `file:line`."""
     d = diagnostic
     place = click.style(f"{printable(sources.display(d.file))}:{d.line}:{d.column}:", bold=True)
@@ -84,7 +84,7 @@ def tally(diagnostics: Iterable[Diagnostic]) -> str:
     return ", ".join(count(severities.count(level), level) for level in _COLOURS if level in severities)
 
 
-def print_text(diagnostics: list[Diagnostic], sources: Sources) -> None:
+def print_text(diagnostics: list[Diagnostic], sources: SourceLines) -> None:
     hidden = {diagnostic.mark.where for diagnostic in diagnostics if diagnostic.rule in _NO_EXCERPT}
     say("\n".join(format_text(diagnostic, sources, hidden) for diagnostic in diagnostics), err=True)
     say(tally(diagnostics), err=True)

@@ -39,7 +39,7 @@ EXISTS = Rule(
 )
 
 
-class Target(NamedTuple):
+class ImportTarget(NamedTuple):
     """The project that the specs are for."""
 
     cluster: Cluster | None = None
@@ -61,7 +61,7 @@ class Imported(NamedTuple):
     site: Site
 
 
-def import_manifests(texts: Map[str, str], target: Target, report: Report) -> Imported:
+def import_manifests(texts: Map[str, str], target: ImportTarget, report: Report) -> Imported:
     """Import every document. One that cannot be imported is reported, and does not stop the others."""
     sources = Sources(texts, report)
     has_queues = bool(sources.take("ResourceFlavor", "ClusterQueue"))
@@ -91,7 +91,7 @@ def import_manifests(texts: Map[str, str], target: Target, report: Report) -> Im
 
 
 class _Importer:
-    def __init__(self, sources: Sources, site: Site, target: Target, report: Report) -> None:
+    def __init__(self, sources: Sources, site: Site, target: ImportTarget, report: Report) -> None:
         self.sources = sources
         self.site = site
         self.target = target

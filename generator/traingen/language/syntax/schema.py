@@ -9,7 +9,7 @@ import jsonschema_rs
 
 from traingen.base.data import Data, FieldPath, format_path
 from traingen.base.diagnostics import ERROR, Diagnostic, Report, Rule
-from traingen.base.files import has_had_enough, shipped_data
+from traingen.base.files import has_too_many_errors, shipped_data
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_at
 from traingen.base.words import closest, indefinite, suggest
 from traingen.base.yaml_out import flow
@@ -85,7 +85,7 @@ def check_document(node: Mapping, schema: str, report: Report) -> Mapping:
             faulty.add(path[:1] if path[:1] == ("matrix",) else path)
             if diagnostic:
                 report.add(diagnostic)
-            if has_had_enough(report, node.mark.file):
+            if has_too_many_errors(report, node.mark.file):
                 return Mapping({}, node.keys, node.mark)
     pruned = _without(node, (), faulty)
     assert isinstance(pruned, Mapping)

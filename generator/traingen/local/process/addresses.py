@@ -6,7 +6,7 @@ import socket
 
 from traingen.base.data import Data
 from traingen.base.request_error import RequestError
-from traingen.local.plan import Plan, PodPlan
+from traingen.local.plan import PodPlan, RunPlan
 from traingen.local.store import state_folder, try_lock
 
 LOOPBACK = "127.0.0.1"
@@ -36,7 +36,7 @@ def answers(host: str, port: int, timeout: float = 0.5) -> bool:
 class Addresses:
     """The local addresses of a run's pods. `ports` maps a pod's name and a declared port to the port in use."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunPlan) -> None:
         self._pods = {host: pod for pod in plan.pods for host in (*pod.hosts, pod.hostname)}
         names = "|".join(map(re.escape, sorted(self._pods, key=len, reverse=True)))
         self._address = re.compile(rf"(?<![\w.-])({names})(?::(\d+))?(?![\w-]|\.\w)")

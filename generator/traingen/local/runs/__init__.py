@@ -1,1 +1,1 @@
-"""Starts and stops local runs on either backend. `launch.Launch` runs a `Plan`, and `control` stops or deletes it."""
+"""Starts and stops local runs. `launch.Launch` starts a `RunPlan`, and `control` stops or deletes a run."""

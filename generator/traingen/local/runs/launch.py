@@ -12,7 +12,7 @@ from traingen.local import gpus, shape, supervisor
 from traingen.local.backend import Backend, Setup
 from traingen.local.engine.backend import EngineBackend, toolbox_image
 from traingen.local.engine.client import Engine
-from traingen.local.plan import Plan
+from traingen.local.plan import RunPlan
 from traingen.local.process.addresses import answers
 from traingen.local.process.backend import ProcessBackend
 from traingen.local.runs.control import users_of
@@ -36,7 +36,7 @@ class Choices(NamedTuple):
 class Launch:
     """A plan that is adapted to this machine and ready to start. Raises UsageError for choices that do not fit it."""
 
-    def __init__(self, plan: Plan, project: Path, choices: Choices) -> None:
+    def __init__(self, plan: RunPlan, project: Path, choices: Choices) -> None:
         plan = shape.without_downloads(shape.with_stand_ins(plan, choices.services), choices.mounts)
         plan = plan if choices.engine else shape.with_own_git(plan)
         devices = gpus.assign(gpus.gpu_numbers(plan, choices.processes), choices.gpus)
