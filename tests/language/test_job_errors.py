@@ -261,3 +261,10 @@ def test_a_stock_runtime_reaches_a_tainted_pool_only_through_a_queue(tmp_path, p
 def test_a_quoted_number_is_named_as_the_cause(tmp_path):
     [found] = compile_job(tmp_path, cluster=CLUSTER.replace("low: 100", 'low: "100"')).diagnostics
     assert (found.rule, found.hint) == ("bad-value", "remove the quotes")
+
+
+def test_the_reason_for_a_long_name_does_not_depend_on_its_words(tmp_path):
+    spec = "kind: TrainingJob\nname: multi-agent-coordinator-policy-pretraining-large-run\nteam: nlp\nprogram: a.py\n"
+    [found] = compile_job(tmp_path, files={"specs/job.yaml": spec}).diagnostics
+    assert found.rule == "name-too-long"
+    assert found.message.endswith("the names of its `node` pods")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import Data, format_path
 from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, Report, Rule
 from traingen.base.words import listing
-from traingen.compiler.node_capacity import check_room
+from traingen.compiler.node_capacity import check_node_capacity
 from traingen.compiler.spec_messages import REWORDINGS
 from traingen.kube import checker
 from traingen.kube.kueue.workload import Workload
@@ -53,7 +53,7 @@ def check_run(
     if run:
         diagnostics += check_fs_groups(run, objects)
         if all(diagnostic.severity != ERROR for diagnostic in diagnostics):
-            diagnostics += check_room(run, objects)
+            diagnostics += check_node_capacity(run, verdict)
         diagnostics += _check_pools_and_secrets(run, verdict.workloads)
         if any(diagnostic.rule == WRONG_FLAVOR.id for diagnostic in diagnostics):
             diagnostics = [diagnostic for diagnostic in diagnostics if diagnostic.rule != "flavor-lacks-selected-label"]

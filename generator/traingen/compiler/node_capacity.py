@@ -1,77 +1,94 @@
-"""Whether the nodes have room for a run's pods as they are rendered: with their patches, and all at once."""
+"""Checks that a pool's nodes can hold a run's finished pods, whoever added their containers."""
 
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
-from traingen.base.data import Data, dig, format_path
+from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import Diagnostic
 from traingen.base.quantity import amount, format_resource
-from traingen.base.words import listing
-from traingen.kube.core.requests import pod_requests, pod_total
+from traingen.base.words import count, listing
+from traingen.kube.checker import Verdict
+from traingen.kube.facts import Amount
+from traingen.kube.kueue.charge import created_requests
+from traingen.language.cluster.model import Pool
 from traingen.language.placement import POD_TOO_LARGE, POOL_TOO_SMALL
 from traingen.language.run import Role, Run
 
-Sizes = dict[str, dict[str, Fraction]]
+#: What one pod requests, by resource.
+_Requests: TypeAlias = Mapping[str, Amount]
 
 
-def check_room(run: Run, objects: list[Data]) -> Iterator[Diagnostic]:
-    """For objects that have passed their schemas."""
-    shortages = [role.placement.shortage for role in run.roles if role.placement.shortage]
-    if shortages or (len(run.roles) == 1 and not run.training.patch):
+def check_node_capacity(run: Run, verdict: Verdict) -> Iterator[Diagnostic]:
+    """Check each pod against a node, and then the pods that run at the same time against their pools."""
+    if shortages := [role.placement.shortage for role in run.roles if role.placement.shortage]:
         yield from shortages
         return
-    sizes = {role.name: _requests(role, objects) for role in run.roles}
-    too_large = [found for role in run.roles if role.patch and (found := _too_large(run, role, sizes[role.name]))]
-    yield from too_large
-    if not too_large:
-        services = [role for role in run.roles if role.part == "service"]
-        stages = [[role] for role in run.roles if role.part in ("step", "initializer")]
-        for stage in ([role for role in run.roles if role.trains], *stages):
-            if found := _crowded(run, [*stage, *services], sizes):
-                yield found
-                break
+    sizes = {
+        pods.name: created_requests(pods, job.namespace, verdict.model)
+        for job, pod_sets in verdict.pod_sets.items()
+        for pods in pod_sets
+    }
+    for role in run.roles:
+        if role.name not in sizes:  # the model could not expand the job
+            sizes[role.name] = {name: amount(size) for name, size in role.placement.requests.items()}
+    if too_large := [found for name, requests in sizes.items() if (found := _check_pod(run, name, requests))]:
+        yield from too_large
+        return
+    services = [role for role in run.roles if role.part == "service"]
+    steps = [[role] for role in run.roles if role.part in ("step", "initializer")]
+    for stage in ([role for role in run.roles if role.trains], *steps):
+        if found := _check_stage(run, [*stage, *services], sizes):
+            yield found
+            return
 
 
-def _requests(role: Role, objects: list[Data]) -> dict[str, Fraction]:
-    for item in objects if role.patch else ():
-        spec = dig(item, "spec", "template", "spec") if item["kind"] == "TrainingRuntime" else item.get("spec")
-        for job in dig(spec, "replicatedJobs", default=()):
-            if job["name"] == role.name:
-                pod = dig(job, "template", "spec", "template", "spec", default={})
-                return pod_total(pod, "limits") | pod_requests(pod)
-    return {name: amount(size) for name, size in role.placement.requests.items()}
-
-
-def _too_large(run: Run, role: Role, requests: dict[str, Fraction]) -> Diagnostic | None:
-    pools = role.placement.pools
-    excesses = [[name for name, size in requests.items() if size > pool.capacity.get(name, size)] for pool in pools]
+def _check_pod(run: Run, name: str, requests: _Requests) -> Diagnostic | None:
+    """Report a pod that is larger than the nodes of every pool that it can use."""
+    role, spec = next((role for role in run.roles if role.name == name), None), run.spec
+    # A replicated job that a runtime or a patch adds has no role. A queue sends it to one of the team's pools.
+    pools = role.placement.pools if role else [spec.cluster.pools[pool] for pool in spec.team.usable_quota]
+    excesses = [[each for each, size in requests.items() if size > pool.capacity.get(each, size)] for pool in pools]
     if not pools or not all(excesses):
         return None
-    name, pool, path = excesses[0][0], pools[0], (*role.path, "patch")
-    asked, most = (format_resource(name, size) for size in (requests[name], pool.capacity[name]))
-    message = (
-        f"with its patch, a pod of `{role.name}` asks for {asked} of {name}; a node of pool {pool.name} has {most}"
-    )
+    resource, pool = excesses[0][0], pools[0]
+    path: FieldPath = ("runtime",)
+    if role:
+        path = (*role.path, "patch" if role.patch else pool.field_of(resource))
+    asked, most = (format_resource(resource, size) for size in (requests[resource], pool.capacity[resource]))
+    cause = "its patch" if role and role.patch else "what its pool and runtime add"
+    message = f"with {cause}, a pod of `{name}` asks for {asked} of {resource}; a node of pool {pool.name} has {most}"
     hint = "ask for less; all of a pod's containers count"
-    return POD_TOO_LARGE.at(run.spec.mark(*path), message, hint=hint, path=format_path(path))
+    return POD_TOO_LARGE.at(spec.mark(*path), message, hint=hint, path=format_path(path))
 
 
-def _crowded(run: Run, roles: list[Role], sizes: Sizes) -> Diagnostic | None:
-    """Only what no packing could fit: more in total than the pools have."""
+def _check_stage(run: Run, roles: list[Role], sizes: Mapping[str, _Requests]) -> Diagnostic | None:
+    """Report roles that run at the same time and that no packing could fit on their pools' nodes."""
     for role in roles:
-        pools = {pool.name: pool for pool in role.placement.pools}
-        if not pools or any(pool.nodes is None for pool in pools.values()):
+        pools = role.placement.pools
+        if not pools or any(pool.nodes is None for pool in pools):
             continue
-        together = [each for each in roles if pools.keys() >= {pool.name for pool in each.placement.pools}]
-        for name in sizes[role.name]:
-            asked = sum(each.nodes * sizes[each.name].get(name, Fraction()) for each in together)
-            room = sum((pool.nodes or 0) * pool.capacity.get(name, asked) for pool in pools.values())
-            if asked > room:
-                message = (
-                    f"{listing(f'`{each.name}`' for each in together)} {'need' if together[1:] else 'needs'} "
-                    f"{format_resource(name, asked)} of {name} at once, "
-                    f"and pool {listing(pools)} has {format_resource(name, room)}"
-                )
-                path, hint = (*role.path, "nodes"), f"use fewer nodes, or ask for less {name} on each"
-                return POOL_TOO_SMALL.at(run.spec.mark(*path), message, hint=hint, path=format_path(path))
+        names = {pool.name for pool in pools}
+        together = [each for each in roles if names >= {pool.name for pool in each.placement.pools}]
+        for resource in sizes[role.name]:
+            if problem := _describe_shortage(role, together, pools, resource, sizes):
+                path, hint = (*role.path, "nodes"), f"use fewer nodes, or ask for less {resource} on each"
+                return POOL_TOO_SMALL.at(run.spec.mark(*path), problem, hint=hint, path=format_path(path))
+    return None
+
+
+def _describe_shortage(
+    role: Role, together: list[Role], pools: Sequence[Pool], resource: str, sizes: Mapping[str, _Requests]
+) -> str | None:
+    size = sizes[role.name][resource]
+    if not size or any(resource not in pool.capacity for pool in pools):
+        return None
+    names = listing(pool.name for pool in pools)
+    asked = sum(each.nodes * sizes[each.name].get(resource, 0) for each in together)
+    if asked > (total := sum((pool.nodes or 0) * pool.capacity[resource] for pool in pools)):
+        subject = f"{listing(f'`{each.name}`' for each in together)} {'need' if together[1:] else 'needs'}"
+        needed, available = format_resource(resource, asked), format_resource(resource, total)
+        return f"{subject} {needed} of {resource} at once, and pool {names} has {available}"
+    if role.nodes > (most := sum((pool.nodes or 0) * (pool.capacity[resource] // size) for pool in pools)):
+        pods = f"{count(role.nodes, 'pod')} with {format_resource(resource, size)} of {resource} each"
+        return f"`{role.name}` needs {pods}, and pool {names} can hold {most}"
     return None

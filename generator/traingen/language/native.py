@@ -8,6 +8,7 @@ from traingen.base.diagnostics import ERROR, InputError, Report
 from traingen.base.go_yaml import to_data
 from traingen.base.nodes import Mapping, Node, Scalar, mapping_of, mark_at
 from traingen.catalog.profiles import supported
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.kube.model import Settings
 from traingen.kube.resource import Resource, is_error
 from traingen.kube.schema.check import read_object
@@ -24,6 +25,10 @@ class Native(NamedTuple):
     name: str
     kind: str
     spec: Data
+
+    def pod_spec(self, role: str) -> Data | None:
+        """Return the pod spec of the replicated job with this name."""
+        return next((pods.spec for pods in read_pod_sets(self.resource.data) if pods.name == role), None)
 
 
 def read_native(manifest: Mapping, settings: Settings) -> Native:

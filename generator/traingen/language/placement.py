@@ -12,6 +12,7 @@ from traingen.base.quantity import amount, format_quantity, format_resource
 from traingen.base.words import count, listing
 from traingen.language.cluster.model import SMALL_POD, Cluster, Fabric, Pool, Team
 from traingen.language.layers import FIELD_CONFLICT
+from traingen.language.pod_additions import added_requests
 from traingen.language.syntax.values import quantity, read_int, scalars, unknown_name
 
 NO_POOL = Rule(
@@ -61,11 +62,15 @@ class PodRequest(NamedTuple):
     named: tuple[Pool, ...]
     level: str | None
     uses_fabric: bool
+    container: str = ""  # the name of the main container
+    native_pod: object = None  # the role's pod spec in a native runtime
+    pod_patch: object = None  # the role's `patch.pod`
 
     def key(self, team: Team, fallback: tuple[Pool, ...]) -> Hashable:
         """Equal for demands that get the same placement on one cluster."""
         pools = tuple(tuple(pool.name for pool in each) for each in (self.named, fallback))
-        return team.name, self.nodes, self.gpus, tuple(self.sizes.items()), pools, self.level, self.uses_fabric
+        added = repr((self.container, self.native_pod, self.pod_patch)) if self.native_pod or self.pod_patch else ""
+        return team.name, self.nodes, self.gpus, tuple(self.sizes.items()), pools, self.level, self.uses_fabric, added
 
 
 class Placement(NamedTuple):
@@ -129,6 +134,7 @@ class Placer:
             return Placement((), {**SMALL_POD, **demand.sizes}, None)
         pools = self._large_enough(self._with_level(self._eligible(fallback)))
         # Where the whole job fits no pool's nodes or quota, the checks that follow say so.
+        pools = [pool for pool in pools if self._holds_additions(pool)] or pools
         pools = [pool for pool in pools if self._has_room(pool)] or pools
         if not demand.named:
             pools.sort(key=lambda pool: pool.sharing is not None)
@@ -227,15 +233,25 @@ class Placer:
         demand, requests = self.demand, dict(SMALL_POD)
         if demand.gpus and pool.gpu_resource:
             share = Fraction(demand.gpus) / pool.capacity[pool.gpu_resource]
-            if "cpu" in pool.capacity:
-                requests["cpu"] = format_quantity(Fraction(math.floor(pool.capacity["cpu"] * share * 1000), 1000))
-            if "memory" in pool.capacity:
-                mebibytes = math.floor(pool.capacity["memory"] * share / _MEBIBYTE)
-                requests["memory"] = format_quantity(mebibytes * _MEBIBYTE, binary=True)
+            added = self._added_requests(pool)
+            for name, unit in (("cpu", Fraction(1, 1000)), ("memory", Fraction(_MEBIBYTE))):
+                # Where the additions take the whole share, the main container keeps the size of a small pod.
+                if name in pool.capacity and (left := pool.capacity[name] * share - added[name]) >= unit:
+                    requests[name] = format_quantity(left // unit * unit, binary=name == "memory")
             requests[pool.gpu_resource] = format_quantity(demand.gpus)
         if (fabric := self._fabric(pool)) and fabric.resource:
             requests[fabric.resource] = format_quantity(fabric.count)
         return {**requests, **demand.sizes}
+
+    def _added_requests(self, pool: Pool) -> dict[str, Fraction]:
+        demand, fabric = self.demand, self._fabric(pool)
+        layers = demand.native_pod, fabric and fabric.patch.get("pod"), demand.pod_patch
+        return added_requests(layers, demand.container, self.cluster.manifests)
+
+    def _holds_additions(self, pool: Pool) -> bool:
+        requests = self._requests(pool)
+        sizes = {name: amount(requests[name]) + added for name, added in self._added_requests(pool).items()}
+        return all(size <= pool.capacity.get(name, size) for name, size in sizes.items())
 
     def _fabric(self, pool: Pool) -> Fabric | None:
         return pool.fabric if self.demand.uses_fabric and (self.demand.gpus or not pool.gpu_resource) else None

@@ -196,6 +196,12 @@ class _RoleReader:
         trains = outline.part in ("training", "role")
         level = self.level if outline.part == "training" else None
         demand = read_demand(outline.fields, spec.cluster, level, trains and self.multi_node, self.report)
+        native = spec.runtime.native
+        demand = demand._replace(
+            container=TRAINING if trains or outline.part == "launcher" else outline.name,
+            native_pod=native and native.pod_spec(outline.name),
+            pod_patch=self._pod_patch(outline) if "patch" in outline.fields.entries else None,
+        )
         if self.report.failures == failures and not spec.cluster.broken:
             known, key = spec.project.layers[spec.cluster.name].placements, demand.key(spec.team, fallback)
             if key in known:
@@ -220,6 +226,12 @@ class _RoleReader:
         if settings.text("finishes") is not None:
             return flag(settings.entries["finishes"])
         return outline.part == "role" or self.spec.runtime.framework not in ("mpi", "tensorflow-ps")
+
+    def _pod_patch(self, outline: _Outline) -> object:
+        try:
+            return kubernetes_data(outline.fields.mapping("patch")).get("pod")
+        except InputError:
+            return None  # `_patch` reports it
 
     def _patch(self, outline: _Outline) -> Data:
         if "patch" not in outline.fields.entries:

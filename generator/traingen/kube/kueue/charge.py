@@ -13,7 +13,7 @@ from traingen.kube.core.limit_range import find_limits
 from traingen.kube.core.requests import pod_requests
 from traingen.kube.facts import Amount
 from traingen.kube.kinds.pod_set import PodSet
-from traingen.kube.kueue.pods import Demand
+from traingen.kube.kueue.pods import Demand, trim_pod_set
 from traingen.kube.kueue.values import amount_of, format_amount, rounded
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, prefix_paths
@@ -75,6 +75,16 @@ def charge(seen: PodSet, real: PodSet, namespace: str, model: ClusterModel) -> C
     if not blocked and charged_spec != real_spec:
         findings += _differences(seen.name, charged, _requests(real_spec))
     return Charge(demand, blocked, list(prefix_paths(seen.spec_path, findings)))
+
+
+def created_requests(pods: PodSet, namespace: str, model: ClusterModel) -> Mapping[str, Amount]:
+    """Return what each pod asks of its node once it is created, with its overhead and the namespace's defaults."""
+    kinds = ("", "LimitRange"), ("node.k8s.io", "RuntimeClass")
+    known: dict[str, Mapping[str, Amount]] = model.derived(created_requests, kinds, lambda _: {})
+    spec = trim_pod_set(pods).spec
+    if (key := repr((namespace, spec))) not in known:
+        known[key] = _requests(_as_created(spec, _ranges(model, namespace, "Container"), model))
+    return known[key]
 
 
 def _hint(path: FieldPath) -> str:
