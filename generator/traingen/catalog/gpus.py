@@ -1,4 +1,4 @@
-"""GPU models: how their nodes are labelled, what pods ask for, and how MIG can cut them."""
+"""Describes GPU models: how their nodes are labelled, which resource pods request, and how MIG divides them."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -10,18 +10,18 @@ NVIDIA_RESOURCE = "nvidia.com/gpu"
 
 
 class Card(NamedTuple):
-    """Its nodes have the label `label`=`product`. `mig` gives the slices that one card has under each profile."""
+    """A GPU model."""
 
     name: str
-    label: str
+    label: str  # the node label whose value is `product`
     product: str | None
     resource: str
     gigabytes: int | None
-    mig: Mapping[str, int]
+    mig: Mapping[str, int]  # the number of slices of one card under each MIG profile
 
 
 def unnamed_card(vendor: str = "nvidia") -> Card:
-    """Any card of a vendor."""
+    """Return a card that stands for any model of a vendor."""
     row = load_data("gpus")["vendors"][vendor]
     return Card("", row["label"], None, row["resource"], None, {})
 
@@ -38,7 +38,7 @@ def cards() -> dict[str, Card]:
 
 
 def card_for_product(product: str) -> Card | None:
-    """The card whose nodes have this value of `nvidia.com/gpu.product`."""
+    """Return the card whose nodes have this value of `nvidia.com/gpu.product`."""
     return next((card for card in cards().values() if card.product == product), None)
 
 

@@ -1,4 +1,4 @@
-"""The operators that traingen can install: by OLM on OpenShift, and by Helm chart elsewhere."""
+"""Lists the operators that traingen can install: by OLM on OpenShift, and by Helm chart elsewhere."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -12,18 +12,15 @@ PARTS = ("nfd", "certManager", "gpuOperator", "jobset", "kueue", "trainer")
 
 
 class Operator(NamedTuple):
-    """`source` and `package` are an OLM catalogue and a package in it, or a Helm repository and a chart.
-
-    `releases` maps minor releases to the channel or the chart version that installs them.
-    """
+    """An operator, and where it is installed from."""
 
     part: str
     name: str
     title: str
     namespace: str
-    source: str
-    package: str
-    releases: Mapping[str, str]
+    source: str  # an OLM catalogue or a Helm repository
+    package: str  # a package or a chart in `source`
+    releases: Mapping[str, str]  # the channel or the chart version that installs each minor release
     own_namespace: bool
     monitored: bool
 
@@ -33,7 +30,7 @@ class Operator(NamedTuple):
 
 @cache
 def operators(openshift: bool) -> dict[str, Operator]:
-    """By part, each after those that it needs. Under Helm, Node Feature Discovery is in the GPU operator's chart."""
+    """Return the operators by part, in dependency order. Under Helm, the GPU Operator's chart includes NFD."""
     return {
         part: Operator(
             part=part,
@@ -60,7 +57,7 @@ def default_gpu_operator() -> Version:
 
 
 def gpu_operand_images(version: Version) -> Data:
-    """The parts of a ClusterPolicy that the operator's chart fills in. Under OLM the operator knows them itself."""
+    """Return the parts of a ClusterPolicy that the operator's chart fills in. Under OLM the operator does that."""
     images: Data = load_data("gpu-operands")[format_version(version)]
     return images
 
@@ -74,10 +71,10 @@ def kubectl_image(kubernetes: Version) -> str:
 
 
 def oldest_jobset(trainer: Version) -> Version:
-    """The release of JobSet that this Trainer is built against."""
+    """Return the release of JobSet that this Trainer is built against."""
     return known_version(load_data("operators")["oldestJobset"][format_version(trainer)])
 
 
 def openshift_pods_ready_timeout() -> int:
-    """The one limit, in seconds, that Red Hat's build of Kueue can be given."""
+    """Return the only timeout, in seconds, that Red Hat's build of Kueue accepts."""
     return int(load_data("operators")["openshiftPodsReadyTimeout"])

@@ -1,4 +1,4 @@
-"""Which releases of Trainer and Kueue work together."""
+"""Says which releases of Trainer and Kueue work together."""
 
 from traingen.base.words import listing
 from traingen.catalog.features import Feature
@@ -8,17 +8,17 @@ from traingen.catalog.versions import Version, format_version
 
 
 def override_field(trainer: Version) -> str:
-    """The field of a TrainJob through which this release lets others change its pods."""
+    """Return the field of a TrainJob through which this release lets others change its pods."""
     return "runtimePatches" if Feature.RUNTIME_PATCHES.is_in(trainer) else "podTemplateOverrides"
 
 
 def built_in_trainer(kueue: Version) -> Version:
-    """The release of Trainer whose code this Kueue uses to work out a TrainJob's pods."""
+    """Return the release of Trainer whose code this Kueue uses to build a TrainJob's pods."""
     return kueue_release(kueue).trainer
 
 
 def pairing_problem(trainer: Version | None, kueue: Version | None) -> str | None:
-    """Why this Kueue cannot start this Trainer's jobs properly. None if it can, or if either is absent or unknown."""
+    """Say why this Kueue cannot start this Trainer's jobs. Return None if it can, or if either is absent or unknown."""
     if trainer is None or kueue is None or trainer not in supported("trainer") or kueue not in supported("kueue"):
         return None
     field, written = override_field(trainer), override_field(built_in_trainer(kueue))

@@ -1,4 +1,4 @@
-"""Profiles: the releases of Kubernetes, Trainer, JobSet and Kueue that a cluster runs."""
+"""Defines profiles, which name the releases of Kubernetes, Trainer, JobSet and Kueue that a cluster runs."""
 
 from functools import cache
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from traingen.catalog.versions import Version, known_version, load_data
 
 
 class Stack(NamedTuple):
-    """What a cluster runs, by minor release. None means that the component is absent."""
+    """The minor release of each component of a cluster. None means that the component is absent."""
 
     profile: str
     openshift: bool
@@ -23,7 +23,7 @@ class Stack(NamedTuple):
 
 
 def supported(component: str) -> list[Version]:
-    """The releases of `kubernetes`, `trainer`, `jobset` or `kueue` that the model knows, oldest first."""
+    """Return the releases of `kubernetes`, `trainer`, `jobset` or `kueue` that the model knows, oldest first."""
     releases = load_data("kueue") if component == "kueue" else load_data("profiles")["supported"][component]
     return sorted(map(known_version, releases))
 

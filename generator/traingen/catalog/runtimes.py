@@ -1,9 +1,9 @@
-"""The ClusterTrainingRuntimes that a platform installs by itself."""
+"""Lists the ClusterTrainingRuntimes that a platform installs by itself."""
 
 from traingen.catalog.profiles import Stack
 from traingen.catalog.versions import load_data
 
-#: Those that Trainer's own installation can make, in any release.
+#: The runtimes that Trainer's own installation can make, in any release.
 STOCK_RUNTIMES = frozenset(
     (
         *(f"{name}-distributed" for name in ("deepspeed", "jax", "mlx", "mpi", "torch", "xgboost")),
@@ -13,11 +13,11 @@ STOCK_RUNTIMES = frozenset(
 
 
 def platform_images(stack: Stack) -> dict[str, str]:
-    """The image of each runtime, by name. They are the community's builds; a subscription has its own copies."""
+    """Return the image of each runtime by name. These are community builds; a subscription has its own copies."""
     images: dict[str, list[str]] = load_data("platform_runtimes").get(stack.profile, {}) if stack.trainer else {}
     return {name: image for image, names in images.items() for name in names}
 
 
 def platform_runtimes(stack: Stack) -> frozenset[str]:
-    """Their names. The platform's operator owns these objects, so nothing else may be rendered under them."""
+    """Return the runtimes' names. The platform's operator owns them, so nothing else may be rendered under them."""
     return frozenset(platform_images(stack))

@@ -12,12 +12,12 @@ Version: TypeAlias = tuple[int, int]
 
 @cache
 def load_data(name: str) -> Any:
-    """A JSON file of the catalogue. Callers share the result, so they must not change it."""
+    """Load a JSON file of the catalogue. Callers share the result, so they must not change it."""
     return json.loads((Path(__file__).parent / "data" / f"{name}.json").read_bytes())
 
 
 def parse_version(text: str) -> Version | None:
-    """The minor release of `0.16`, `v0.16` or `0.16.9`."""
+    """Parse the minor release from text such as `0.16`, `v0.16` or `0.16.9`."""
     match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:\.[0-9]+)?", text)
     return (int(match[1]), int(match[2])) if match else None
 
@@ -27,6 +27,6 @@ def format_version(version: Version) -> str:
 
 
 def known_version(text: str) -> Version:
-    """A minor release as the catalogue's own files write it."""
+    """Parse a minor release from the catalogue's own files, which are known to be valid."""
     major, minor = text.split(".")
     return int(major), int(minor)

@@ -11,8 +11,8 @@ from traingen.kube import checker
 from traingen.kube.manifests import STDIN, read_paths
 from traingen.kube.model import ClusterModel, Settings
 from traingen.kube.resource import Finding
+from traingen.kube.trainer.expansion_errors import NOT_EXPANDED
 from traingen.kube.trainer.lookup import find_runtime
-from traingen.kube.trainer.obstacles import NOT_EXPANDED
 
 NOTHING_TO_EXPAND = Rule(
     "nothing-to-expand",

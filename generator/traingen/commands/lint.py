@@ -163,7 +163,7 @@ def _not_checked(resources: list[Resource], verdict: checker.Verdict, report: Re
     built_in = (it.stored for it in verdict.admitted if it.reading.kind and not it.reading.kind.custom)
     if plain := sorted({it.kind for it in built_in if not has_rules(it)}):
         yield f"all but the schema and metadata of {listing(plain)}"
-    if unexpanded := [it.trainjob.locate(()).where for it in verdict.expansions if not it.judged]:
+    if unexpanded := [it.trainjob.locate(()).where for it in verdict.expansions if not it.pods_checked]:
         yield f"the pods of {count(len(unexpanded), 'TrainJob')} ({listing(unexpanded)})"
     if absent := sum(it.rule is REFERENCE_MISSING and it.severity == NOTE for it in verdict.findings):
         references = count(absent, "reference to an object that is", "references to objects that are")

@@ -1,4 +1,4 @@
-"""The model speaks of pod sets, flavors and replicated jobs. These say the same of nodes, pools and steps."""
+"""Words the model's findings for the author of a spec, who knows nodes, pools and steps and not pod sets or flavors."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from traingen.language.run_spec import RunSpec
 from traingen.lower.source_map import Locator
 
 
-def _at(diagnostic: Diagnostic, spec: RunSpec, path: FieldPath) -> Diagnostic:
+def _move_to_field(diagnostic: Diagnostic, spec: RunSpec, path: FieldPath) -> Diagnostic:
     file, line, column = spec.mark(*path)
     return diagnostic._replace(file=file, line=line, column=column, path=format_path(path))
 
@@ -37,7 +37,9 @@ def _never_fits(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator
     part = locator.role(facts.pod_set)
     fewer = facts.most_pods and facts.pods > 1
     less = f"use at most {count(facts.most_pods, 'node')}" if fewer else "ask for less"
-    return _at(diagnostic, spec, (*part, "nodes") if fewer else part + locator.resource_field(resource))._replace(
+    return _move_to_field(
+        diagnostic, spec, (*part, "nodes") if fewer else part + locator.resource_field(resource)
+    )._replace(
         message=f"{spec.name} asks for {size(facts.asked)}; team {spec.team.name} can get at most "
         f"{format_amount(resource, most)} on {spec.cluster.name}",
         details=tuple(details),
@@ -49,7 +51,7 @@ def _not_covered(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locato
     facts = finding.facts_as(UncoveredResource)
     resource = facts.resource
     path = locator.role(facts.pod_set) + locator.resource_field(resource)
-    return _at(diagnostic, spec, path)._replace(
+    return _move_to_field(diagnostic, spec, path)._replace(
         message=f"{spec.name} asks for `{resource}`; team {spec.team.name} has no quota for it",
         hint="add it to the pool's `resources` and to the team's `quota`, or drop the request",
     )
@@ -62,7 +64,7 @@ def _name_too_long(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, loca
     if facts.is_coordinator:
         what = "its coordinator's address, which holds the name twice"
     shorter = f", or the name `{role}`" if role and locator.role(role)[:1] in (("before",), ("services",)) else ""
-    return _at(diagnostic, spec, ("name",))._replace(
+    return _move_to_field(diagnostic, spec, ("name",))._replace(
         message=f"`{spec.id}` is {count(excess, 'character')} too long for {what}",
         hint=f"shorten `name` by {count(excess, 'character')}{shorter}",
     )
@@ -88,12 +90,12 @@ def _secret_in_env(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, loca
 def _processes(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
     if finding.path[-1] in ("command", "args"):
         return _launcher_option(diagnostic, finding, spec, locator)
-    return _at(diagnostic, spec, ("processes",))._replace(hint="remove `processes` to get one for each GPU")
+    return _move_to_field(diagnostic, spec, ("processes",))._replace(hint="remove `processes` to get one for each GPU")
 
 
 def _launcher_option(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
     is_launched = "launcherArgs" in spec.fields.entries and "command" not in spec.fields.entries
-    return _at(diagnostic, spec, ("launcherArgs",)) if is_launched else diagnostic
+    return _move_to_field(diagnostic, spec, ("launcherArgs",)) if is_launched else diagnostic
 
 
 def _torchrun_missing(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:

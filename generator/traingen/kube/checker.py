@@ -1,4 +1,4 @@
-"""The cluster model: what the API server, the webhooks and the controllers will do with a set of objects."""
+"""Checks a set of objects as the API server, the webhooks and the controllers of a cluster would."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -22,10 +22,10 @@ from traingen.kube.resource import Finding, Resource, attach_resource, is_error
 from traingen.kube.schema.check import SchemaResult, read_object
 from traingen.kube.trainer.check import check_runtime
 from traingen.kube.trainer.expand import outline
+from traingen.kube.trainer.expansion_errors import OVERRIDE_TARGET_UNKNOWN
 from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
 from traingen.kube.trainer.lookup import find_runtime
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, SSH_VOLUME
-from traingen.kube.trainer.obstacles import OVERRIDE_TARGET_UNKNOWN
 from traingen.kube.trainer.policy_rules import NODES_INVALID
 from traingen.kube.trainer.resuming import NEVER_RESUMED, RETENTION_UNWRITTEN
 
@@ -33,52 +33,47 @@ OBJECT_REPEATED = Rule(
     "object-repeated",
     WARNING,
     "Two manifests describe the same object",
-    "They have the same kind, namespace and name, so whichever is applied last wins, and Argo CD reports a repeated "
-    "resource. Both are checked; other objects are checked against the last. Rename one, or remove it.",
+    "The two have the same kind, namespace and name, so the one that is applied last wins, and Argo CD reports a "
+    "repeated resource. Both are checked, and other objects are checked against the last. Rename or remove one of "
+    "them.",
 )
 
-#: Errors in spite of which Trainer makes the JobSet. Checking it would only find the same fault again.
+#: Trainer makes the JobSet despite these errors. It is not checked, because that would find the same fault again.
 ERRORS_THAT_STILL_EXPAND = frozenset(
     (ENV_SOURCE_LOST, NEVER_RESUMED, NODES_INVALID, OVERRIDE_TARGET_UNKNOWN, RETENTION_UNWRITTEN)
 )
 
 
 class Admitted(NamedTuple):
-    """An object that matches its schema: as it was `given`, and as the API server would have it `stored`."""
+    """An object that matches its schema."""
 
     given: Resource
-    stored: Resource
+    stored: Resource  # as the API server would store it
     reading: SchemaResult
 
 
 class Expanded(NamedTuple):
-    """What Trainer makes of a TrainJob. `jobset` is absent where that cannot be told, and a finding says why.
-
-    `judged` says that its pods were checked, which a torchtune job's are although it has no `jobset` here.
-    """
+    """The objects that Trainer makes for a TrainJob."""
 
     trainjob: Resource
-    jobset: Resource | None
+    jobset: Resource | None  # None if the model cannot build it; a finding then says why
     others: list[Data]
-    judged: bool
+    pods_checked: bool  # a torchtune job's are, even without a `jobset`
 
 
 class Verdict(NamedTuple):
-    """`model` holds the objects that match their schema.
+    """The result of checking a set of objects."""
 
-    A finding's `resource` is one of those that were given, or an expansion, whose `owner` is.
-    """
-
-    findings: list[Finding]
+    findings: list[Finding]  # each is on a given object, or on an expansion whose `owner` is one
     workloads: list[Workload]
-    model: ClusterModel
+    model: ClusterModel  # with the objects that match their schema
     admitted: list[Admitted]
     expansions: list[Expanded]
-    pod_sets: dict[Resource, tuple[PodSet, ...]]
+    pod_sets: dict[Resource, tuple[PodSet, ...]]  # the finished pods of each job
 
 
 def check(resources: Iterable[Resource], model: ClusterModel, namespace: str = "default") -> Verdict:
-    """Judges `resources` as applied together to `model`. One that names no namespace goes to `namespace`."""
+    """Check `resources` as if they were applied together to `model`. `namespace` is for those that name none."""
     admitted, findings, refused = admit(resources, model, namespace)
     verdict = Verdict(findings, [], model.plus(it.stored for it in admitted), admitted, [], {})
     # Runtimes come first: the faults of one are not repeated for each TrainJob that uses it.
@@ -90,14 +85,14 @@ def check(resources: Iterable[Resource], model: ClusterModel, namespace: str = "
         findings += found
     if findings:
         given = {it.stored: it.given for it in admitted}
-        findings[:] = [_as_given(it, given) for it in findings if not _follows_from(it, refused)]
+        findings[:] = [_as_given(it, given) for it in findings if not _is_caused_by_refusal(it, refused)]
     return verdict
 
 
 def admit(
     resources: Iterable[Resource], model: ClusterModel, namespace: str = "default"
 ) -> tuple[list[Admitted], list[Finding], list[Resource]]:
-    """The schema step alone: the objects that pass, the findings, and the objects that are refused."""
+    """Check only the schemas. Return the objects that pass, the findings, and the objects that are refused."""
     admitted: list[Admitted] = []
     findings: list[Finding] = []
     refused: list[Resource] = []
@@ -111,7 +106,7 @@ def admit(
                 continue
         if reading.kind is None:
             continue
-        stored = _stored(resource, reading.data, namespace if reading.kind.namespaced else "")
+        stored = _as_stored(resource, reading.data, namespace if reading.kind.namespaced else "")
         admitted.append(Admitted(resource, stored, reading))
         first = seen.setdefault((stored.group, stored.kind, stored.namespace, stored.name), resource)
         if first is not resource and resource.name:
@@ -121,7 +116,7 @@ def admit(
 
 
 def to_diagnostic(finding: Finding) -> Diagnostic:
-    """A finding at its line. One in a TrainJob's JobSet stands in the TrainJob, and names the runtime's line."""
+    """Place a finding at its line. One in an expansion goes to the TrainJob, and names the runtime's line."""
     resource, path, details = finding.resource, finding.path, finding.details
     assert resource is not None, "the model sets `resource` on every finding"
     mark = resource.locate(path)
@@ -134,8 +129,8 @@ def to_diagnostic(finding: Finding) -> Diagnostic:
     return diagnostic._replace(severity=finding.severity or finding.rule.severity)
 
 
-def _stored(resource: Resource, data: Data, default_namespace: str) -> Resource:
-    """The object with its namespace and name settled. `default_namespace` is empty for a cluster-wide kind."""
+def _as_stored(resource: Resource, data: Data, default_namespace: str) -> Resource:
+    """Fill in the object's namespace and name. `default_namespace` is empty for a cluster-wide kind."""
     if data is resource.data and resource.name and bool(resource.namespace) == bool(default_namespace):
         return resource
     metadata = dict(data.get("metadata", {}))
@@ -173,13 +168,17 @@ def _check_expansion(
 ) -> Iterator[Finding]:
     trainjob, model = it.stored, verdict.model
     errors = {finding.rule for finding in findings if is_error(finding)}
-    runtime, jobset, expanded = find_runtime(trainjob, model), None, Expanded(it.given, None, [], judged=False)
+    runtime, jobset, expanded = find_runtime(trainjob, model), None, Expanded(it.given, None, [], pods_checked=False)
     if runtime and model.stack.trainer and runtime not in faulty and errors <= ERRORS_THAT_STILL_EXPAND:
-        made, others, obstacles = outline(trainjob.data, runtime.data, model.stack.trainer)
-        yield from obstacles
+        made, others, problems = outline(trainjob.data, runtime.data, model.stack.trainer)
+        yield from problems
         if made is not None:
             jobset = Resource(made, Origin(made, trainjob, runtime), it.given)
-            expanded = expanded._replace(judged=True) if obstacles else Expanded(it.given, jobset, others, judged=True)
+            expanded = (
+                expanded._replace(pods_checked=True)
+                if problems
+                else Expanded(it.given, jobset, others, pods_checked=True)
+            )
     verdict.expansions.append(expanded)
     if jobset and not errors:
         mpi_objects = [f"{jobset.name}-{volume}" for volume in (SSH_VOLUME, HOSTFILE_VOLUME)]
@@ -202,8 +201,8 @@ def _as_given(finding: Finding, given: dict[Resource, Resource]) -> Finding:
     return finding._replace(resource=resource) if resource else finding
 
 
-def _follows_from(finding: Finding, refused: list[Resource]) -> bool:
-    """Whether the finding only says that an object is missing which is there, but has a fault of its own."""
+def _is_caused_by_refusal(finding: Finding, refused: list[Resource]) -> bool:
+    """Return whether the finding reports as missing an object that was given, but was refused."""
     if finding.rule is not REFERENCE_MISSING:
         return False
     missing = finding.facts_as(MissingObject)

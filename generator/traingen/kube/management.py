@@ -9,12 +9,12 @@ _UNMANAGED = ("kube-system", "kueue-system")
 
 
 def read_metadata(job: Resource, field: str) -> Data:
-    """The job's `labels` or `annotations`."""
+    """Return the object's `labels` or `annotations`."""
     return (job.data.get("metadata") or {}).get(field) or {}
 
 
 def unmanaged_reason(namespace: str, model: ClusterModel) -> str | None:
-    """Why Kueue leaves the jobs of this namespace alone, as a clause."""
+    """Return a clause that says why Kueue ignores the jobs of this namespace, or None if it manages them."""
     if model.stack.kueue is None:
         return "the cluster has no Kueue"
     if not model.stack.openshift:
@@ -26,7 +26,7 @@ def unmanaged_reason(namespace: str, model: ClusterModel) -> str | None:
 
 
 def queue_name(job: Resource, model: ClusterModel) -> str:
-    """The LocalQueue that the job waits in; empty if Kueue does not manage it."""
+    """Return the LocalQueue that the job waits in, or "" if Kueue does not manage the job."""
     if unmanaged_reason(job.namespace, model):
         return ""
     if name := read_metadata(job, "labels").get(names.QUEUE_NAME):

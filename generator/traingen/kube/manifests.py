@@ -1,4 +1,4 @@
-"""Anyone's manifests, read as kubectl reads them. What is no manifest gets a note and stops nothing."""
+"""Reads manifests as kubectl does. A document that is not a manifest gets a note and is skipped."""
 
 import os
 import re
@@ -19,8 +19,8 @@ NOT_A_MANIFEST = Rule(
     "not-a-manifest",
     NOTE,
     "A file or document is not a finished Kubernetes object, and is not checked",
-    "Folders of manifests also hold settings, Helm templates and kustomize patches. They are passed over. To check "
-    "what they make, pipe it in: `helm template CHART | traingen lint -` or `kustomize build DIR | traingen lint -`.",
+    "Folders of manifests also hold settings, Helm templates and kustomize patches, which are skipped. To check their "
+    "output, pipe it in: `helm template CHART | traingen lint -` or `kustomize build DIR | traingen lint -`.",
 )
 TYPE_MISSING = Rule(
     "manifest-without-type",
@@ -43,16 +43,16 @@ _BUILD_IT = "pipe in the output of `kustomize build`"
 SkipReporter: TypeAlias = Callable[[Mark, str, str], Diagnostic]
 
 
-def _skipped(mark: Mark, what: str, hint: str = "") -> Diagnostic:
+def _note_skipped(mark: Mark, what: str, hint: str = "") -> Diagnostic:
     return NOT_A_MANIFEST.at(mark, f"this is {what}, so it is not checked", hint=hint)
 
 
-def read_manifests(text: str, file: str, report: Report, skipped: SkipReporter = _skipped) -> list[Resource]:
-    """The objects of a YAML stream or of JSON, with those of any `List` in its place."""
+def read_manifests(text: str, file: str, report: Report, skipped: SkipReporter = _note_skipped) -> list[Resource]:
+    """Read the objects of a YAML stream or of JSON. A `List` is replaced by its items."""
     documents = parse(text, file)
     if text.lstrip().startswith("{") and any(it.root is None for it in documents) and (stream := _json_as_yaml(text)):
         documents = parse(stream, file)
-    if "{" in text and (template := _template(text, file, documents, skipped)):
+    if "{" in text and (template := _detect_template(text, file, documents, skipped)):
         report.add(template)
         return []
     resources: list[Resource] = []
@@ -62,17 +62,17 @@ def read_manifests(text: str, file: str, report: Report, skipped: SkipReporter =
         elif "$patch" in text and _has_patch_directive(document.root):
             report.add(skipped(document.root.mark, "a kustomize patch", _BUILD_IT))
         else:
-            resources += _objects(document.root, report, skipped)
+            resources += _read_objects(document.root, report, skipped)
     return resources
 
 
 def read_paths(
     paths: Iterable[str | Path], report: Report, stdin: bytes = b"", texts: dict[str, str] | None = None
 ) -> list[Resource]:
-    """The objects in files, in folders and, for `-`, in `stdin`. `texts` is filled with each file's text by name."""
+    """Read the objects in files, in folders and, for `-`, in `stdin`. Each file's text is stored in `texts`."""
     resources: list[Resource] = []
     patches: dict[Path, set[Path]] = {}
-    for path, in_folder in _files(paths, report):
+    for path, in_folder in _list_files(paths, report):
         file = STDIN if path is None else path.as_posix()
         try:
             text = decode(stdin, file) if path is None else read_text(path, file)
@@ -82,16 +82,16 @@ def read_paths(
         if texts is not None:
             texts[file] = text
         if path and _is_patch(path, patches):
-            report.add(_skipped(Mark(file), "a kustomize patch", _BUILD_IT))
+            report.add(_note_skipped(Mark(file), "a kustomize patch", _BUILD_IT))
         elif in_folder and "apiVersion" not in text and "kind" not in text:
-            report.add(_skipped(Mark(file), "not a Kubernetes object"))
+            report.add(_note_skipped(Mark(file), "not a Kubernetes object"))
         else:
             resources += read_manifests(text, file, report)
     return resources
 
 
 def _json_as_yaml(text: str) -> str | None:
-    """The JSON that kubectl reads and YAML does not, on the same lines: values in a row, and surrogate pairs."""
+    """Rewrite, line for line, the JSON that kubectl reads and YAML does not: value streams and surrogate pairs."""
     import json
 
     stream, end = [], 0
@@ -106,8 +106,8 @@ def _json_as_yaml(text: str) -> str | None:
     return _JSON_ESCAPE.sub(lambda it: json.loads(f'"{it[1]}"') if it[1] else it[0], "".join(stream))
 
 
-def _files(paths: Iterable[str | Path], report: Report) -> Iterator[tuple[Path | None, bool]]:
-    """Each file once, and whether it was found in a folder. None stands for standard input."""
+def _list_files(paths: Iterable[str | Path], report: Report) -> Iterator[tuple[Path | None, bool]]:
+    """Yield each file once, and whether it was found in a folder. None stands for standard input."""
     found: dict[str, tuple[Path | None, bool]] = {}
     for given in map(str, paths):
         if given == "-":
@@ -134,7 +134,7 @@ def _walk(folder: str, report: Report) -> Iterator[Path]:
 
 
 def _is_patch(path: Path, patches: dict[Path, set[Path]]) -> bool:
-    """Whether a kustomization in the file's folder, or in one above it, names the file as a patch."""
+    """Return whether a kustomization in the file's folder, or in one above it, names the file as a patch."""
     path = Path(os.path.realpath(path))
     for folder in path.parents:
         if folder not in patches:
@@ -163,8 +163,8 @@ def _has_patch_directive(node: Node) -> bool:
     return isinstance(node, Sequence) and any(map(_has_patch_directive, node.items))
 
 
-def _template(text: str, file: str, documents: list[Document], skipped: SkipReporter) -> Diagnostic | None:
-    """The note for a template. `{{ }}` inside a string is data to many programs, so it alone does not make one."""
+def _detect_template(text: str, file: str, documents: list[Document], skipped: SkipReporter) -> Diagnostic | None:
+    """Report the file if it is a template. `{{ }}` inside a string is not enough, as many programs take it as data."""
     problems = [problem for document in documents for problem in document.problems]
     lines = text.split("\n")
     # YAML gives up at a template's action, or just after it.
@@ -177,7 +177,7 @@ def _template(text: str, file: str, documents: list[Document], skipped: SkipRepo
 
 
 def _is_for_kubectl(root: Node) -> bool:
-    """Other programs' files may have tags and repeated keys that kubectl would refuse."""
+    """Return whether a document is meant for kubectl. Others may have tags and repeated keys that it would refuse."""
     if not isinstance(root, Mapping):
         return False
     return not root.entries.keys().isdisjoint(("apiVersion", "kind", "metadata")) and not _is_kustomization(root)
@@ -187,7 +187,7 @@ def _is_kustomization(root: Mapping) -> bool:
     return (root.text("apiVersion") or "").startswith("kustomize.config.k8s.io/")
 
 
-def _objects(root: Node, report: Report, skipped: SkipReporter) -> Iterator[Resource]:
+def _read_objects(root: Node, report: Report, skipped: SkipReporter) -> Iterator[Resource]:
     if not isinstance(root, Mapping):
         items = root.items if isinstance(root, Sequence) else []
         if any(isinstance(item, Mapping) and item.text("apiVersion") and item.text("kind") for item in items):
@@ -198,12 +198,12 @@ def _objects(root: Node, report: Report, skipped: SkipReporter) -> Iterator[Reso
         return
     api_version, kind = root.text("apiVersion"), root.text("kind")
     if not api_version or not kind:
-        report.add(_untyped(root, "kind" if api_version else "apiVersion", skipped))
+        report.add(_report_untyped(root, "kind" if api_version else "apiVersion", skipped))
     elif kind.endswith("List") and "items" in root.entries:
         if not isinstance(listed := root.entries["items"], Sequence) and not is_null(listed):
             report.add(TYPE_MISSING.at(listed.mark, "`items` must be a list of objects", path="items"))
         for item in root.sequence("items"):
-            yield from _objects(item, report, skipped)
+            yield from _read_objects(item, report, skipped)
     elif _is_kustomization(root):
         report.add(skipped(root.mark, "a kustomization", _BUILD_IT))
     else:
@@ -213,7 +213,7 @@ def _objects(root: Node, report: Report, skipped: SkipReporter) -> Iterator[Reso
             report.add(error.diagnostic)
 
 
-def _untyped(root: Mapping, missing: str, skipped: SkipReporter) -> Diagnostic:
+def _report_untyped(root: Mapping, missing: str, skipped: SkipReporter) -> Diagnostic:
     has_other = bool(root.text("kind") or root.text("apiVersion"))
     has_name, has_spec = "name" in root.mapping("metadata").entries, "spec" in root.entries
     if (has_other and (has_name or has_spec)) or (has_name and has_spec):

@@ -1,4 +1,4 @@
-"""What the model knows of a cluster: its releases, its settings and the objects in it."""
+"""Holds what is known of a cluster: its releases, its settings and its objects."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
@@ -17,29 +17,25 @@ REFERENCE_MISSING = Rule(
     "reference-missing",
     ERROR,
     "An object refers to one that does not exist",
-    "Kubernetes accepts most references without looking, and the job then waits for ever. When the manifests are all "
-    "that the cluster has (`lint --complete`), a missing object is an error if it keeps a job from running and a "
-    "warning otherwise. Without `--complete` it is a note: the object may exist already.",
+    "Kubernetes accepts most references without checking them, and the job then waits for ever. Add the object, or "
+    "correct the name. With `lint --complete`, which says that the manifests are all that the cluster has, a missing "
+    "object is an error if it keeps a job from running, and otherwise a warning. Without `--complete` it is a note, "
+    "because the object may exist already.",
 )
 
 
 class Settings(NamedTuple):
-    """What no object shows.
-
-    `complete` says that the known objects are all that the cluster has. In a project, that holds only for the kinds
-    in `owned`. `pods_ready_timeout` is Kueue's, in seconds: 0 for off, None for the release's default. `crds` is a
-    folder of the user's own CRDs.
-    """
+    """The facts about a cluster that none of its objects shows."""
 
     stack: Stack
-    complete: bool = False
-    owned: frozenset[str] = frozenset()
-    pods_ready_timeout: int | None = None
-    crds: Path | None = None
+    complete: bool = False  # whether the known objects are all that the cluster has
+    owned: frozenset[str] = frozenset()  # the kinds of which a project knows every object
+    pods_ready_timeout: int | None = None  # Kueue's, in seconds: 0 for off, None for the release's default
+    crds: Path | None = None  # a folder of the user's own CRDs
 
 
 class ClusterModel:
-    """Objects by group, kind, namespace and name. Only objects that match their schema belong in it."""
+    """A cluster's objects by group, kind, namespace and name. Every object in it must match its schema."""
 
     def __init__(
         self, settings: Settings, resources: Iterable[Resource] = (), parent: "ClusterModel | None" = None
@@ -54,7 +50,7 @@ class ClusterModel:
             kind[resource.namespace, resource.name] = resource
 
     def plus(self, resources: Iterable[Resource]) -> "ClusterModel":
-        """This world with more objects in it. Cheap: the compiler makes one for each run, over its cluster's."""
+        """Return this model with more objects. It copies nothing, so the compiler can call it for each run."""
         return ClusterModel(self.settings, resources, self)
 
     def get(self, group: str, kind: str, name: str, namespace: str = "") -> Resource | None:
@@ -72,7 +68,7 @@ class ClusterModel:
         return {**inherited, **own} if own and inherited else own or inherited
 
     def derived(self, key: Hashable, kinds: Iterable[tuple[str, str]], build: "Callable[[ClusterModel], T]") -> T:
-        """`build(world)`, worked out once for all worlds that hold the same objects of these (group, kind) pairs."""
+        """Return `build(model)`, computed once for all models that hold the same objects of these `kinds`."""
         model, kinds = self, tuple(kinds)
         while model._parent and model._kinds.keys().isdisjoint(kinds):
             model = model._parent
@@ -81,13 +77,13 @@ class ClusterModel:
         return cast(T, model._derived[key])
 
     def knows_all(self, kind: str) -> bool:
-        """Whether an object of this kind that is not here is not on the cluster either."""
+        """Return whether an object of this kind that is not in the model is not on the cluster either."""
         return self.settings.complete or kind in self.settings.owned
 
     def missing(
         self, group: str, kind: str, name: str, path: FieldPath, consequence: str, *, blocks: bool = True
     ) -> Finding:
-        """The finding for a reference that `get` could not follow. `blocks`: no job runs without the object."""
+        """Report a reference that `get` could not follow. `blocks` says that no job runs without the object."""
         facts = MissingObject(kind=kind, name=name, consequence=consequence)
         likely = closest(name, {resource.name for resource in self.all(group, kind)} - {name})
         hint = f"did you mean `{likely}`?" if likely else ""

@@ -15,7 +15,7 @@ _TRAINER_FIELDS = {"resources": "resourcesPerNode"}
 
 
 class Origin:
-    """The `locate` of an expansion. It always points into the TrainJob, which is the object that gets no pods."""
+    """The `locate` function of an expansion. It always points into the TrainJob, since that is what gets no pods."""
 
     __slots__ = ("jobset", "runtime", "trainjob")
 
@@ -28,22 +28,22 @@ class Origin:
         return self.trainjob.locate(self.in_trainjob(path) or _RUNTIME_REF)
 
     def in_trainjob(self, path: FieldPath) -> FieldPath | None:
-        """The field of the TrainJob that sets `path`, if one does."""
+        """Return the field of the TrainJob that sets `path`, if one does."""
         if path[:2] in (("metadata", "name"), ("metadata", "namespace")):
             return path[:2]
         for start, depth in self._sources(path):
             found, whole = self._follow(self.trainjob.data, start, path, depth)
             # A map or a list that both give is merged, so it counts as the TrainJob's only if all of it is there.
-            if whole and _within(dig(self.jobset, *path), dig(self.trainjob.data, *found)):
+            if whole and _is_covered_by(dig(self.jobset, *path), dig(self.trainjob.data, *found)):
                 return found
         return None
 
     def in_runtime(self, path: FieldPath) -> FieldPath:
-        """The field of the runtime that is, or is nearest to, `path`."""
+        """Return the field of the runtime that sets `path`, or the nearest one."""
         return self._follow(self.runtime.data, ("spec", "template"), path, 0)[0]
 
     def _sources(self, path: FieldPath) -> Iterator[tuple[FieldPath, int]]:
-        """Parts of the TrainJob, each with how many steps of `path` lead to its counterpart. The strongest is first."""
+        """Yield the parts of the TrainJob that may set `path`, each with its depth in `path`, strongest first."""
         spec = self.trainjob.data.get("spec", {})
         if path[-1:] in (("parallelism",), ("completions",)):
             yield ("spec", "trainer", "numNodes"), len(path)
@@ -64,19 +64,19 @@ class Origin:
             yield ("spec",), 1
 
     def _follow(self, data: Data, start: FieldPath, path: FieldPath, depth: int) -> tuple[FieldPath, bool]:
-        """Takes the steps of `path` after `depth` from `start` in `data`: how far that got, and whether all the way."""
+        """Follow `path[depth:]` from `start` in `data`. Return the path reached, and whether it is the end."""
         here, there, found = dig(self.jobset, *path[:depth]), dig(data, *start), start
         for step in path[depth:]:
             here = dig(here, step)
-            match = _same_item(there, here, step) if isinstance(step, int) else step
+            match = _find_same_item(there, here, step) if isinstance(step, int) else step
             if match is None or (there := dig(there, match)) is None:
                 return found, False
             found = (*found, match)
         return found, there is not None
 
 
-def _same_item(items: Any, item: Any, index: int) -> int | None:
-    """Merging moves items, so they are matched by name or by value."""
+def _find_same_item(items: Any, item: Any, index: int) -> int | None:
+    """Find an item's index by its name or its value, because merging moves items."""
     if not isinstance(items, list):
         return None
     name = dig(item, "name")
@@ -84,7 +84,7 @@ def _same_item(items: Any, item: Any, index: int) -> int | None:
     return index if index in same or (not same and not name and index < len(items)) else next(iter(same), None)
 
 
-def _within(made: Any, written: Any) -> bool:
+def _is_covered_by(made: Any, written: Any) -> bool:
     if isinstance(made, dict) and isinstance(written, dict):
         return made.keys() <= written.keys()
     return not isinstance(made, list) or (isinstance(written, list) and len(made) <= len(written))

@@ -1,4 +1,4 @@
-"""The model's input and output: an object with its origin, and what a rule finds in it."""
+"""Defines the model's input, `Resource`, and its output, `Finding`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
@@ -36,16 +36,15 @@ class Resource:
 
 
 def is_dump(data: Data) -> bool:
-    """Whether the object was read back from a cluster, and so holds what controllers wrote into it."""
+    """Return whether the object was read back from a cluster, and so holds what controllers wrote into it."""
     return bool(dig(data, "metadata", "uid"))
 
 
 class Finding(NamedTuple):
-    """A rule's verdict on one field.
+    """A fault that a rule has found in one field.
 
-    A check yields findings with a `path` relative to the value that it was given; its caller makes that absolute
-    with `under`, and the model sets `resource`. `facts` holds the figures behind the message, for callers that say
-    it in a spec's words. `severity` is set where it is not the rule's own.
+    A check yields findings with a `path` relative to the value that it was given. Its caller makes that absolute with
+    `prefix_paths`, and the model sets `resource`.
     """
 
     rule: Rule
@@ -53,8 +52,8 @@ class Finding(NamedTuple):
     message: str
     hint: str = ""
     details: tuple[str, ...] = ()
-    facts: object = None
-    severity: Severity | None = None
+    facts: object = None  # one of the records in `kube/facts.py`, for the rules that have one
+    severity: Severity | None = None  # set only where it is not the rule's own
     resource: Resource | None = None
 
     def facts_as(self, kind: type[T]) -> T:
@@ -73,6 +72,6 @@ def prefix_paths(prefix: FieldPath, findings: Iterable[Finding]) -> Iterator[Fin
 
 
 def attach_resource(resource: Resource, findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Findings that name no object yet are about `resource`."""
+    """Set `resource` on the findings that name no object yet."""
     for finding in findings:
         yield finding if finding.resource else finding._replace(resource=resource)

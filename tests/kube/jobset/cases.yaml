@@ -352,7 +352,7 @@
   finds:
     - error: failure-rule-invalid
       at: JobSet spec.failurePolicy.rules[0].name
-      message: "`on-drain` is no valid name for a failure rule, so the JobSet is refused"
+      message: "`on-drain` is not a valid name for a failure rule, so the JobSet is refused"
       hint: "use `on_drain`"
 
 - case: a name that a default takes too
@@ -379,10 +379,10 @@
   finds:
     - warning: failure-rule-ineffective
       at: JobSet spec.failurePolicy.rules[0].onJobFailureMessagePatterns[0]
-      message: "`exit (1` never matches, since it is no regular expression: missing ), unterminated subpattern"
+      message: "`exit (1` never matches, since it is not a regular expression: missing ), unterminated subpattern"
     - warning: failure-rule-ineffective
       at: JobSet spec.failurePolicy.rules[0].onJobFailureMessagePatterns[1]
-      message: "`a(?!b)` never matches, since it is no regular expression: Go has no lookahead or lookbehind"
+      message: "`a(?!b)` never matches, since it is not a regular expression: Go has no lookahead or lookbehind"
 
 - case: a restart without restarts
   spec: {failurePolicy: {rules: [{action: RestartJobSet}]}}

@@ -30,8 +30,8 @@ def unqueued(*annotations, counts=(4, 1, 1)):
         (unqueued(layers(4, 2)), None),
         (unqueued({"slice-required-topology-constraints": '[{"Topology": "rack", "Size": 2}]'}), None),
         (unqueued({**RACK, "unconstrained-topology": "true"}), "is set together with"),
-        (unqueued({"preferred-topology": "a rack"}), "is no label key"),
-        (unqueued({"unconstrained-topology": "yes"}), "is no boolean"),
+        (unqueued({"preferred-topology": "a rack"}), "is not a label key"),
+        (unqueued({"unconstrained-topology": "yes"}), "is not a boolean"),
         (unqueued(SLICES), "is set without"),
         (unqueued({**SLICES, "slice-size": "5"}), "is `5` for 4 pods"),
         (unqueued({**SLICES, "slice-size": "two"}), "is `two` for 4 pods"),
@@ -42,8 +42,8 @@ def unqueued(*annotations, counts=(4, 1, 1)):
         (unqueued(GROUPED, {**GROUPED, "required-topology": "row"}), "whose topology annotations differ"),
         (unqueued(layers(4, 3)), "has the sizes 4 and 3 for 4 pods"),
         (unqueued(layers(4, 0)), "has the sizes 4 and 0 for 4 pods"),
-        (unqueued(layers()), "is no JSON list"),
-        (unqueued({"slice-required-topology-constraints": "[1"}), "is no JSON list"),
+        (unqueued(layers()), "is not a JSON list"),
+        (unqueued({"slice-required-topology-constraints": "[1"}), "is not a JSON list"),
     ],
 )
 def test_topology_annotations(data, problem):

@@ -235,7 +235,7 @@
     - error: processes-invalid
       at: TrainJob spec.trainer.numProcPerNode
       message: "`numProcPerNode` is the text `2`, so Trainer refuses the TrainJob"
-      hint: "use a whole number, unquoted, or `auto`, `cpu` or `gpu`"
+      hint: "use an integer, unquoted, or `auto`, `cpu` or `gpu`"
 
 - case: a word for processes
   profile: trainer-2.1
@@ -252,7 +252,7 @@
     - error: processes-invalid
       at: TrainJob spec.trainer.numProcPerNode
       message: "`numProcPerNode` is the text `auto`, so Trainer refuses the TrainJob"
-      hint: use a whole number, unquoted
+      hint: use an integer, unquoted
 
 - case: a variable of torchrun
   trainjob: {trainer: {env: [{name: PET_NNODES, value: "1"}]}}

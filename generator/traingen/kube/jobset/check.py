@@ -1,4 +1,7 @@
-"""Everything that keeps a JobSet from running: its schema's rules, its webhook, and the Jobs that it would create."""
+"""Checks a JobSet against its schema's rules and its webhook, and checks the Jobs that it would create.
+
+It models `pkg/webhooks/jobset_webhook.go` in kubernetes-sigs/jobset.
+"""
 
 from collections.abc import Container, Iterator
 
@@ -29,7 +32,7 @@ _CHECKS = (
     check_coordinator,
     check_written_as_null,
 )
-_CHECKS_IN_WORLD = (check_managers, check_placement, check_subdomain, check_claims, check_object_quotas)
+_CHECKS_WITH_MODEL = (check_managers, check_placement, check_subdomain, check_claims, check_object_quotas)
 
 
 def check_jobset(resource: Resource, model: ClusterModel, provided: Container[str] = ()) -> Iterator[Finding]:
@@ -43,8 +46,8 @@ def check_jobset(resource: Resource, model: ClusterModel, provided: Container[st
         yield from prefix_paths(("spec",), check_template(jobset.spec))
     for check in _CHECKS:
         yield from check(jobset)
-    for check_in_world in _CHECKS_IN_WORLD:
-        yield from check_in_world(jobset, model)
+    for check_with_model in _CHECKS_WITH_MODEL:
+        yield from check_with_model(jobset, model)
     for job in jobset.jobs:
         # JobSet's webhook does not look into a Job template; its controller tries to create the Job for ever.
         labels = own_labels(jobset, job)
@@ -52,12 +55,12 @@ def check_jobset(resource: Resource, model: ClusterModel, provided: Container[st
         name = job_name(jobset.name, job)
         for finding in check_job(_created_job(jobset, job), name, jobset.namespace, model, labels):
             is_provided = finding.rule is REFERENCE_MISSING and finding.facts_as(MissingObject).name in provided
-            if not is_provided and not _is_jobsets_work(finding, job, labels):
+            if not is_provided and not _is_already_checked(finding, job, labels):
                 yield finding._replace(path=job.path("template", *finding.path))
 
 
 def check_template(spec: Data) -> Iterator[Finding]:
-    """The rules in JobSet's schema, which a runtime inherits. Paths are relative to the JobSet's spec."""
+    """Check the rules in JobSet's schema, which a runtime inherits. Paths are relative to the JobSet's spec."""
     yield from check_startup_order(spec)
     yield from check_claim_policies(spec)
 
@@ -74,8 +77,8 @@ def _created_job(jobset: JobSet, job: ReplicatedJob) -> Data:
     return {"spec": {**job.spec, "template": {**job.spec["template"], "spec": pod}}}
 
 
-def _is_jobsets_work(finding: Finding, job: ReplicatedJob, labels: Data) -> bool:
-    """The Job's name, JobSet's labels and the volumes of claim templates have been checked where they come from."""
+def _is_already_checked(finding: Finding, job: ReplicatedJob, labels: Data) -> bool:
+    """Return whether a finding is about what JobSet adds to a Job: its name, labels or claim volumes."""
     match finding.path:
         case ("spec", "template", "spec", "volumes", int(index), *_):
             return index >= len(job.pod.get("volumes", ()))

@@ -1,4 +1,4 @@
-"""Volume claim policies: one claim per template, shared by every pod that mounts it."""
+"""Checks volume claim policies, which make one claim per template (JobSet's `volume_claim_policy.go`)."""
 
 from collections.abc import Iterator
 
@@ -16,27 +16,28 @@ TEMPLATE_INVALID = Rule(
     "claim-template-invalid",
     ERROR,
     "A volume claim template does not fit its JobSet",
-    "JobSet adds a volume of the template's name to the pods that mount it. So that name must be a valid volume name, "
-    "be mounted by some container, and belong to no other template or volume. The template has no namespace.",
+    "JobSet adds a volume with the template's name to the pods that mount it, and refuses a template for which it "
+    "cannot. Give the template a valid volume name that no other template or volume has. Mount it in at least one "
+    "container, and give it no namespace.",
 )
 CLAIM_EXISTS = Rule(
     "claim-template-exists",
     ERROR,
     "The claim that a JobSet would create exists already",
-    "JobSet takes over an existing claim only if the policy is `Retain` and the template repeats the claim's spec "
-    "exactly, with what the cluster filled in. It is simpler to mount such a claim as an ordinary volume.",
+    "JobSet refuses the job unless the policy is `Retain` and the template repeats the claim's spec exactly, "
+    "including what the cluster filled in. Mount the existing claim as an ordinary volume instead.",
 )
 CLAIM_NOT_SHARED = Rule(
     "claim-template-not-shared",
     WARNING,
     "Several pods mount a claim that only one node or pod can use",
-    "Unlike a StatefulSet, a JobSet makes one claim per template, not one per pod. Pods on other nodes cannot start "
-    "unless its access mode is `ReadWriteMany`. For a disk per pod, use an `ephemeral` volume.",
+    "Unlike a StatefulSet, a JobSet makes one claim per template, not one per pod. Pods on other nodes cannot start. "
+    "Use the access mode `ReadWriteMany` or, for a disk per pod, an `ephemeral` volume.",
 )
 
 
 def claim_templates(spec: Data) -> Iterator[tuple[FieldPath, str, Data]]:
-    """The path within a JobSet's spec, the name and the content of each template."""
+    """Yield each template's path within the JobSet's spec, its name and its content."""
     for index, policy in enumerate(spec.get("volumeClaimPolicies") or ()):
         for position, template in enumerate(policy.get("templates") or ()):
             name = dig(template, "metadata", "name", default="")
@@ -44,7 +45,7 @@ def claim_templates(spec: Data) -> Iterator[tuple[FieldPath, str, Data]]:
 
 
 def check_claim_policies(spec: Data) -> Iterator[Finding]:
-    """A rule of the schema, so it holds for a runtime too. Paths are relative to the JobSet's spec."""
+    """Check the schema's rules, which hold for a runtime too. Paths are relative to the JobSet's spec."""
     for index, policy in enumerate(spec.get("volumeClaimPolicies") or ()):
         if "templates" not in policy:
             message = "a volume claim policy needs `templates`, or the API server refuses it"
@@ -99,7 +100,7 @@ def _check_existing(
     jobset: JobSet, name: str, path: FieldPath, template: Data, model: ClusterModel
 ) -> Iterator[Finding]:
     claim = model.get("", "PersistentVolumeClaim", f"{name}-{jobset.name}", jobset.namespace)
-    # In a dump of a cluster, the claim that this very JobSet made is beside it.
+    # In a dump of a cluster, the existing claim is the one that this JobSet made.
     if claim is None or jobset.metadata.get("uid"):
         return
     policy = dig(jobset.spec, *path[1:3])

@@ -1,4 +1,4 @@
-"""Which controller takes a JobSet, and the Service through which its pods find one another."""
+"""Checks which controller manages a JobSet, and the Service through which its pods find one another."""
 
 import re
 from collections.abc import Iterator
@@ -15,16 +15,17 @@ MANAGER_INVALID = Rule(
     "manager-invalid",
     ERROR,
     "The name of a controller or of a patch's owner is not one that the cluster takes",
-    "A JobSet's `managedBy` and the `manager` of a TrainJob's patch are a domain and a path, such as "
-    "`example.com/tool`. A TrainJob's `managedBy` is either Trainer's own controller or MultiKueue.",
+    "The cluster refuses the object. Write a JobSet's `managedBy` and the `manager` of a TrainJob's patch as a domain "
+    "and a path, such as `example.com/tool`. In a TrainJob's `managedBy`, name either Trainer's own controller or "
+    "MultiKueue.",
 )
 MANAGED_ELSEWHERE = Rule(
     "jobset-managed-elsewhere",
     WARNING,
     "A JobSet or Job is left to a controller that traingen does not know",
-    "The controllers of JobSets and of Jobs ignore an object whose `managedBy` names another. Without that one, "
-    "nothing runs. In a JobSet it is an error when the manifests are all that the cluster has (`lint --complete`), "
-    "unless it names MultiKueue and they hold an AdmissionCheck for that.",
+    "The controllers of JobSets and of Jobs ignore an object whose `managedBy` names another controller, so nothing "
+    "runs unless that one is installed. Remove the field if it is not. In a JobSet this is an error with `lint "
+    "--complete`, unless the field names MultiKueue and the manifests hold an AdmissionCheck for it.",
 )
 SUBDOMAIN_TAKEN = Rule(
     "subdomain-taken",
@@ -62,13 +63,13 @@ def check_managers(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
 
 
 def check_plain_job_manager(job: Data, model: ClusterModel) -> Iterator[Finding]:
-    """Only a warning: Kubernetes takes the Job, and whoever writes the field on one has a controller in mind."""
+    """Warn of a Job's `managedBy`. It is never an error: whoever writes the field on a Job has a controller in mind."""
     found = _check_job_manager("this Job", job.get("spec") or {}, ("spec", "managedBy"), model)
     return (finding._replace(severity=None) for finding in found)
 
 
 def _check_job_manager(subject: str, spec: Data, path: FieldPath, model: ClusterModel) -> Iterator[Finding]:
-    """A malformed name is left to the Job's own validation."""
+    """Check a Job's `managedBy`. A malformed name is left to the Job's own validation."""
     if (manager := spec.get("managedBy")) and manager != _JOB_CONTROLLER and is_domain_and_path(manager):
         yield from _check_other_manager(f"Kubernetes leaves {subject}", manager, path, model)
 
@@ -86,18 +87,18 @@ def check_subdomain(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     network, subdomain = jobset.spec["network"], jobset.subdomain
     if not network["enableDNSHostnames"]:
         return
-    rival = None
+    conflict = None
     if service := model.get("", "Service", subdomain, jobset.namespace):
         selected = dig(service.data, "spec", "selector", JOBSET_NAME, default=jobset.name)
         if dig(service.data, "spec", "clusterIP") != "None" or selected != jobset.name:
-            rival = f"Service `{subdomain}` exists and is not the headless Service of this JobSet"
+            conflict = f"Service `{subdomain}` exists and is not the headless Service of this JobSet"
     elif network.get("subdomain"):
         users = model.derived("jobset subdomains", [(JOBSET_GROUP, "JobSet")], _subdomain_users)
         if others := [name for name in users.get((jobset.namespace, subdomain), ()) if name != jobset.name]:
-            rival = f"JobSet `{others[0]}` has the subdomain `{subdomain}` too"
-    if rival:
+            conflict = f"JobSet `{others[0]}` has the subdomain `{subdomain}` too"
+    if conflict:
         path = ("spec", "network", "subdomain") if network.get("subdomain") else ("metadata", "name")
-        message = f"{rival}, so the pods may not be able to resolve one another"
+        message = f"{conflict}, so the pods may not be able to resolve one another"
         yield Finding(SUBDOMAIN_TAKEN, path, message, "set another `network.subdomain`")
 
 

@@ -1,4 +1,4 @@
-"""What a JobSet does when one of its Jobs fails."""
+"""Checks what a JobSet does when one of its Jobs fails (JobSet's `pkg/controllers/failure_policy.go`)."""
 
 import re
 import warnings
@@ -8,7 +8,7 @@ from functools import lru_cache
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import suggest
-from traingen.kube.jobset.order import unknown_job
+from traingen.kube.jobset.order import check_job_exists
 from traingen.kube.jobset.view import JobSet
 from traingen.kube.resource import Finding
 
@@ -16,29 +16,32 @@ RULE_INVALID = Rule(
     "failure-rule-invalid",
     ERROR,
     "A JobSet's failure rule has a name or a reason that JobSet refuses",
-    "A rule's name is unique, starts with a letter and has no `-` or `.`. Its reasons are those of a failed Job, not "
-    "of a pod: to act on an exit code, give the Job a `podFailurePolicy` and match the reason `PodFailurePolicy`.",
+    "JobSet refuses the job. Give each rule a unique name that starts with a letter and has no `-` or `.`. List the "
+    "reasons of a failed Job, not those of a pod. To act on an exit code, give the Job a `podFailurePolicy` and match "
+    "the reason `PodFailurePolicy`.",
 )
 FEATURE_GATED = Rule(
     "jobset-feature-gated",
     ERROR,
     "A JobSet uses a feature that is off by default",
     "The schema admits `InPlaceRestart` and the actions that restart a single Job, but JobSet refuses them unless "
-    "its controller runs with their alpha feature gates. traingen takes those gates to be off.",
+    "their alpha feature gates are on. traingen assumes that they are off. Use `Recreate`, and the actions that "
+    "restart the whole JobSet.",
 )
 RULE_INEFFECTIVE = Rule(
     "failure-rule-ineffective",
     WARNING,
     "A JobSet's failure policy does not do what it says",
-    "JobSet does not compile message patterns when it accepts them, and a broken one never matches. A restart is "
-    "counted against `maxRestarts`, which is 0 unless it is set, so without it the first failure ends the run.",
+    "JobSet accepts an invalid message pattern, which then never matches. It also counts each restart against "
+    "`maxRestarts`, which is 0 by default, so the first failure ends the run. Correct the pattern, or set "
+    "`maxRestarts`.",
 )
 
 _REASONS = ("BackoffLimitExceeded", "DeadlineExceeded", "FailedIndexes", "MaxFailedIndexesExceeded", "PodFailurePolicy")
 _RULE_NAME = re.compile(r"[A-Za-z](?:[A-Za-z0-9_,:]{0,126}[A-Za-z0-9_])?")
 _GATED_ACTIONS = ("RestartJob", "RestartJobAndIgnoreMaxRestarts")
 _NOT_IN_GO = re.compile(r"(?<!\\)\(\?<?[=!]")
-# Go's syntax that Python's lacks or reads otherwise. A pattern with any of it is not judged.
+# Go's syntax that Python's lacks or reads otherwise. A pattern with any of it is not checked.
 _ONLY_IN_GO = re.compile(r"\\[pPQzC]|\\x\{|\(\?|\[:")
 
 
@@ -73,10 +76,10 @@ def _check_name(name: str, taken: set[str], path: FieldPath) -> Iterator[Finding
         yield Finding(RULE_INVALID, path, f"two failure rules are called `{name}`, so the JobSet is refused")
     elif not _RULE_NAME.fullmatch(name):
         hint = "use up to 128 letters, digits and `_`, starting with a letter"
-        if _RULE_NAME.fullmatch(mended := re.sub(r"[-. ]", "_", name)):
-            hint = f"use `{mended}`"
+        if _RULE_NAME.fullmatch(fixed := re.sub(r"[-. ]", "_", name)):
+            hint = f"use `{fixed}`"
         yield Finding(
-            RULE_INVALID, path, f"`{name}` is no valid name for a failure rule, so the JobSet is refused", hint
+            RULE_INVALID, path, f"`{name}` is not a valid name for a failure rule, so the JobSet is refused", hint
         )
 
 
@@ -90,7 +93,7 @@ def _check_action(action: str, restarts: int, path: FieldPath) -> Iterator[Findi
 
 def _check_conditions(jobset: JobSet, rule: Data, path: FieldPath) -> Iterator[Finding]:
     for index, name in enumerate(rule.get("targetReplicatedJobs") or ()):
-        yield from unknown_job(jobset, name, (*path, "targetReplicatedJobs", index))
+        yield from check_job_exists(jobset, name, (*path, "targetReplicatedJobs", index))
     for index, reason in enumerate(rule.get("onJobFailureReasons") or ()):
         if reason not in _REASONS:
             message = f"`{reason}` is not a reason for which a Job fails, so the JobSet is refused"
@@ -98,7 +101,7 @@ def _check_conditions(jobset: JobSet, rule: Data, path: FieldPath) -> Iterator[F
             yield Finding(RULE_INVALID, (*path, "onJobFailureReasons", index), message, hint)
     for index, pattern in enumerate(rule.get("onJobFailureMessagePatterns") or ()):
         if problem := _pattern_problem(pattern):
-            message = f"`{pattern}` never matches, since it is no regular expression: {problem}"
+            message = f"`{pattern}` never matches, since it is not a regular expression: {problem}"
             yield Finding(RULE_INEFFECTIVE, (*path, "onJobFailureMessagePatterns", index), message)
 
 

@@ -1,4 +1,4 @@
-"""Labels and annotations that nothing looks at until a controller creates an object with them."""
+"""Checks the labels and annotations of templates, which Kubernetes sees only when a controller uses them."""
 
 from collections.abc import Container, Iterator
 
@@ -17,7 +17,7 @@ _COMPUTED_LABELS = {JOBSET_PREFIX + key: "0" for key in _COMPUTED}
 
 
 def own_labels(jobset: JobSet, job: ReplicatedJob) -> dict[str, str]:
-    """Those that JobSet writes over the labels of a Job and of its pods. `0` stands for what it computes."""
+    """Return the labels that JobSet sets on a Job and on its pods. `0` stands for a value that it computes."""
     labels = {
         **_COMPUTED_LABELS,
         JOBSET_NAME: jobset.name,
@@ -32,7 +32,7 @@ def own_labels(jobset: JobSet, job: ReplicatedJob) -> dict[str, str]:
 def check_embedded_metadata(
     kind: str, path: FieldPath, template: Data, overwritten: Container[str] = ()
 ) -> Iterator[Finding]:
-    """The value of a label in `overwritten` is never used."""
+    """Check a template's metadata, except the labels in `overwritten`, whose values are never used."""
     metadata = template.get("metadata") or {}
     for field, check in (("labels", check_labels), ("annotations", check_annotations)):
         if metadata.get(field) and (found := list(check(metadata[field]))):

@@ -1,4 +1,4 @@
-"""The names that JobSet builds from a JobSet's own, and the 63 characters that each must fit in."""
+"""Checks the names that JobSet builds from a JobSet's own, each of which must fit in 63 characters."""
 
 import re
 from collections.abc import Iterator
@@ -17,27 +17,28 @@ NAME_TOO_LONG = Rule(
     "name-too-long",
     ERROR,
     "A job's name leaves no room for the names that are built from it",
-    "JobSet names a pod `<name>-<replicated job>-<job index>-<pod index>-<5 characters>`, and that must fit in 63 "
+    "JobSet names a pod `<name>-<replicated job>-<job index>-<pod index>-<5 characters>`. That must fit in 63 "
     "characters, as must the names of its Jobs and claims and the coordinator's address. A JobSet with a longer name "
-    "is refused; a TrainJob is accepted and never starts. The message gives the longest name that fits.",
+    "is refused, and a TrainJob is accepted and never starts. Shorten the name to the length that the message gives.",
 )
 NAME_INVALID = Rule(
     "jobset-name-invalid",
     ERROR,
     "A name in a JobSet cannot be part of a host name",
-    "The names of a JobSet, of its replicated jobs and of their groups, and its subdomain, end up in DNS. They may "
-    "hold lower-case letters, digits and `-`, but no dot, and all but a replicated job's must start with a letter.",
+    "The names of a JobSet, of its replicated jobs and of their groups, and its subdomain, become parts of DNS names. "
+    "Use only lower-case letters, digits and `-`. Start each with a letter, except that a replicated job's name may "
+    "start with a digit.",
 )
 
 _LONGEST = 63
 _NAME_PART = re.compile(r"[-a-z0-9]*")
 
 
-class _Derived(NamedTuple):
-    """A name that is built from the JobSet's. `shape` has `<name>` in each place where that one goes."""
+class _DerivedName(NamedTuple):
+    """A name that is built from the JobSet's name."""
 
     what: str
-    shape: str
+    shape: str  # has `<name>` wherever the JobSet's name goes
     replicated_job: str = ""
     is_coordinator: bool = False
 
@@ -47,7 +48,7 @@ class _Derived(NamedTuple):
 
 
 def check_own_name(jobset: JobSet) -> Iterator[Finding]:
-    """What JobSet asks beyond the rule for the name of any object."""
+    """Check what JobSet requires of its name, beyond the rule for the name of any object."""
     name = jobset.name
     if not dns_subdomain_problem(name) and ("." in name or name[0].isdigit()):
         problem = "hold a dot" if "." in name else "start with a digit"
@@ -77,7 +78,7 @@ def check_name_parts(jobset: JobSet) -> Iterator[Finding]:
 
 
 def check_name_length(jobset: JobSet) -> Iterator[Finding]:
-    """One finding, for the derived name that leaves the least room: shortening to that mends them all."""
+    """Report only the derived name that leaves the least room, since a name that fits there fits in all."""
     tightest = min(_derived_names(jobset), key=lambda derived: derived.room, default=None)
     if tightest is None or len(jobset.name) <= tightest.room:
         return
@@ -97,25 +98,25 @@ def check_name_length(jobset: JobSet) -> Iterator[Finding]:
 
 
 def job_name(jobset_name: str, job: ReplicatedJob) -> str:
-    """That of the last Job, which is the longest."""
+    """Return the name of a replicated job's last Job, which is the longest."""
     return f"{jobset_name}-{job.name}-{job.replicas - 1}"
 
 
-def _derived_names(jobset: JobSet) -> Iterator[_Derived]:
+def _derived_names(jobset: JobSet) -> Iterator[_DerivedName]:
     for job in jobset.jobs:
         last = job_name("<name>", job)
         if not job.indexed:
-            yield _Derived("the name of a Job", last, job.name)
+            yield _DerivedName("the name of a Job", last, job.name)
         elif "completions" in job.spec:
-            yield _Derived("the name of a pod", f"{last}-{job.spec['completions'] - 1}-xxxxx", job.name)
+            yield _DerivedName("the name of a pod", f"{last}-{job.spec['completions'] - 1}-xxxxx", job.name)
         else:
-            yield _Derived("the host name of a pod", f"{last}-0", job.name)
+            yield _DerivedName("the host name of a pod", f"{last}-0", job.name)
         if selects_labelled_nodes(jobset, job):
-            yield _Derived("the label that selects nodes", f"{jobset.namespace}_{last}", job.name)
+            yield _DerivedName("the label that selects nodes", f"{jobset.namespace}_{last}", job.name)
     if coordinator := jobset.spec.get("coordinator"):
         target = coordinator["replicatedJob"]
         host = f"<name>-{target}-{coordinator.get('jobIndex') or 0}-{coordinator.get('podIndex') or 0}"
         subdomain = jobset.spec["network"].get("subdomain") or "<name>"
-        yield _Derived("the coordinator's address", f"{host}.{subdomain}", target, is_coordinator=True)
+        yield _DerivedName("the coordinator's address", f"{host}.{subdomain}", target, is_coordinator=True)
     for _, name, _ in claim_templates(jobset.spec):
-        yield _Derived("the name of a claim", f"{name}-<name>")
+        yield _DerivedName("the name of a claim", f"{name}-<name>")

@@ -1,4 +1,4 @@
-"""The order of a JobSet's replicated jobs: which wait for which, which end the run, and which one coordinates."""
+"""Checks which replicated jobs wait for which, which of them end the run, and which one coordinates."""
 
 import re
 from collections.abc import Iterator
@@ -13,22 +13,23 @@ JOB_UNKNOWN = Rule(
     "replicated-job-unknown",
     ERROR,
     "A JobSet refers to a replicated job that it does not have",
-    "Dependencies, the success policy, failure rules and the coordinator name entries of `replicatedJobs`. JobSet "
-    "refuses any other name. In a runtime nothing checks it, and each TrainJob is accepted and never starts.",
+    "JobSet refuses the job. In a runtime nothing checks the name, so each TrainJob is accepted and never starts. "
+    "Name only entries of `replicatedJobs` in dependencies, the success policy, failure rules and the coordinator.",
 )
 DEPENDENCY_INVALID = Rule(
     "depends-on-invalid",
     ERROR,
     "A replicated job depends on one that is not listed before it",
-    "A dependency on a later job is refused, and so is `dependsOn` on the first job or beside `startupPolicyOrder: "
-    "InOrder`. A job that depends on itself is accepted and waits for ever, without an event.",
+    "JobSet refuses a dependency on a later job, `dependsOn` on the first job, and `dependsOn` beside "
+    "`startupPolicyOrder: InOrder`. A job that depends on itself is accepted and waits for ever, without an event. "
+    "List each job after those that it waits for.",
 )
 COORDINATOR_INVALID = Rule(
     "coordinator-invalid",
     ERROR,
     "A JobSet's coordinator is not one of its pods",
-    "The coordinator's replicated job must be `Indexed` and have `completions` written out. `jobIndex` counts its "
-    "replicas and `podIndex` its completions, both from 0.",
+    "JobSet refuses the job. Make the coordinator's replicated job `Indexed`, and set its `completions`. Keep "
+    "`jobIndex` below its replicas and `podIndex` below its completions; both count from 0.",
 )
 SUCCEEDS_EARLY = Rule(
     "jobset-succeeds-early",
@@ -42,7 +43,8 @@ WAITS_FOR_SERVER = Rule(
     WARNING,
     "A JobSet waits for a replicated job to finish that only serves",
     "A job that runs `sshd` or sleeps for ever never completes. A success policy that includes it, as the default "
-    "does, keeps the run and its GPUs after the work is done; a job that depends on its completion never starts.",
+    "does, keeps the run and its GPUs after the work is done. A job that depends on its completion never starts. "
+    "Leave it out of the success policy, and wait for it to be `Ready`.",
 )
 
 _SERVES = re.compile(
@@ -50,14 +52,14 @@ _SERVES = re.compile(
 )
 
 
-def unknown_job(jobset: JobSet, name: str, path: FieldPath) -> Iterator[Finding]:
+def check_job_exists(jobset: JobSet, name: str, path: FieldPath) -> Iterator[Finding]:
     if jobset.named(name) is None:
         hint = suggest(name, (job.name for job in jobset.jobs), "replicated jobs")
         yield Finding(JOB_UNKNOWN, path, f"there is no replicated job `{name}`, so the JobSet is refused", hint)
 
 
 def check_startup_order(spec: Data) -> Iterator[Finding]:
-    """A rule of the schema, so it holds for a runtime too. Paths are relative to the JobSet's spec."""
+    """Check a rule of the schema, which holds for a runtime too. Paths are relative to the JobSet's spec."""
     path = ("startupPolicy", "startupPolicyOrder")
     jobs = spec.get("replicatedJobs") or ()
     if dig(spec, *path) == "InOrder" and any(job.get("dependsOn") is not None for job in jobs):
@@ -75,14 +77,14 @@ def check_dependencies(jobset: JobSet) -> Iterator[Finding]:
             path = job.path("dependsOn", index, "name")
             other = jobset.named(dependency["name"])
             if other is None:
-                yield from unknown_job(jobset, dependency["name"], path)
+                yield from check_job_exists(jobset, dependency["name"], path)
             elif other is job:
                 message = f"`{job.name}` waits for itself, so its Jobs are never created"
                 yield Finding(DEPENDENCY_INVALID, path, message, "name an earlier replicated job")
             elif other.position > job.position:
                 message = f"`{job.name}` depends on `{other.name}`, which is listed after it, so the JobSet is refused"
                 yield Finding(DEPENDENCY_INVALID, path, message, f"move `{other.name}` above `{job.name}`")
-            elif dependency["status"] == "Complete" and _only_serves(other):
+            elif dependency["status"] == "Complete" and _never_exits(other):
                 message = f"`{job.name}` waits for `{other.name}` to complete, but that job's command never exits"
                 yield Finding(WAITS_FOR_SERVER, path, message, "wait for `Ready` instead")
 
@@ -92,7 +94,7 @@ def check_success_policy(jobset: JobSet) -> Iterator[Finding]:
     policy = jobset.spec["successPolicy"]
     names = policy.get("targetReplicatedJobs") or ()
     for index, name in enumerate(names):
-        yield from unknown_job(jobset, name, (*path, "targetReplicatedJobs", index))
+        yield from check_job_exists(jobset, name, (*path, "targetReplicatedJobs", index))
     if len(jobset.jobs) < 2:
         return
     targets = [job for job in jobset.jobs if job.name in names or not names]
@@ -103,17 +105,17 @@ def check_success_policy(jobset: JobSet) -> Iterator[Finding]:
             message = f"the JobSet succeeds when `{awaited[-1].name}` completes, before `{job.name}` has run"
             yield Finding(SUCCEEDS_EARLY, path, message, f"set `targetReplicatedJobs: [{jobset.jobs[-1].name}]`")
             return
-    servers = [job for job in targets if _only_serves(job)]
+    servers = [job for job in targets if _never_exits(job)]
     if servers and (needs_all or servers == targets):
-        working = [job.name for job in jobset.jobs if not _only_serves(job)]
+        working = [job.name for job in jobset.jobs if not _never_exits(job)]
         if working:
             message = f"the JobSet succeeds only when `{servers[0].name}` completes, but its command never exits"
             hint = f"set `successPolicy: {{operator: All, targetReplicatedJobs: [{working[-1]}]}}`"
             yield Finding(WAITS_FOR_SERVER, path, message, hint)
 
 
-def _only_serves(job: ReplicatedJob) -> bool:
-    """Whether the last thing that one of its containers runs is known never to exit."""
+def _never_exits(job: ReplicatedJob) -> bool:
+    """Return whether the last command of one of the job's containers is known never to exit."""
     commands = (" ".join((*(item.get("command") or ()), *(item.get("args") or ()))) for item in job.pod["containers"])
     return any(_SERVES.search(command[-200:]) for command in commands)
 
@@ -125,7 +127,7 @@ def check_coordinator(jobset: JobSet) -> Iterator[Finding]:
     path = ("spec", "coordinator")
     job = jobset.named(coordinator["replicatedJob"])
     if job is None:
-        yield from unknown_job(jobset, coordinator["replicatedJob"], (*path, "replicatedJob"))
+        yield from check_job_exists(jobset, coordinator["replicatedJob"], (*path, "replicatedJob"))
     elif not job.indexed or "completions" not in job.spec:
         message = (
             f"the coordinator's job `{job.name}` must be `Indexed` and set `completions`, or the JobSet is refused"

@@ -1,4 +1,4 @@
-"""Exclusive placement, which gives each Job a rack, a zone or another domain to itself."""
+"""Checks exclusive placement, which gives each Job a rack or a zone to itself (JobSet's `pod_webhook.go`)."""
 
 from collections.abc import Iterator
 
@@ -14,8 +14,9 @@ PLACEMENT_IMPOSSIBLE = Rule(
     "exclusive-placement-impossible",
     ERROR,
     "JobSet cannot place the pods that ask for a topology domain of their own",
-    "The annotation `exclusive-topology` names a node label. JobSet places pod 0 by it and has the others follow, so "
-    "the Job must be `Indexed`. Neither is checked when the JobSet is created; its pods are refused later.",
+    "JobSet places pod 0 by the node label that the annotation `exclusive-topology` names, and the other pods follow "
+    "it. If it cannot, the JobSet is accepted and its pods are refused later. Name a valid label, and make the Job "
+    "`Indexed`.",
 )
 PLACEMENT_ON_ONE_NODE = Rule(
     "exclusive-placement-on-one-node",
@@ -37,15 +38,17 @@ _BY_NODE_SELECTOR = "alpha.jobset.sigs.k8s.io/node-selector"
 
 
 def selects_labelled_nodes(jobset: JobSet, job: ReplicatedJob) -> bool:
-    """Whether the pods go to nodes that were labelled for their Job beforehand."""
-    path, annotations = _placing(jobset, job, job.path("template"), job.data["template"])
+    """Return whether the pods go to nodes that were labelled for their Job beforehand."""
+    path, annotations = _placement_annotations(jobset, job, job.path("template"), job.data["template"])
     return bool(path) and _BY_NODE_SELECTOR in annotations
 
 
 def check_placement(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
-    """What JobSet's webhook for pods does to them."""
+    """Check the pods as JobSet's webhook for pods does."""
     for job in jobset.jobs:
-        path, annotations = _placing(jobset, job, job.path("template", "spec", "template"), job.spec["template"])
+        path, annotations = _placement_annotations(
+            jobset, job, job.path("template", "spec", "template"), job.spec["template"]
+        )
         if _BY_NODE_SELECTOR not in annotations:
             yield from _check_priority(job, model)
             if path:
@@ -75,10 +78,10 @@ def _check_topology(job: ReplicatedJob, key: str, path: FieldPath) -> Iterator[F
         yield Finding(PLACEMENT_ON_ONE_NODE, path, message, "for one pod per node, use pod anti-affinity")
 
 
-def _placing(jobset: JobSet, job: ReplicatedJob, at: FieldPath, template: Data) -> tuple[FieldPath, Data]:
-    """The annotations that a Job or pod gets, and the place of the topology among them, if there is one.
+def _placement_annotations(jobset: JobSet, job: ReplicatedJob, at: FieldPath, template: Data) -> tuple[FieldPath, Data]:
+    """Return the path of the topology annotation, if there is one, and all annotations that a Job or pod gets.
 
-    Over its template's own go those of the JobSet and then of the Job template, if they name a topology.
+    The JobSet's annotations override the template's own, and the Job template's override both, if they name a topology.
     """
     annotations: Data = dig(template, "metadata", "annotations") or {}
     path = (*at, "metadata", "annotations", _TOPOLOGY) if _TOPOLOGY in annotations else ()

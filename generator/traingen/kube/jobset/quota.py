@@ -1,4 +1,4 @@
-"""ResourceQuotas on the number of objects, which a JobSet needs several of before it has a pod."""
+"""Checks a JobSet against ResourceQuotas on the number of objects, since it needs several before it has a pod."""
 
 from collections.abc import Iterator
 
@@ -12,12 +12,12 @@ from traingen.kube.resource import Finding, prefix_paths
 
 def check_object_quotas(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
     for quota in find_quotas(model, jobset.namespace):
-        for path, counts, consequence in _needs(jobset):
+        for path, counts, consequence in _needed_objects(jobset):
             for finding in prefix_paths(path, check_counts(counts, quota, "the JobSet")):
                 yield finding._replace(message=f"{finding.message}; {consequence}")
 
 
-def _needs(jobset: JobSet) -> Iterator[tuple[FieldPath, dict[str, int], str]]:
+def _needed_objects(jobset: JobSet) -> Iterator[tuple[FieldPath, dict[str, int], str]]:
     yield ("metadata", "name"), {f"count/jobsets.{JOBSET_GROUP}": 1}, "Kubernetes refuses the JobSet"
     # A Job that has ended is kept, and still counts.
     jobs = sum(max(job.replicas, 0) for job in jobset.jobs)

@@ -1,4 +1,4 @@
-"""Optional fields that JobSet's webhook writes as null when they are absent, which the schema then refuses."""
+"""Finds absent optional fields that JobSet's webhook writes as null, which the schema then refuses."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Counts that JobSet accepts, and with which it then runs nothing, or not what was meant."""
+"""Finds counts that JobSet accepts, and with which it then runs nothing, or not what was meant."""
 
 from collections.abc import Iterator
 
@@ -10,15 +10,15 @@ NO_PODS = Rule(
     "jobset-without-pods",
     ERROR,
     "A JobSet, or one of its replicated jobs, never has a pod",
-    "No replicated jobs, or 0 for `replicas`, `parallelism` or `completions`, is accepted without a word, and cannot "
-    "be raised afterwards. It is only a warning where the rest of the JobSet still runs to its end. A Job with "
-    "`activeDeadlineSeconds: 0` fails before it has a pod.",
+    "JobSet accepts an empty `replicatedJobs`, and 0 for `replicas`, `parallelism` or `completions`, and none of them "
+    "can be raised afterwards. A Job with `activeDeadlineSeconds: 0` fails before it has a pod. Use 1 or more. This "
+    "is only a warning where the rest of the JobSet still runs to its end.",
 )
 TOO_MANY_PODS = Rule(
     "jobset-too-many-pods",
     ERROR,
     "A replicated job has more pods than JobSet can count",
-    "`replicas` times `parallelism` must fit in a 32-bit integer.",
+    "JobSet refuses the job. Keep `replicas` times `parallelism` within a 32-bit integer.",
 )
 PODS_TAKE_TURNS = Rule(
     "pods-take-turns",

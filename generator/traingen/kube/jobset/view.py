@@ -1,4 +1,4 @@
-"""A JobSet with its defaults, in the terms that the checks use."""
+"""Presents a JobSet, with its defaults filled in, to the checks of this package."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,14 +10,14 @@ from traingen.kube.resource import Resource
 
 
 class ReplicatedJob(NamedTuple):
-    """`spec` is the spec of its Jobs and `pod` that of their pods."""
+    """One entry of a JobSet's `replicatedJobs`."""
 
     position: int
     name: str
     replicas: int
     data: Data
-    spec: Data
-    pod: Data
+    spec: Data  # the spec of its Jobs
+    pod: Data  # the spec of their pods
 
     def path(self, *steps: str | int) -> FieldPath:
         return ("spec", "replicatedJobs", self.position, *steps)
@@ -32,13 +32,13 @@ class ReplicatedJob(NamedTuple):
 
     @property
     def pods_per_job(self) -> int:
-        """How many run at one time."""
+        """The number of pods that each Job runs at one time."""
         parallelism: int = self.spec.get("parallelism", 1)
         completions: int = self.spec.get("completions", parallelism)
         return min(parallelism, completions)
 
     def waits_for(self) -> list[str]:
-        """The replicated jobs that must complete before this one starts."""
+        """Return the replicated jobs that must complete before this one starts."""
         return [item["name"] for item in self.data.get("dependsOn", ()) if item["status"] == "Complete"]
 
     def mounts(self, volume: str) -> bool:
@@ -73,7 +73,7 @@ class JobSet:
 
 
 def stored_name(data: Data) -> str:
-    """An object's name. For `generateName`, `xxxxx` stands for the characters that the API server draws."""
+    """Return an object's name. With `generateName`, `xxxxx` stands for the API server's random characters."""
     name: str = dig(data, "metadata", "name", default="")
     if not name and (prefix := dig(data, "metadata", "generateName")):
         return generated_name(prefix)

@@ -1,4 +1,7 @@
-"""Kueue's search for flavors: greedy, in the order listed, and retried in a way that is no full search."""
+"""Searches for flavors as Kueue does: greedily, in the order listed, and with retries that are not exhaustive.
+
+It models `pkg/scheduler/flavorassigner/flavorassigner.go` in kubernetes-sigs/kueue.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,14 +11,14 @@ from typing import NamedTuple, TypeAlias
 from traingen.base.data import dig
 from traingen.catalog.versions import Version
 from traingen.kube.facts import Amount
-from traingen.kube.kueue.eligibility import objection
+from traingen.kube.kueue.eligibility import find_objection
 from traingen.kube.kueue.pods import Demand
 from traingen.kube.kueue.quota_usage import QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, ResourceGroup
 from traingen.kube.kueue.workload import PodSetAssignment
 from traingen.kube.names import POD_SET_GROUP
 
-# Retries can go round in a circle. Real queues close it in a handful of attempts.
+# Retries can form a cycle. In real queues it closes within a few attempts.
 _MOST_ATTEMPTS = 500
 _GPU = re.compile("/(gpu|mig-)")
 
@@ -24,11 +27,11 @@ _Resume: TypeAlias = dict[tuple[int, int], int]
 
 
 class Shortage(NamedTuple):
-    """`asked` includes what `earlier` pod sets of the job have taken from this flavor."""
+    """A request for more of a resource than a flavor has free."""
 
     resource: str
-    asked: Amount
-    earlier: Amount
+    asked: Amount  # includes `earlier`
+    earlier: Amount  # what the job's earlier pod sets have taken from this flavor
     most: Amount
 
     @property
@@ -37,25 +40,25 @@ class Shortage(NamedTuple):
 
 
 class Refusal(NamedTuple):
-    """Why one flavor will not do: an objection to the pods, or else too little quota."""
+    """The reason why pods cannot have one flavor: an objection to the pods, or else too little quota."""
 
     flavor: str
     objection: str = ""
     shortages: tuple[Shortage, ...] = ()
 
     def headline(self) -> Shortage:
-        """People size a job by its GPUs, so those come before the cpu and memory that go with them."""
+        """Return the shortage to report. GPUs come before cpu and memory, because people size a job by them."""
         return min(self.shortages, key=lambda each: (not _GPU.search(each.resource), each.share))
 
 
-class Failure(NamedTuple):
-    """Pod sets that must share a flavor, and found none."""
+class AssignmentFailure(NamedTuple):
+    """Pod sets that must share a flavor, and for which there is none."""
 
     unit: Sequence[Demand]
     refusals: Sequence[Refusal]
 
     def nearest(self) -> Refusal | None:
-        """Of the flavors that only lack quota, the one that comes nearest to holding the pods."""
+        """Return the flavor that comes nearest to holding the pods, among those that only lack quota."""
         short = (refusal for refusal in self.refusals if refusal.shortages)
         return max(short, key=lambda refusal: min(each.share for each in refusal.shortages), default=None)
 
@@ -72,20 +75,22 @@ class _Choice(NamedTuple):
     resume: int
 
 
-def assign(demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version) -> Assignment | Failure:
-    """The first attempt that succeeds, or else the failure of the first. Only covered resources are counted."""
+def assign_flavors(
+    demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version
+) -> Assignment | AssignmentFailure:
+    """Return the first attempt that succeeds, or else the first one's failure. Only covered resources count."""
     search = _Search(demands, queue, quota_usage, kueue)
     first, resume = search.attempt({})
     result = first
     tried: list[_Resume] = []
-    while isinstance(result, Failure) and resume and resume not in tried and len(tried) < _MOST_ATTEMPTS:
+    while isinstance(result, AssignmentFailure) and resume and resume not in tried and len(tried) < _MOST_ATTEMPTS:
         tried.append(resume)
         result, resume = search.attempt(resume)
-    return first if isinstance(result, Failure) else result
+    return first if isinstance(result, AssignmentFailure) else result
 
 
-def units(demands: Sequence[Demand]) -> list[list[Demand]]:
-    """Pod sets in their order, with those of one topology group together."""
+def group_pod_sets(demands: Sequence[Demand]) -> list[list[Demand]]:
+    """Group the pod sets that must share a flavor, which are those of one topology group. The order is kept."""
     grouped: dict[str | int, list[Demand]] = {}
     for index, demand in enumerate(demands):
         grouped.setdefault(demand.pods.annotations.get(POD_SET_GROUP, index), []).append(demand)
@@ -99,13 +104,13 @@ def usage_of(demand: Demand, queue: Queue) -> dict[str, Amount]:
 
 class _Search:
     def __init__(self, demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version) -> None:
-        self.units = units(demands)
+        self.units = group_pod_sets(demands)
         self.queue = queue
         self.quota_usage = quota_usage
         self.kueue = kueue
         self.avoids_borrowing = dig(queue.spec, "flavorFungibility", "whenCanBorrow") == "TryNextFlavor"
 
-    def attempt(self, start: _Resume) -> tuple[Assignment | Failure, _Resume]:
+    def attempt(self, start: _Resume) -> tuple[Assignment | AssignmentFailure, _Resume]:
         taken: dict[Pair, Amount] = {}
         pod_sets, borrows = [], False
         resume: _Resume = {}
@@ -119,7 +124,7 @@ class _Search:
                     continue
                 asked = {name: sum(usage.get(name, 0) for usage in usages) for name in names}
                 choice = self._choose(unit, group, asked, taken, start.get((u, g), 0))
-                if isinstance(choice, Failure):
+                if isinstance(choice, AssignmentFailure):
                     return choice, resume
                 if choice.resume:
                     stopped_short[u, g] = choice.resume
@@ -140,12 +145,12 @@ class _Search:
         asked: Mapping[str, Amount],
         taken: Mapping[Pair, Amount],
         start: int,
-    ) -> _Choice | Failure:
+    ) -> _Choice | AssignmentFailure:
         queue, quota_usage = self.queue, self.quota_usage
         refusals = []
         best = None
         for index, flavor in enumerate(group.flavors[start:], start):
-            objections = (objection(demand, flavor, group, queue, self.kueue) for demand in unit)
+            objections = (find_objection(demand, flavor, group, queue, self.kueue) for demand in unit)
             if reason := next(filter(None, objections), None):
                 refusals.append(Refusal(flavor.name, reason))
                 continue
@@ -161,4 +166,4 @@ class _Search:
                 return _Choice(flavor.name, borrowing, (index + 1) % len(group.flavors))
             if best is None or borrowing < best.borrowing:
                 best = _Choice(flavor.name, borrowing, 0)
-        return best or Failure(unit, refusals)
+        return best or AssignmentFailure(unit, refusals)

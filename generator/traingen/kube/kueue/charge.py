@@ -1,4 +1,4 @@
-"""What Kueue charges for a pod, which is not always what the pod requests."""
+"""Computes what Kueue charges for a pod, which may not be what it requests (Kueue's `pkg/workload/resources.go`)."""
 
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
@@ -14,7 +14,7 @@ from traingen.kube.core.requests import pod_requests
 from traingen.kube.facts import Amount
 from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.pods import Demand, trim_pod_set
-from traingen.kube.kueue.values import amount_of, format_amount, rounded
+from traingen.kube.kueue.values import amount_of, format_amount, round_amount
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, prefix_paths
 
@@ -22,7 +22,7 @@ CHARGE_OUT_OF_RANGE = Rule(
     "quota-charge-out-of-range",
     ERROR,
     "Kueue's own reading of a pod breaks a limit",
-    "Before it admits a job, Kueue works out each container's requests and holds them against the container's limits "
+    "Before it admits a job, Kueue computes each container's requests and checks them against the container's limits "
     "and the namespace's LimitRanges. It fills in a LimitRange's `defaultRequest` even where a real pod would request "
     "its limit, and counts a RuntimeClass's overhead, so it can refuse pods that Kubernetes would take. Write both "
     "requests and limits in full.",
@@ -41,7 +41,7 @@ _CONTAINERS = ("initContainers", "containers")
 _HINT = "write both the requests and the limits in full"
 
 
-class Ranges(NamedTuple):
+class MergedLimitRanges(NamedTuple):
     """A namespace's LimitRanges of one type, merged into one."""
 
     default: Data
@@ -51,15 +51,15 @@ class Ranges(NamedTuple):
 
 
 class Charge(NamedTuple):
-    """`blocked` without an error means that the pods themselves are invalid, which Kubernetes' rules report."""
+    """What one pod set is charged, and what is wrong with that."""
 
     demand: Demand
-    blocked: bool
+    blocked: bool  # without a finding, the pods themselves are invalid, which Kubernetes' rules report
     findings: list[Finding]
 
 
-def charge(seen: PodSet, real: PodSet, namespace: str, model: ClusterModel) -> Charge:
-    """`seen` is the pod set as Kueue builds it, and `real` as the job's own controller does."""
+def charge_pod_set(seen: PodSet, real: PodSet, namespace: str, model: ClusterModel) -> Charge:
+    """Charge a pod set. `seen` is the pod set as Kueue builds it, and `real` as the job's own controller does."""
     container, pod = _ranges(model, namespace, "Container"), _ranges(model, namespace, "Pod")
     charged_spec, real_spec = _as_charged(seen.spec, container, model), _as_created(real.spec, container, model)
     charged = _requests(charged_spec)
@@ -91,8 +91,8 @@ def _hint(path: FieldPath) -> str:
     return _HINT if path else "change the pod's requests, or widen the LimitRange"
 
 
-def _ranges(model: ClusterModel, namespace: str, kind: str) -> Ranges:
-    merged = Ranges({}, {}, {}, {})
+def _ranges(model: ClusterModel, namespace: str, kind: str) -> MergedLimitRanges:
+    merged = MergedLimitRanges({}, {}, {}, {})
     for limit in find_limits(model, namespace):
         if limit.type != kind:
             continue
@@ -105,32 +105,34 @@ def _ranges(model: ClusterModel, namespace: str, kind: str) -> Ranges:
     return merged
 
 
-def _as_charged(spec: Data, ranges: Ranges, model: ClusterModel) -> Data:
-    """Kueue takes the LimitRange's request before the container's limit."""
-    filled = _completed(spec, ranges, model, lambda limits: ranges.default | limits | ranges.default_request)
+def _as_charged(spec: Data, ranges: MergedLimitRanges, model: ClusterModel) -> Data:
+    """Fill in requests as Kueue does, which prefers the LimitRange's request to the container's limit."""
+    filled = _with_defaults(spec, ranges, model, lambda limits: ranges.default | limits | ranges.default_request)
     if "resources" in spec and model.stack.supports(Feature.POD_LIMITS_IMPLY_REQUESTS):
-        requests, limits = _given(spec)
+        requests, limits = _read_resources(spec)
         return _with_resources(filled, limits | requests, limits)
     return filled
 
 
-def _as_created(spec: Data, ranges: Ranges, model: ClusterModel) -> Data:
-    """Kubernetes takes the container's limit before the LimitRange's request, and containers before the pod's limit."""
-    filled = _completed(spec, ranges, model, lambda limits: ranges.default_request | limits)
+def _as_created(spec: Data, ranges: MergedLimitRanges, model: ClusterModel) -> Data:
+    """Fill in requests as Kubernetes does: from a container's limit, then the LimitRange, then the pod's limit."""
+    filled = _with_defaults(spec, ranges, model, lambda limits: ranges.default_request | limits)
     if "resources" in spec:
-        requests, limits = _given(spec)
-        named = {name for field in _CONTAINERS for each in spec[field] for part in _given(each) for name in part}
+        requests, limits = _read_resources(spec)
+        named = {
+            name for field in _CONTAINERS for each in spec[field] for part in _read_resources(each) for name in part
+        }
         return _with_resources(filled, {name: limits[name] for name in limits.keys() - named} | requests, limits)
     return filled
 
 
-def _completed(spec: Data, ranges: Ranges, model: ClusterModel, implied: Callable[[Data], Data]) -> Data:
-    """With overhead and defaults. `implied` gives the requests of a container that writes only these limits."""
+def _with_defaults(spec: Data, ranges: MergedLimitRanges, model: ClusterModel, implied: Callable[[Data], Data]) -> Data:
+    """Add overhead and defaults. `implied` gives the requests of a container that sets only these limits."""
     filled = dict(spec)
     for field in _CONTAINERS:
         filled[field] = []
         for container in spec[field]:
-            requests, limits = _given(container)
+            requests, limits = _read_resources(container)
             filled[field].append(_with_resources(container, implied(limits) | requests, ranges.default | limits))
     runtime_class = model.get("node.k8s.io", "RuntimeClass", spec.get("runtimeClassName", ""))
     if runtime_class and "overhead" not in spec:
@@ -138,7 +140,7 @@ def _completed(spec: Data, ranges: Ranges, model: ClusterModel, implied: Callabl
     return filled
 
 
-def _given(holder: Data) -> tuple[Data, Data]:
+def _read_resources(holder: Data) -> tuple[Data, Data]:
     resources = holder.get("resources") or {}
     return resources.get("requests") or {}, resources.get("limits") or {}
 
@@ -148,23 +150,23 @@ def _with_resources(holder: Data, requests: Data, limits: Data) -> Data:
 
 
 def _requests(spec: Data) -> dict[str, Amount]:
-    return {name: max(rounded(name, size), 0) for name, size in pod_requests(spec).items()}
+    return {name: max(round_amount(name, size), 0) for name, size in pod_requests(spec).items()}
 
 
-def _out_of_range(spec: Data, container: Ranges, pod: Ranges) -> Iterator[tuple[FieldPath, str]]:
+def _out_of_range(spec: Data, container: MergedLimitRanges, pod: MergedLimitRanges) -> Iterator[tuple[FieldPath, str]]:
     for field in _CONTAINERS:
         for index, each in enumerate(spec[field]):
-            for problem in _problems(*_given(each), container):
+            for problem in _problems(*_read_resources(each), container):
                 yield (field, index, "resources"), f"container `{each['name']}` {problem}"
     if "resources" in spec:
-        for problem in _problems(*_given(spec), Ranges({}, {}, {}, {})):
+        for problem in _problems(*_read_resources(spec), MergedLimitRanges({}, {}, {}, {})):
             yield ("resources",), f"the pod {problem}"
     if pod.least or pod.most:
         for problem in _problems({name: format_amount(name, size) for name, size in _requests(spec).items()}, {}, pod):
             yield (), f"the pod{', with its overhead,' if spec.get('overhead') else ''} {problem}"
 
 
-def _problems(requests: Data, limits: Data, ranges: Ranges) -> Iterator[str]:
+def _problems(requests: Data, limits: Data, ranges: MergedLimitRanges) -> Iterator[str]:
     for name, request in requests.items():
         if name == "pods":
             yield "asks for `pods`, which only Kueue itself may count"

@@ -1,4 +1,4 @@
-"""Pods that get their devices through resource claims, which Kueue can count only once it is told how."""
+"""Checks pods that get their devices through resource claims, which Kueue counts only if it is configured to."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,10 +13,10 @@ CLAIM_NOT_COUNTED = Rule(
     "quota-claim-not-counted",
     ERROR,
     "Kueue cannot charge a job's resource claims, and does not admit it",
-    "From 0.18 Kueue admits no pod that names a ResourceClaim. It takes a ResourceClaimTemplate only if its own "
-    "configuration maps the device class to a resource, and by default it maps none. That is an error when the "
-    "manifests are all that the cluster has (`lint --complete`), and otherwise a warning. Earlier releases admit the "
-    "job and charge nothing for the devices.",
+    "From 0.18 Kueue admits no pod that names a ResourceClaim. It takes a ResourceClaimTemplate only if its "
+    "configuration maps the device class to a resource, and by default it maps none; that is an error with `lint "
+    "--complete`, and otherwise a warning. Earlier releases admit the job and charge nothing for the devices. Map the "
+    "device class, or request the devices in `resources.limits`.",
 )
 
 

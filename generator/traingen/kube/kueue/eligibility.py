@@ -1,4 +1,4 @@
-"""Whether a pod set may use a flavor at all, whatever the quota."""
+"""Decides whether a pod set may use a flavor at all, whatever the quota."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -6,15 +6,15 @@ from itertools import pairwise
 from traingen.catalog.features import Feature
 from traingen.catalog.versions import Version
 from traingen.kube.kueue.pods import Demand
-from traingen.kube.kueue.selectors import describe, unmet_by_nodes, untolerated
+from traingen.kube.kueue.selectors import format_requirement, unmet_by_nodes, untolerated
 from traingen.kube.kueue.topology import asks_for_topology, slice_levels
 from traingen.kube.kueue.tree import Flavor, Queue, ResourceGroup
-from traingen.kube.kueue.values import boolean
+from traingen.kube.kueue.values import parse_boolean
 from traingen.kube.names import PREFERRED, REQUIRED, UNCONSTRAINED
 
 
-def objection(demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue, kueue: Version) -> str | None:
-    """Why these pods cannot have this flavor, as a clause about the flavor."""
+def find_objection(demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue, kueue: Version) -> str | None:
+    """Return a clause that says why these pods cannot have this flavor, or None if they can."""
     if not flavor.known:
         return None
     pod = demand.pods.spec
@@ -27,7 +27,7 @@ def objection(demand: Demand, flavor: Flavor, group: ResourceGroup, queue: Queue
     if unmet := unmet_by_nodes(pod, flavor.labels, keys):
         key = unmet["key"]
         found = f"it has `{key}={flavor.labels[key]}`" if key in flavor.labels else "it lacks that label"
-        return f"the pods select {describe(unmet)}, and {found}"
+        return f"the pods select {format_requirement(unmet)}, and {found}"
     return None
 
 
@@ -50,7 +50,7 @@ def _topology_objection(
 def _level_objection(annotations: Mapping[str, str], name: str, levels: tuple[str, ...], kueue: Version) -> str | None:
     wanted = [annotations[key] for key in (REQUIRED, PREFERRED) if key in annotations]
     wanted += slice_levels(annotations, kueue)
-    if not wanted and not boolean(annotations.get(UNCONSTRAINED, "")):
+    if not wanted and not parse_boolean(annotations.get(UNCONSTRAINED, "")):
         return f"the pods set `{UNCONSTRAINED}` to false and name no level of its topology"
     for level in wanted:
         if level not in levels:

@@ -1,4 +1,4 @@
-"""The rules for ResourceFlavors and Topologies."""
+"""Checks ResourceFlavors and Topologies (Kueue's `pkg/webhooks/resourceflavor_webhook.go`)."""
 
 from collections.abc import Iterator
 
@@ -13,14 +13,16 @@ FLAVOR_INVALID = Rule(
     "flavor-invalid",
     ERROR,
     "A ResourceFlavor's labels, taints or tolerations are not valid",
-    "They follow the rules for a node's and a pod's own, with one taint for each key and effect. A flavor with a "
-    "`topologyName` needs at least one node label, which says what nodes the topology is made of.",
+    "Kueue refuses the flavor. Follow Kubernetes' rules for a node's labels and taints and a pod's tolerations, with "
+    "one taint for each key and effect. Give a flavor with a `topologyName` at least one node label, which selects "
+    "the nodes of the topology.",
 )
 TOPOLOGY_INVALID = Rule(
     "topology-levels-invalid",
     ERROR,
     "A Topology repeats a level, or has levels below the host",
-    "Levels go from the widest to the narrowest, each once, so `kubernetes.io/hostname` can only be the last.",
+    "Kueue refuses the Topology. List each level once, from the widest to the narrowest. Put `kubernetes.io/hostname` "
+    "last, if you use it.",
 )
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -52,7 +54,7 @@ def _flavor_problems(spec: Data) -> _Problems:
         key, effect = taint.get("key") or "", taint.get("effect")
         yield from _label_problems(("nodeTaints", index), key, taint.get("value"))
         if effect not in _EFFECTS:
-            yield ("nodeTaints", index, "effect"), f"`{effect}` is no effect of a taint", _EFFECT_HINT
+            yield ("nodeTaints", index, "effect"), f"`{effect}` is not an effect of a taint", _EFFECT_HINT
         elif (key, effect) in seen:
             yield ("nodeTaints", index), f"the taint `{key}:{effect}` is listed twice", "keep one"
         seen.add((key, effect))
@@ -63,9 +65,9 @@ def _flavor_problems(spec: Data) -> _Problems:
 
 def _label_problems(path: FieldPath, key: str, value: str | None = None) -> _Problems:
     if problem := qualified_name_problem(key):
-        yield path, f"`{key}` is no valid key", f"a key {problem}"
+        yield path, f"`{key}` is not a valid key", f"a key {problem}"
     if problem := label_value_problem(value or ""):
-        yield path, f"`{value}` is no valid value for `{key}`", f"a value {problem}"
+        yield path, f"`{value}` is not a valid value for `{key}`", f"a value {problem}"
 
 
 def _toleration_problems(toleration: Data) -> _Problems:
@@ -73,13 +75,13 @@ def _toleration_problems(toleration: Data) -> _Problems:
     if key:
         yield from _label_problems(("key",), key)
     if operator not in (None, "Equal", "Exists"):
-        yield ("operator",), f"`{operator}` is no operator of a flavor's toleration", "use `Equal` or `Exists`"
+        yield ("operator",), f"`{operator}` is not an operator of a flavor's toleration", "use `Equal` or `Exists`"
     elif key is None and operator != "Exists":
         yield (), "a toleration has neither a `key` nor `operator: Exists`", "name the taint's key"
     elif operator == "Exists" and toleration.get("value") is not None:
         yield ("value",), "a toleration with `operator: Exists` has a `value`", "remove the value, or use `Equal`"
     if effect not in (None, *_EFFECTS):
-        yield ("effect",), f"`{effect}` is no effect of a taint", _EFFECT_HINT
+        yield ("effect",), f"`{effect}` is not an effect of a taint", _EFFECT_HINT
     elif toleration.get("tolerationSeconds") is not None and effect != "NoExecute":
         yield ("tolerationSeconds",), "`tolerationSeconds` is set without `effect: NoExecute`", "set both or neither"
 

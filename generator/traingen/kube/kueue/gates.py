@@ -1,4 +1,4 @@
-"""What must hold before Kueue looks at any quota."""
+"""Checks the conditions that must hold before Kueue looks at any quota."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from traingen.kube.core.classes import SYSTEM_PRIORITIES
 from traingen.kube.facts import MissingObject
 from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.labels import admission_gates
-from traingen.kube.kueue.selectors import describe, requirements, satisfies
+from traingen.kube.kueue.selectors import format_requirement, requirements, satisfies
 from traingen.kube.kueue.tree import Queue, admission_checks, tree_of
 from traingen.kube.management import read_metadata
 from traingen.kube.model import ClusterModel
@@ -23,37 +23,38 @@ QUEUE_STOPPED = Rule(
     "queue-stopped",
     ERROR,
     "A job's queue is on hold",
-    "A LocalQueue or ClusterQueue whose `stopPolicy` is `Hold` or `HoldAndDrain` admits nothing, so the job waits "
-    "until somebody lifts the hold. `HoldAndDrain` also evicts the jobs that are running.",
+    "A LocalQueue or ClusterQueue whose `stopPolicy` is `Hold` or `HoldAndDrain` admits nothing, so the job waits. "
+    "`HoldAndDrain` also evicts the jobs that are running. Lift the hold, or use another queue.",
 )
 QUEUE_INACTIVE = Rule(
     "queue-inactive",
     ERROR,
     "A job's queue is broken, and admits nothing",
-    "A LocalQueue that names no ClusterQueue admits no job, and neither does a ClusterQueue whose cohorts form a "
-    "circle, or one with a provisioning or MultiKueue check that names no configuration. Kueue accepts the job, and it "
-    "waits until the queue is mended.",
+    "Kueue accepts the job, which then waits until the queue is fixed. Give the LocalQueue a ClusterQueue. Remove any "
+    "cycle from that queue's cohorts. Give each of its provisioning and MultiKueue checks a configuration.",
 )
 NAMESPACE_NOT_SELECTED = Rule(
     "queue-excludes-namespace",
     ERROR,
     "A ClusterQueue does not take jobs from this namespace",
-    "The namespace's labels must match the ClusterQueue's `namespaceSelector`, or its jobs wait for ever. A queue "
-    "without a selector matches no namespace; `namespaceSelector: {}` matches all.",
+    "The job waits for ever, because its namespace's labels do not match the ClusterQueue's `namespaceSelector`. "
+    "Label the namespace, or widen the selector. A queue without a selector matches no namespace, and "
+    "`namespaceSelector: {}` matches all.",
 )
 TOO_MANY_POD_SETS = Rule(
     "too-many-pod-sets",
     ERROR,
     "A queued job has more replicated jobs than Kueue can take",
-    "Each replicated job is a pod set of the job's Workload, which holds 8 of them up to Kueue 0.17, 10 in 0.18 and 18 "
-    "in 0.19. With more, the job stays suspended, and only Kueue's own log says why.",
+    "Each replicated job is a pod set of the job's Workload, which holds 8 of them up to Kueue 0.17, 10 in 0.18 and "
+    "18 in 0.19. With more, the job stays suspended, and only Kueue's own log says why. Merge some replicated jobs, "
+    "or split the job.",
 )
 JOB_GATED = Rule(
     "job-gated",
     WARNING,
     "A job waits for another controller to let it into its queue",
-    "From 0.19 Kueue does not consider a job while its annotation `kueue.x-k8s.io/admission-gated-by` lists a gate. It "
-    "is an error when the manifests are all that the cluster has (`lint --complete`).",
+    "From 0.19 Kueue does not consider a job while its annotation `kueue.x-k8s.io/admission-gated-by` lists a gate. "
+    "Remove the annotation unless a controller removes the gate. This is an error with `lint --complete`.",
 )
 
 _CHECK_CONFIGS = {
@@ -64,19 +65,21 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Route(NamedTuple):
-    """The way from a LocalQueue to its ClusterQueue. `doubt` says what could not be checked on it."""
+    """The ClusterQueue that a LocalQueue leads to, and the faults of both."""
 
     queue: Queue | None
     findings: Sequence[Finding]
-    doubt: str = ""
+    unknown: str = ""  # what could not be checked
 
 
-def route(namespace: str, name: str, model: ClusterModel) -> Route:
+def find_route(namespace: str, name: str, model: ClusterModel) -> Route:
     local = model.get(KUEUE, "LocalQueue", name, namespace)
     if local is None:
         missing = model.missing(KUEUE, "LocalQueue", name, QUEUE_PATH, "the job is never admitted")
-        return Route(None, [_with_local_hint(missing, namespace, model)], f"LocalQueue `{name}` is not at hand")
-    findings = list(_stopped(local))
+        return Route(
+            None, [_with_local_hint(missing, namespace, model)], f"LocalQueue `{name}` is not among the manifests"
+        )
+    findings = list(_check_stopped(local))
     target = dig(local.data, "spec", "clusterQueue", default="")
     queue = tree_of(model).queues.get(target)
     if queue is None:
@@ -84,27 +87,27 @@ def route(namespace: str, name: str, model: ClusterModel) -> Route:
             findings.append(_inactive(local, "it names no ClusterQueue"))
         elif model.settings.complete:
             # Not `knows_all`: even a project that makes its own queues may send a team to somebody else's.
-            findings.append(_lacks(local, "ClusterQueue", target, model))
-        return Route(None, findings, f"ClusterQueue `{target}` is not at hand")
-    findings += _stopped(queue.resource)
-    doubts = []
-    for kind, absent in _absent(queue, model):
+            findings.append(_report_missing(local, "ClusterQueue", target, model))
+        return Route(None, findings, f"ClusterQueue `{target}` is not among the manifests")
+    findings += _check_stopped(queue.resource)
+    unknowns = []
+    for kind, absent in _list_missing(queue, model):
         if model.knows_all(kind):
-            findings.append(_lacks(queue.resource, kind, absent, model))
+            findings.append(_report_missing(queue.resource, kind, absent, model))
         else:
-            doubts.append(f"{kind} `{absent}` is not at hand")
+            unknowns.append(f"{kind} `{absent}` is not among the manifests")
     for check, kind, config in _own_checks(queue, model):
         if not config:
             findings.append(_inactive(queue.resource, f"the `parameters` of its check `{check}` name no {kind}"))
     if circle := next((node for node in queue.lineage() if node.cyclic), None):
         findings.append(_inactive(queue.resource, f"cohort `{circle.name}` is its own ancestor"))
-    selected = _select(namespace, queue, model)
-    doubts += filter(None, [selected.doubt])
-    return Route(queue, [*findings, *selected.findings], doubts[0] if doubts else "")
+    selected = _check_namespace(namespace, queue, model)
+    unknowns += filter(None, [selected.unknown])
+    return Route(queue, [*findings, *selected.findings], unknowns[0] if unknowns else "")
 
 
 def _with_local_hint(missing: Finding, namespace: str, model: ClusterModel) -> Finding:
-    """A queue of another namespace is no help, and naming the ClusterQueue is a common slip."""
+    """Hint at the queues of the job's own namespace, or say that the name is that of a ClusterQueue."""
     name = missing.facts_as(MissingObject).name
     if name in tree_of(model).queues:
         return missing._replace(hint=f"`{name}` is a ClusterQueue; the label names a LocalQueue in the job's namespace")
@@ -114,7 +117,7 @@ def _with_local_hint(missing: Finding, namespace: str, model: ClusterModel) -> F
     return missing._replace(hint="add the LocalQueue to the job's namespace" if missing.severity == ERROR else "")
 
 
-def _stopped(queue: Resource) -> Iterator[Finding]:
+def _check_stopped(queue: Resource) -> Iterator[Finding]:
     policy = dig(queue.data, "spec", "stopPolicy", default="None")
     if policy != "None":
         yield Finding(
@@ -129,16 +132,16 @@ def _stopped(queue: Resource) -> Iterator[Finding]:
 def _inactive(queue: Resource, fault: str) -> Finding:
     message = f"{queue.kind} `{queue.name}` admits no job, because {fault}"
     details = (f"the queue is at {queue.locate(()).where}",)
-    return Finding(QUEUE_INACTIVE, QUEUE_PATH, message, "mend the queue, or use another", details)
+    return Finding(QUEUE_INACTIVE, QUEUE_PATH, message, "fix the queue, or use another", details)
 
 
-def _lacks(queue: Resource, kind: str, name: str, model: ClusterModel) -> Finding:
-    """One missing object stops the whole queue, even a flavor that this job would not use."""
+def _report_missing(queue: Resource, kind: str, name: str, model: ClusterModel) -> Finding:
+    """Report an object that the queue lacks. That stops the whole queue, even if this job would not use the object."""
     finding = model.missing(KUEUE, kind, name, QUEUE_PATH, f"{queue.kind} `{queue.name}` admits no job")
     return finding._replace(details=(f"the queue is at {queue.locate(()).where}",))
 
 
-def _absent(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str]]:
+def _list_missing(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str]]:
     for flavor in queue.flavors.values():
         if not flavor.known:
             yield "ResourceFlavor", flavor.name
@@ -153,7 +156,7 @@ def _absent(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str]]:
 
 
 def _own_checks(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str, str]]:
-    """The checks that Kueue itself runs, each with the kind of configuration that it needs and the one it names."""
+    """Yield the checks that Kueue itself runs, each with the kind of configuration it needs and the one it names."""
     for _, name, _ in admission_checks(queue.spec):
         check = model.get(KUEUE, "AdmissionCheck", name)
         if check and (kind := _CHECK_CONFIGS.get(dig(check.data, "spec", "controllerName"))):
@@ -161,7 +164,7 @@ def _own_checks(queue: Queue, model: ClusterModel) -> Iterator[tuple[str, str, s
             yield name, kind, given["name"] if (given.get("apiGroup"), given.get("kind")) == (KUEUE, kind) else ""
 
 
-def _select(namespace: str, queue: Queue, model: ClusterModel) -> Route:
+def _check_namespace(namespace: str, queue: Queue, model: ClusterModel) -> Route:
     selector = queue.spec.get("namespaceSelector")
     if selector is None:
         problem = "has no `namespaceSelector`, which matches no namespace"
@@ -174,8 +177,10 @@ def _select(namespace: str, queue: Queue, model: ClusterModel) -> Route:
             each for each in unmet if found or model.settings.complete or (namespace and each["key"] == _NAME_LABEL)
         ]
         if not certain:
-            return Route(queue, [], "the labels of the job's namespace are not at hand" if unmet else "")
-        problem = f"takes only namespaces with {listing(map(describe, certain))}, and `{namespace}` is not one"
+            return Route(queue, [], "the labels of the job's namespace are not among the manifests" if unmet else "")
+        problem = (
+            f"takes only namespaces with {listing(map(format_requirement, certain))}, and `{namespace}` is not one"
+        )
         hint = "label the namespace, or widen the queue's `namespaceSelector`"
     message = f"ClusterQueue `{queue.name}` {problem}, so the job is never admitted"
     details = (f"the queue is at {queue.resource.locate(('spec', 'namespaceSelector')).where}",)
@@ -208,7 +213,7 @@ def check_gates(job: Resource, kueue: Version, model: ClusterModel) -> Iterator[
 
 
 def absent_pod_priority(job: Resource, pod_sets: Sequence[PodSet], model: ClusterModel) -> str:
-    """The missing PriorityClass that Kueue would take the job's priority from. Kubernetes' own rules report it."""
+    """Return the missing PriorityClass that Kueue would take the job's priority from. The pod's rules report it."""
     name = next((pods.spec["priorityClassName"] for pods in pod_sets if "priorityClassName" in pods.spec), "")
     if not name or name in SYSTEM_PRIORITIES or read_metadata(job, "labels").get(PRIORITY_CLASS):
         return ""

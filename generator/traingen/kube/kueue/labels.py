@@ -1,4 +1,4 @@
-"""Kueue's labels and annotations on a job itself, and the queue that the job ends up in."""
+"""Checks Kueue's labels and annotations on a job itself (Kueue's `pkg/controller/jobframework/validation.go`)."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -11,7 +11,7 @@ from traingen.catalog.versions import Version
 from traingen.kube import names
 from traingen.kube.jobset.controller import is_domain_and_path
 from traingen.kube.kinds.pod_set import PodSet
-from traingen.kube.kueue.values import boolean, integer
+from traingen.kube.kueue.values import parse_boolean, parse_integer
 from traingen.kube.management import read_metadata
 from traingen.kube.resource import Finding, Resource
 
@@ -19,9 +19,10 @@ LABEL_INVALID = Rule(
     "kueue-label-invalid",
     ERROR,
     "One of Kueue's labels or annotations on a job has a value that Kueue refuses",
-    "The name of a queue or a prebuilt Workload is in lower case and has no `_`, and `max-exec-time-seconds` is a "
-    "whole number above 0. Only a plain Job can be elastic or be admitted in part, and not both. An admission gate is "
-    "a domain and a path. Kueue checks the JobSet and the Jobs that are made for a job in the same way.",
+    "Kueue refuses the job, and checks the JobSet and the Jobs that are made for it in the same way. Write the name "
+    "of a queue or a prebuilt Workload in lower case and without `_`. Give `max-exec-time-seconds` an integer above "
+    "0. Write an admission gate as a domain and a path. Only a plain Job can be elastic or be admitted in part, and "
+    "it cannot be both.",
 )
 
 _LONGEST_GATE = 63
@@ -33,7 +34,7 @@ def is_elastic(job: Resource, kueue: Version | None) -> bool:
 
 
 def prebuilt_workload(job: Resource, kueue: Version) -> tuple[FieldPath, str] | None:
-    """Where the job names a Workload of the user's own, and the name."""
+    """Return the path and the name of the user's own Workload, if the job names one."""
     for field in ("annotations", "labels") if Feature.PREBUILT_ANNOTATION.is_in(kueue) else ("labels",):
         if name := read_metadata(job, field).get(names.PREBUILT_WORKLOAD):
             return ("metadata", field, names.PREBUILT_WORKLOAD), name
@@ -46,7 +47,7 @@ def admission_gates(job: Resource, kueue: Version) -> list[str]:
 
 
 def check_labels(job: Resource, pod_sets: Sequence[PodSet], queue: str, kueue: Version) -> Iterator[Finding]:
-    """`queue` is the one that the job ends up in: the default queue's name replaces an empty label."""
+    """Check a job's labels and annotations. `queue` is the queue that it ends up in, which replaces an empty label."""
     labels = read_metadata(job, "labels")
     if queue:
         labels = {**labels, names.QUEUE_NAME: queue}
@@ -72,12 +73,12 @@ def _references(job: Resource, kueue: Version) -> _Problems:
 def _labels(labels: Data) -> _Problems:
     for key, kind in ((names.QUEUE_NAME, "LocalQueue"), (names.PREBUILT_WORKLOAD, "Workload")):
         value = labels.get(key)
-        # What is no label value at all is Kubernetes' to refuse.
+        # Kubernetes' own rules report a value that is not a valid label.
         if value is not None and (problem := dns_subdomain_problem(value)) and not label_value_problem(value):
             yield key, f"is `{value}`" if value else "is empty", f"the name of a {kind} {problem}"
     seconds = labels.get(names.MAX_EXEC_TIME)
-    if seconds is not None and (integer(seconds) or 0) <= 0:
-        yield names.MAX_EXEC_TIME, f"is `{seconds}`", "use a whole number of seconds above 0"
+    if seconds is not None and (parse_integer(seconds) or 0) <= 0:
+        yield names.MAX_EXEC_TIME, f"is `{seconds}`", "use an integer of seconds above 0"
 
 
 def _annotations(job: Resource, pod_sets: Sequence[PodSet], kueue: Version) -> _Problems:
@@ -88,19 +89,19 @@ def _annotations(job: Resource, pod_sets: Sequence[PodSet], kueue: Version) -> _
         return
     annotations, pods = read_metadata(job, "annotations"), pod_sets[0]
     least, follow = annotations.get(names.MIN_PARALLELISM), annotations.get(names.COMPLETIONS_FOLLOW)
-    if least is not None and not 0 < (integer(least) or 0) < pods.size:
-        yield names.MIN_PARALLELISM, f"is `{least}`", f"use a whole number above 0 and below the Job's {pods.size} pods"
-    rivals = (
+    if least is not None and not 0 < (parse_integer(least) or 0) < pods.size:
+        yield names.MIN_PARALLELISM, f"is `{least}`", f"use an integer above 0 and below the Job's {pods.size} pods"
+    exclusive = (
         (names.MIN_PARALLELISM, annotations),
         (names.REQUIRED, pods.annotations),
         (names.PREFERRED, pods.annotations),
     )
-    for key, holder in rivals:
+    for key, holder in exclusive:
         if elastic and key in holder:
             yield names.ELASTIC_JOB, f"is set together with `{key}`", "keep one of them"
-    if follow is not None and boolean(follow) is None:
-        yield names.COMPLETIONS_FOLLOW, "is no boolean", 'write `"true"` or `"false"`'
-    elif follow and boolean(follow):
+    if follow is not None and parse_boolean(follow) is None:
+        yield names.COMPLETIONS_FOLLOW, "is not a boolean", 'write `"true"` or `"false"`'
+    elif follow and parse_boolean(follow):
         parallelism, completions = (dig(job.data, "spec", field, default=1) for field in ("parallelism", "completions"))
         if dig(job.data, "spec", "completionMode") != "Indexed" or parallelism != completions:
             hint = "set `completionMode: Indexed`, and `completions` equal to `parallelism`"

@@ -1,4 +1,4 @@
-"""Kueue's own objects, in either API version: what it refuses, and what it accepts but cannot use."""
+"""Checks Kueue's own objects, in either API version (Kueue's `pkg/webhooks/clusterqueue_webhook.go` and others)."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -21,17 +21,18 @@ POLICY_INVALID = Rule(
     "queue-policy-invalid",
     ERROR,
     "A queue's policies are out of range or contradict one another",
-    "Preempting while borrowing needs `reclaimWithinCohort`. A flavor `preference` needs both fungibility fields at "
-    "`TryNextFlavor`. A fair sharing weight is 0 or above one billionth. An admission check can be limited only to the "
-    "queue's own flavors. MultiKueue lists each cluster once, and reaches it in one way.",
+    "Kueue refuses the object. To preempt while borrowing, set `reclaimWithinCohort`. With a flavor `preference`, set "
+    "both fungibility fields to `TryNextFlavor`. Use a fair sharing weight of 0 or above one billionth. Limit an "
+    "admission check only to the queue's own flavors. For MultiKueue, list each cluster once, and give one way to "
+    "reach it.",
 )
 UNUSABLE = Rule(
     "queue-unusable",
     WARNING,
     "A queue or cohort is accepted, but no job can pass through it",
-    "Kueue accepts a LocalQueue that names no ClusterQueue or whose name is too long for the label that jobs name it "
-    "in, and cohorts that are their own ancestors. Jobs that are sent there wait for ever. A ClusterQueue that is "
-    "created in such a cohort can also crash Kueue when any namespace is next updated.",
+    "Kueue accepts the object, and jobs that are sent there wait for ever. Give a LocalQueue a ClusterQueue, and a "
+    "name that is short enough for a label. Remove any cycle from the cohorts: a ClusterQueue that is created in one "
+    "can also crash Kueue when any namespace is next updated.",
 )
 
 _SMALLEST_WEIGHT = Fraction(1, 10**9)
@@ -53,7 +54,11 @@ def _check_cluster_queue(queue: Resource, spec: Data, model: ClusterModel) -> It
         for g, group in enumerate(spec.get("resourceGroups") or ())
         for f, flavor in enumerate(group.get("flavors") or ())
     }
-    for problems in (_weight(spec), _policies(spec), _checks(spec, list(flavors), model)):
+    for problems in (
+        _weight_problems(spec),
+        _policy_problems(spec),
+        _admission_check_problems(spec, list(flavors), model),
+    ):
         yield from _refusals(queue, problems)
     references: list[tuple[str, str, FieldPath]] = [("ResourceFlavor", name, path) for name, path in flavors.items()]
     references += [("AdmissionCheck", name, path) for path, name, _ in admission_checks(spec)]
@@ -64,11 +69,11 @@ def _check_cluster_queue(queue: Resource, spec: Data, model: ClusterModel) -> It
 
 def _check_cohort(cohort: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
     yield from prefix_paths(("resourceGroups",), check_resource_groups(cohort, spec))
-    yield from _refusals(cohort, _weight(spec))
+    yield from _refusals(cohort, _weight_problems(spec))
     node = tree_of(model).cohorts.get(cohort.name)
     if node and node.cyclic:
         message = f"cohort `{cohort.name}` is its own ancestor, so no queue below it admits a job"
-        yield Finding(UNUSABLE, ("parentName",), message, "remove one `parentName` from the circle")
+        yield Finding(UNUSABLE, ("parentName",), message, "remove one `parentName` from the cycle")
 
 
 def _check_local_queue(queue: Resource, spec: Data, model: ClusterModel) -> Iterator[Finding]:
@@ -99,14 +104,14 @@ def _refusals(resource: Resource, problems: Iterable[_Problem]) -> Iterator[Find
         yield Finding(POLICY_INVALID, path, f"{problem}, so Kueue refuses the {resource.kind}", hint)
 
 
-def _weight(spec: Data) -> _Problems:
+def _weight_problems(spec: Data) -> _Problems:
     path = ("fairSharing", "weight")
     weight = dig(spec, *path)
     if amount(weight) and amount(weight) <= _SMALLEST_WEIGHT:
         yield path, f"the fair sharing weight is {weight}", "use 0, or a number above `1n`"
 
 
-def _policies(spec: Data) -> _Problems:
+def _policy_problems(spec: Data) -> _Problems:
     path = ("preemption", "borrowWithinCohort", "policy")
     reclaim = dig(spec, "preemption", "reclaimWithinCohort", default="Never")
     if dig(spec, *path, default="Never") != "Never" and reclaim == "Never":
@@ -123,7 +128,7 @@ def _policies(spec: Data) -> _Problems:
         )
 
 
-def _checks(spec: Data, flavors: list[str], model: ClusterModel) -> _Problems:
+def _admission_check_problems(spec: Data, flavors: list[str], model: ClusterModel) -> _Problems:
     both = spec.get("admissionChecks") and spec.get("admissionChecksStrategy") is not None
     if both and not model.stack.supports(Feature.BOTH_CHECK_FIELDS_ALLOWED):
         yield ("admissionChecks",), "`admissionChecks` is set beside `admissionChecksStrategy`", "keep one of them"
@@ -131,7 +136,7 @@ def _checks(spec: Data, flavors: list[str], model: ClusterModel) -> _Problems:
         for path, name, only in admission_checks(spec):
             for index, flavor in enumerate(only):
                 if flavor not in flavors:
-                    problem = f"check `{name}` is limited to `{flavor}`, which is no flavor of this queue"
+                    problem = f"check `{name}` is limited to `{flavor}`, which is not a flavor of this queue"
                     yield (*path, "onFlavors", index), problem, suggest(flavor, flavors, "flavors")
 
 

@@ -1,4 +1,4 @@
-"""The JobSet and the Jobs that are made for a job, where they carry labels or annotations of Kueue's."""
+"""Finds the JobSet and the Jobs that are made for a job and that carry Kueue's labels or annotations."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from traingen.kube.resource import Resource
 
 
 def marked_parts(job: Resource, jobset: Resource) -> Iterator[tuple[FieldPath, Resource]]:
-    """Each with its path in `jobset`, outermost first. Kueue's webhooks see them as they see any other job."""
+    """Yield each with its path in `jobset`, outermost first. Kueue's webhooks treat them as any other job."""
     if jobset is not job and _is_marked(jobset.data):
         yield (), jobset
     for index, replicated in enumerate(dig(jobset.data, "spec", "replicatedJobs", default=())):

@@ -1,4 +1,4 @@
-"""The entry that Kueue adds to the `runtimePatches` of every TrainJob, queued or not, as it is created."""
+"""Checks that a TrainJob leaves room for the entry that Kueue adds to its `runtimePatches`, queued or not."""
 
 from collections.abc import Iterator
 

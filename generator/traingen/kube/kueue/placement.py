@@ -1,4 +1,4 @@
-"""What is wrong with the flavors that a job does get."""
+"""Checks the flavors that a job has been assigned."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,9 +10,9 @@ from traingen.catalog.versions import Version
 from traingen.kube.core.classes import CLASS_CONFLICT
 from traingen.kube.core.scheduling import check_tolerations
 from traingen.kube.kinds.pod_set import PodSet
-from traingen.kube.kueue.assignment import Assignment, units
+from traingen.kube.kueue.assignment import Assignment, group_pod_sets
 from traingen.kube.kueue.pods import Demand
-from traingen.kube.kueue.selectors import describe, unmet_by_nodes
+from traingen.kube.kueue.selectors import format_requirement, unmet_by_nodes
 from traingen.kube.kueue.shortage import NO_FLAVOR
 from traingen.kube.kueue.topology import asks_for_topology
 from traingen.kube.kueue.tree import Flavor, Queue, tree_of
@@ -52,26 +52,26 @@ def check_placement(
     demands: Sequence[Demand], assignment: Assignment, queue: Queue, kueue: Version
 ) -> Iterator[Finding]:
     chosen = {pod_set.name: pod_set.flavors.values() for pod_set in assignment.pod_sets}
-    for unit in units(demands):
+    for unit in group_pod_sets(demands):
         shared = Feature.GROUP_SHARES_TOPOLOGY_FLAVOR.is_in(kueue) and any(chosen[pods.name] for pods, _ in unit)
         for pods, per_pod in unit:
             flavors = [each for each in queue.flavors.values() if each.known and each.name in chosen[pods.name]]
-            yield from _lacking_label(pods, flavors, queue)
-            yield from _bad_tolerations(pods, flavors)
+            yield from _check_selected_labels(pods, flavors, queue)
+            yield from _check_flavor_tolerations(pods, flavors)
             if len(flavors) > 1:
-                yield from _conflicts(pods, flavors, kueue)
+                yield from _check_conflicts(pods, flavors, kueue)
             if not (per_pod or chosen[pods.name] or shared):
-                yield from _without_flavor(pods, queue, kueue)
+                yield from _check_without_flavor(pods, queue, kueue)
 
 
 def flavors_given(workload: Workload, pod_set: str, model: ClusterModel) -> list[Flavor]:
-    """The pod set is found by its name: a topology group changes their order in the Workload."""
+    """Return a pod set's flavors. It is found by name, because a topology group changes the Workload's order."""
     names = {name for each in workload.pod_sets if each.name == pod_set for name in each.flavors.values()}
     return [tree_of(model).queues[workload.cluster_queue].flavors[name] for name in sorted(names)]
 
 
 def check_runtime_classes(pod_sets: Sequence[PodSet], workload: Workload, model: ClusterModel) -> Iterator[Finding]:
-    """Kueue does not look at the nodes that a RuntimeClass selects, so such a job is admitted and gets no pods."""
+    """Find RuntimeClasses that select other nodes than the flavor. Kueue admits such a job, and it gets no pods."""
     for pods in pod_sets:
         name = pods.spec.get("runtimeClassName")
         if not (found := name and model.get("node.k8s.io", "RuntimeClass", name)):
@@ -87,22 +87,22 @@ def check_runtime_classes(pod_sets: Sequence[PodSet], workload: Workload, model:
                     yield Finding(CLASS_CONFLICT, (*pods.spec_path, "runtimeClassName"), message, hint)
 
 
-def _lacking_label(pods: PodSet, flavors: Sequence[Flavor], queue: Queue) -> Iterator[Finding]:
+def _check_selected_labels(pods: PodSet, flavors: Sequence[Flavor], queue: Queue) -> Iterator[Finding]:
     labels = {key: value for flavor in flavors for key, value in flavor.labels.items()}
     for group in queue.groups:
         flavor = next((each for each in flavors if each in group.flavors), None)
         if flavor and (unmet := unmet_by_nodes(pods.spec, labels | dict(flavor.labels), group.label_keys)):
             message = (
-                f"the pods of `{pods.name}` select {describe(unmet)}, but Kueue gives them flavor `{flavor.name}`, "
-                "which lacks that label; they stay pending unless one of its nodes has it"
+                f"the pods of `{pods.name}` select {format_requirement(unmet)}, but Kueue gives them flavor "
+                f"`{flavor.name}`, which lacks that label; they stay pending unless one of its nodes has it"
             )
             hint = f"give `{flavor.name}` a value for `{unmet['key']}`, or list it after the flavor that is meant"
             field = "nodeSelector" if unmet["key"] in pods.spec.get("nodeSelector", ()) else "affinity"
             yield Finding(LACKS_SELECTED_LABEL, (*pods.spec_path, field), message, hint)
 
 
-def _bad_tolerations(pods: PodSet, flavors: Sequence[Flavor]) -> Iterator[Finding]:
-    """Kueue checks less of a flavor's tolerations than Kubernetes does once they are a pod's."""
+def _check_flavor_tolerations(pods: PodSet, flavors: Sequence[Flavor]) -> Iterator[Finding]:
+    """Check a flavor's tolerations as Kubernetes does once they are a pod's, which is stricter than Kueue."""
     for flavor in flavors:
         for finding in check_tolerations(flavor.tolerations):
             message = (
@@ -112,8 +112,8 @@ def _bad_tolerations(pods: PodSet, flavors: Sequence[Flavor]) -> Iterator[Findin
             yield finding._replace(path=pods.spec_path, message=message)
 
 
-def _without_flavor(pods: PodSet, queue: Queue, kueue: Version) -> Iterator[Finding]:
-    """Pods that request nothing get no flavor, and so no topology to be placed in."""
+def _check_without_flavor(pods: PodSet, queue: Queue, kueue: Version) -> Iterator[Finding]:
+    """Check pods that request nothing. They get no flavor, and so no topology to be placed in."""
     if not pods.size or not Feature.TOPOLOGY_FLAVOR_NEEDED.is_in(kueue):
         return
     hint = "request `cpu`, or another resource that the queue covers"
@@ -129,7 +129,7 @@ def _without_flavor(pods: PodSet, queue: Queue, kueue: Version) -> Iterator[Find
     yield Finding(NO_FLAVOR, pods.spec_path, message, hint)
 
 
-def _conflicts(pods: PodSet, flavors: Sequence[Flavor], kueue: Version) -> Iterator[Finding]:
+def _check_conflicts(pods: PodSet, flavors: Sequence[Flavor], kueue: Version) -> Iterator[Finding]:
     with_topology = [f"`{flavor.name}`" for flavor in flavors if flavor.topology]
     if len(with_topology) > 1:
         refused = Feature.TOPOLOGY_FLAVOR_NEEDED.is_in(kueue)

@@ -1,18 +1,18 @@
-"""How much of a flavor a queue can still get, by borrowing if it must."""
+"""Tracks the quota in use, and what a queue can still get (Kueue's `pkg/cache/scheduler/resource_node.go`)."""
 
 from traingen.kube.facts import Amount
-from traingen.kube.kueue.tree import Node, Pair, Queue
+from traingen.kube.kueue.tree import Pair, Queue, QuotaNode
 
 UNLIMITED = 2**128
 
 
 class QuotaUsage:
-    """The quota in use. In a new ledger, what is free is the most that a queue can ever get."""
+    """The quota in use. While nothing is taken, `free` gives the most that a queue can ever get."""
 
     def __init__(self) -> None:
-        self._used: dict[tuple[Node, Pair], Amount] = {}
+        self._used: dict[tuple[QuotaNode, Pair], Amount] = {}
 
-    def used(self, node: Node, pair: Pair) -> Amount:
+    def used(self, node: QuotaNode, pair: Pair) -> Amount:
         return self._used.get((node, pair), 0)
 
     def take(self, queue: Queue, pair: Pair, size: Amount) -> None:
@@ -34,19 +34,19 @@ class QuotaUsage:
         return max(0, free)
 
     def borrowing(self, queue: Queue, pair: Pair, size: Amount) -> int:
-        """The height of the lowest cohort that has `size` to give; 0 if the queue has it itself."""
+        """Return the height of the lowest cohort that has `size` to give, or 0 if the queue has it itself."""
         for node in queue.lineage():
             if self.used(node, pair) + size <= node.total.get(pair, 0):
                 break
             size -= self._kept_free(node, pair)
         return node.height
 
-    def _kept_free(self, node: Node, pair: Pair) -> Amount:
+    def _kept_free(self, node: QuotaNode, pair: Pair) -> Amount:
         return max(0, node.kept(pair) - self.used(node, pair))
 
 
-class RichCohort(QuotaUsage):
-    """The best case when a cohort may have members that are not at hand: only the queue's own limit holds."""
+class UnlimitedCohort(QuotaUsage):
+    """The best case for a cohort that may have unknown members: only the queue's own borrowing limit holds."""
 
     def free(self, queue: Queue, pair: Pair) -> Amount:
         if queue.parent is None or pair not in queue.quotas:
@@ -56,7 +56,7 @@ class RichCohort(QuotaUsage):
 
 
 class OwnQuota(QuotaUsage):
-    """What a queue has once it takes back all that it has lent."""
+    """The quota that a queue has once it reclaims all that it has lent."""
 
     def __init__(self, quota_usage: QuotaUsage) -> None:
         self._used = quota_usage._used

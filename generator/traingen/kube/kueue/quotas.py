@@ -1,4 +1,4 @@
-"""The rules for the resource groups of a ClusterQueue or a Cohort."""
+"""Checks the resource groups of a ClusterQueue or a Cohort (Kueue's `pkg/webhooks/clusterqueue_webhook.go`)."""
 
 from collections.abc import Iterator
 
@@ -14,15 +14,16 @@ GROUP_INVALID = Rule(
     "resource-group-invalid",
     ERROR,
     "A queue's resource groups do not line up",
-    "Each flavor lists exactly its group's `coveredResources`, in the same order. A resource belongs to one group, and "
-    "so does a flavor. A ClusterQueue has at most 256 flavors and 256 resources, and 512 quotas in one group.",
+    "Kueue refuses the object. In each flavor, list exactly the group's `coveredResources`, in the same order. Put "
+    "each resource and each flavor in only one group. Keep a ClusterQueue within 256 flavors, 256 resources, and 512 "
+    "quotas in one group.",
 )
 QUOTA_INVALID = Rule(
     "quota-invalid",
     ERROR,
     "A quota or one of its limits is not allowed",
-    "Quotas are not negative. `borrowingLimit` and `lendingLimit` need a cohort, or a parent for a Cohort, even when "
-    "they are 0. A ClusterQueue cannot lend more than its `nominalQuota`.",
+    "Kueue refuses the object. Use no negative quota. Set `borrowingLimit` or `lendingLimit`, even to 0, only in a "
+    "queue with a cohort or a Cohort with a parent. Let a ClusterQueue lend no more than its `nominalQuota`.",
 )
 
 _LIMITS = ("borrowingLimit", "lendingLimit")
@@ -31,7 +32,7 @@ _MOST_QUOTAS = 512
 
 
 def check_resource_groups(owner: Resource, spec: Data) -> Iterator[Finding]:
-    """Paths start at `resourceGroups`."""
+    """Check the groups of a queue or a cohort. Paths are relative to `resourceGroups`."""
     groups = spec.get("resourceGroups") or []
     refused = f"so Kueue refuses the {owner.kind}"
     seen: set[tuple[str, str]] = set()
@@ -42,7 +43,7 @@ def check_resource_groups(owner: Resource, spec: Data) -> Iterator[Finding]:
         names += [((g, "flavors", index, "name"), "flavor", flavor.get("name")) for index, flavor in enumerate(flavors)]
         for path, what, name in names:
             if what == "resource" and (problem := qualified_name_problem(name)):
-                yield Finding(GROUP_INVALID, path, f"`{name}` is no resource name, {refused}", f"a name {problem}")
+                yield Finding(GROUP_INVALID, path, f"`{name}` is not a resource name, {refused}", f"a name {problem}")
             elif (what, name) in seen:
                 hint = f"list each {what} once, in one resource group"
                 yield Finding(GROUP_INVALID, path, f"{what} `{name}` is listed twice, {refused}", hint)

@@ -1,15 +1,15 @@
-"""Whether labels match a selector, and whether tolerations cover a taint."""
+"""Matches labels against selectors, and tolerations against taints."""
 
 from collections.abc import Collection, Iterable, Mapping
 
 from traingen.base.data import Data, dig
-from traingen.kube.kueue.values import integer
+from traingen.kube.kueue.values import parse_integer
 
 _REQUIRED_TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 
 
 def requirements(selector: Data) -> list[Data]:
-    """A label selector as a list of expressions."""
+    """Return a label selector as a list of expressions."""
     labels = selector.get("matchLabels") or {}
     equal = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
     return equal + (selector.get("matchExpressions") or [])
@@ -30,14 +30,14 @@ def _parts(requirement: Data) -> tuple[str, str, list[str]]:
 
 
 def _compares(left: str | None, operator: str, right: str | None) -> bool:
-    first, second = integer(left or ""), integer(right or "")
+    first, second = parse_integer(left or ""), parse_integer(right or "")
     if first is None or second is None:
         return False
     return first > second if operator == "Gt" else operator == "Lt" and first < second
 
 
-def describe(requirement: Data) -> str:
-    """As `kubectl --selector` would take it."""
+def format_requirement(requirement: Data) -> str:
+    """Write a requirement as `kubectl --selector` takes it."""
     key, operator, values = _parts(requirement)
     if operator in ("Exists", "DoesNotExist"):
         return f"`{key}`" if operator == "Exists" else f"`!{key}`"
@@ -47,7 +47,7 @@ def describe(requirement: Data) -> str:
 
 
 def unmet_by_nodes(pod: Data, labels: Mapping[str, str], keys: Collection[str]) -> Data | None:
-    """A requirement of the pod that nodes with these labels fail. Only those on `keys` count."""
+    """Return a requirement of the pod that nodes with these labels fail. Only requirements on `keys` count."""
     for requirement in requirements({"matchLabels": pod.get("nodeSelector")}):
         if requirement["key"] in keys and not satisfies(labels, requirement):
             return requirement
@@ -62,7 +62,7 @@ def unmet_by_nodes(pod: Data, labels: Mapping[str, str], keys: Collection[str]) 
 
 
 def untolerated(taints: Iterable[Data], tolerations: Collection[Data]) -> Data | None:
-    """The first taint that keeps a pod with these tolerations away."""
+    """Return the first taint that keeps away a pod with these tolerations."""
     hard = (taint for taint in taints if taint.get("effect") in ("NoSchedule", "NoExecute"))
     return next((taint for taint in hard if not any(_tolerates(each, taint) for each in tolerations)), None)
 

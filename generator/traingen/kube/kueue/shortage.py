@@ -1,4 +1,4 @@
-"""Says why a queue can never hold a job: which resource, how much was asked, and the most that there is."""
+"""Explains why a queue can never hold a job: which resource is short, how much is asked, and how much there is."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,9 +7,9 @@ from traingen.base.words import count, listing
 from traingen.catalog.features import Feature
 from traingen.catalog.versions import Version
 from traingen.kube.facts import Amount, QuotaShortage, UncoveredResource
-from traingen.kube.kueue.assignment import Failure, Refusal, Shortage, units, usage_of
+from traingen.kube.kueue.assignment import AssignmentFailure, Refusal, Shortage, group_pod_sets, usage_of
 from traingen.kube.kueue.pods import Demand
-from traingen.kube.kueue.tree import Queue, Quota
+from traingen.kube.kueue.tree import FlavorQuota, Queue
 from traingen.kube.kueue.values import amount_of, format_amount
 from traingen.kube.resource import Finding
 
@@ -26,7 +26,7 @@ NEEDS_UNSEEN_LENDER = Rule(
     "quota-needs-unseen-lender",
     NOTE,
     "A job fits only if a queue that is not among the manifests lends it quota",
-    "The queues at hand cannot hold the job, but its cohort may have other members. Lint them together with the job. "
+    "The given queues cannot hold the job, but its cohort may have other members. Lint them together with the job. "
     "If there are none, `--complete` turns this note into `quota-never-fits`.",
 )
 NOT_COVERED = Rule(
@@ -43,13 +43,14 @@ NO_FLAVOR = Rule(
     "no-flavor-matches",
     ERROR,
     "No flavor of the queue accepts a job's pods",
-    "A flavor is passed over when the pods do not tolerate its `nodeTaints`, select other node labels than its own, "
-    "or do not agree with it on topology. With none left, the job waits for ever. Pods that request nothing get no "
-    "flavor, which from Kueue 0.17 blocks the job if they are to be placed in a topology.",
+    "The job waits for ever. Kueue skips a flavor if the pods do not tolerate its `nodeTaints`, select other node "
+    "labels than its own, or do not agree with it on topology. Pods that request nothing get no flavor, which from "
+    "Kueue 0.17 blocks the job if they are to be placed in a topology. Change the pods to suit a flavor, or use "
+    "another queue.",
 )
 
 
-def uncovered(demands: Sequence[Demand], queue: Queue, kueue: Version) -> Iterator[Finding]:
+def check_coverage(demands: Sequence[Demand], queue: Queue, kueue: Version) -> Iterator[Finding]:
     for name in sorted({name for demand in demands for name in demand.per_pod} - queue.covered - {"pods"}):
         asked = sum(demand.per_pod.get(name, 0) * demand.pods.size for demand in demands)
         blocking = (
@@ -72,13 +73,13 @@ def uncovered(demands: Sequence[Demand], queue: Queue, kueue: Version) -> Iterat
 
 
 def _dead_ends(demands: Sequence[Demand], queue: Queue) -> list[Demand]:
-    """Kueue's search ends at a pod set that names resources and gets no flavor, which harms only those after it."""
-    earlier = (demand for unit in units(demands)[:-1] for demand in unit)
+    """Return the pod sets at which Kueue's search stops early: they name resources, get no flavor, and are not last."""
+    earlier = (demand for unit in group_pod_sets(demands)[:-1] for demand in unit)
     return [demand for demand in earlier if not usage_of(demand, queue)]
 
 
-def explain(failure: Failure, queue: Queue) -> Finding:
-    """About the flavor that comes nearest to holding the pods; the others are in the details."""
+def explain_failure(failure: AssignmentFailure, queue: Queue) -> Finding:
+    """Report the flavor that comes nearest to holding the pods. The other flavors go in the details."""
     reasons = {refusal.flavor: _reason(refusal) for refusal in failure.refusals}
     if nearest := failure.nearest():
         return _never_fits(failure, nearest, queue, reasons)
@@ -95,8 +96,8 @@ def explain(failure: Failure, queue: Queue) -> Finding:
     )
 
 
-def needs_unseen_lender(failure: Failure, queue: Queue) -> Finding:
-    known = explain(failure, queue)
+def needs_unseen_lender(failure: AssignmentFailure, queue: Queue) -> Finding:
+    known = explain_failure(failure, queue)
     if known.rule is not NEVER_FITS:
         return known
     facts = known.facts_as(QuotaShortage)
@@ -116,13 +117,13 @@ def _reason(refusal: Refusal) -> str:
     return f"it can give at most {amount_of(resource, most)}, not {format_amount(resource, asked)}"
 
 
-def _never_fits(failure: Failure, refusal: Refusal, queue: Queue, reasons: dict[str, str]) -> Finding:
+def _never_fits(failure: AssignmentFailure, refusal: Refusal, queue: Queue, reasons: dict[str, str]) -> Finding:
     resource, asked, _, most = refusal.headline()
     demand = max(failure.unit, key=lambda each: _per_pod(each, resource) * each.pods.size)
     pods, per_pod = demand.pods, _per_pod(demand, resource)
     others = asked - per_pod * pods.size
     most_pods = min(_pods_that_fit(demand, shortage) for shortage in refusal.shortages)
-    quota = queue.quotas.get((refusal.flavor, resource)) or Quota(0)
+    quota = queue.quotas.get((refusal.flavor, resource)) or FlavorQuota(0)
     mark = queue.resource.locate(quota.path)
     borrowed = (
         f", and {format_amount(resource, most - quota.nominal)} more by borrowing" if most > quota.nominal else ""

@@ -1,4 +1,4 @@
-"""Many jobs at once: which start now, which must wait, and how full each quota is."""
+"""Admits many jobs in turn, to show which start now, which must wait, and how full each quota is."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from traingen.base.data import dig
 from traingen.catalog.versions import Version
 from traingen.kube.facts import Amount
-from traingen.kube.kueue.assignment import Assignment, Failure, assign
+from traingen.kube.kueue.assignment import Assignment, AssignmentFailure, assign_flavors
 from traingen.kube.kueue.quota_usage import OwnQuota, QuotaUsage
 from traingen.kube.kueue.tree import Pair, Queue, tree_of
 from traingen.kube.kueue.values import amount_of, format_amount
@@ -26,24 +26,24 @@ class Lack(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """`reason` is a clause. A job that waits has the pod sets that it would get on an idle cluster."""
+    """The outcome for one job in a simulation."""
 
     workload: Workload
     outcome: Outcome
-    reason: str = ""
-    pod_sets: tuple[PodSetAssignment, ...] = ()
+    reason: str = ""  # a clause
+    pod_sets: tuple[PodSetAssignment, ...] = ()  # for a job that waits, what it would get on an idle cluster
     lack: Lack | None = None
 
 
 class Load(NamedTuple):
-    """One quota. `ceiling` includes borrowing, and `demand` includes the jobs that wait."""
+    """The use of one quota in a simulation."""
 
     cluster_queue: str
     flavor: str
     resource: str
     nominal: Amount
-    ceiling: Amount
-    demand: Amount
+    ceiling: Amount  # includes borrowing
+    demand: Amount  # includes the jobs that wait
     admitted: Amount
 
 
@@ -53,13 +53,13 @@ class Simulation(NamedTuple):
 
 
 def simulate(model: ClusterModel, workloads: Iterable[Workload]) -> Simulation:
-    """Admits the workloads in the order given, as if none of them finished, and by quota alone.
+    """Admit the workloads in the order given, as if none of them finished, and by quota alone.
 
-    Priorities are the caller's to put in order. A queue takes back what it has lent only with `reclaimWithinCohort:
+    The caller sorts them by priority. A queue takes back what it has lent only with `reclaimWithinCohort:
     Any`, and the jobs that lose it are not named.
     """
     queues, kueue = tree_of(model).queues, model.stack.kueue
-    cluster = _Cluster()
+    cluster = _Simulator()
     placements = []
     for workload in workloads:
         if workload.demands and kueue and workload.cluster_queue in queues:
@@ -71,7 +71,7 @@ def simulate(model: ClusterModel, workloads: Iterable[Workload]) -> Simulation:
     return Simulation(placements, [cluster.load(queue, pair) for queue in queues.values() for pair in queue.quotas])
 
 
-class _Cluster:
+class _Simulator:
     def __init__(self) -> None:
         self.quota_usage = QuotaUsage()
         self.waiting: dict[tuple[str, Pair], Amount] = {}
@@ -87,11 +87,11 @@ class _Cluster:
             return self._wait(workload, f"it is behind `{self.blocked_by[queue.name]}` in a strict queue")
         if shape in self.full:
             return self._wait(workload, *self.full[shape])
-        result = assign(workload.demands, queue, self.quota_usage, kueue)
+        result = assign_flavors(workload.demands, queue, self.quota_usage, kueue)
         if isinstance(result, Assignment):
             return self._admit(workload, queue, result, "borrows" if result.borrows else "fits")
         if dig(queue.spec, "preemption", "reclaimWithinCohort") == "Any":
-            own = assign(workload.demands, queue, OwnQuota(self.quota_usage), kueue)
+            own = assign_flavors(workload.demands, queue, OwnQuota(self.quota_usage), kueue)
             if isinstance(own, Assignment):
                 return self._admit(workload, queue, own, "fits", "it takes back quota from jobs that borrowed it")
         if queue.spec.get("queueingStrategy") == "StrictFIFO":
@@ -119,7 +119,7 @@ class _Cluster:
         return Placement(workload, "waits", reason, workload.pod_sets, lack)
 
 
-def _awaited(failure: Failure) -> tuple[str, Lack | None]:
+def _awaited(failure: AssignmentFailure) -> tuple[str, Lack | None]:
     refusal = failure.nearest()
     if refusal is None:
         return "no flavor is free for it", None

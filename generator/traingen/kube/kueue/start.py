@@ -1,4 +1,4 @@
-"""What goes wrong when Kueue writes its answer into a job that it has admitted."""
+"""Finds what goes wrong when Kueue starts a job that it has admitted (Kueue's `pkg/podset/podset.go`)."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,9 +20,10 @@ CANNOT_START = Rule(
     "kueue-cannot-start-job",
     ERROR,
     "Kueue admits a job and then cannot start it",
-    "To start a Job or a JobSet, Kueue writes its own labels and annotations into the pod templates, and gives up if "
+    "To start a Job or a JobSet, Kueue writes its own labels and annotations into the pod templates. It gives up if "
     "one is there with another value, as in a manifest that was copied from a cluster. Its update also drops a "
-    "`replicas` of 0, which comes back as 1 and is refused as a change.",
+    "`replicas` of 0, which comes back as 1 and is refused as a change. Remove those labels and annotations, and any "
+    "replicated job with 0 replicas.",
 )
 TOLERATIONS_REPLACED = Rule(
     "flavor-replaces-tolerations",
@@ -38,7 +39,7 @@ TOLERATIONS_REPLACED = Rule(
 def check_start(
     job: Resource, pod_sets: Sequence[PodSet], workload: Workload, kueue: Version, model: ClusterModel
 ) -> Iterator[Finding]:
-    """Paths lead into the JobSet of a TrainJob."""
+    """Check that Kueue can update the admitted job. For a TrainJob, paths lead into its JobSet."""
     if JOB_KINDS[job.group, job.kind].expands:
         for pods in pod_sets:
             yield from _lost_tolerations(pods, workload, model)
@@ -57,7 +58,7 @@ def _taken_keys(job: Resource, pods: PodSet, workload: Workload, kueue: Version)
     labels = {names.POD_SET: pods.name}
     if Feature.QUEUE_LABELS_ON_PODS.is_in(kueue):
         labels[names.LOCAL_QUEUE] = workload.local_queue
-        # Kueue leaves out a name that is no DNS label.
+        # Kueue leaves out a name that is not a DNS label.
         if 0 < len(workload.cluster_queue) <= 63 and "." not in workload.cluster_queue:
             labels[names.CLUSTER_QUEUE] = workload.cluster_queue
     taken = [("labels", key) for key, value in labels.items() if dig(metadata, "labels", key, default=value) != value]

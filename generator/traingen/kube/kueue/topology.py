@@ -1,4 +1,4 @@
-"""The annotations with which a pod template asks for topology-aware placement."""
+"""Checks a pod template's annotations for topology-aware placement (Kueue's `jobframework/tas_validation.go`)."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from traingen.base.words import count, listing
 from traingen.catalog.features import Feature
 from traingen.catalog.versions import Version, format_version
 from traingen.kube.kinds.pod_set import PodSet
-from traingen.kube.kueue.values import boolean, integer
+from traingen.kube.kueue.values import parse_boolean, parse_integer
 from traingen.kube.names import (
     POD_SET_GROUP,
     PREFERRED,
@@ -26,9 +26,9 @@ ANNOTATION_INVALID = Rule(
     "topology-annotation-invalid",
     ERROR,
     "A pod template's topology annotations are malformed or contradict one another",
-    "Kueue refuses the job, queued or not. A template takes one of the required, preferred and unconstrained "
-    "annotations, and a level is a node label's key. A slice needs both a level and a size, of at most the number of "
-    "pods. A group is two pod sets with the same level, one of them a single pod.",
+    "Kueue refuses the job, queued or not. Give a template only one of the required, preferred and unconstrained "
+    "annotations. Write a level as a node label's key. Give a slice both a level and a size of at most the number of "
+    "pods. Form a group from two pod sets with the same level, one of them a single pod.",
 )
 
 _MODES = (REQUIRED, PREFERRED, UNCONSTRAINED)
@@ -41,9 +41,9 @@ def asks_for_topology(annotations: Mapping[str, str], kueue: Version) -> bool:
 
 
 def slice_levels(annotations: Mapping[str, str], kueue: Version) -> list[str]:
-    """Widest first."""
+    """Return the levels at which the pods are sliced, widest first."""
     if SLICE_LAYERS in annotations and Feature.SLICE_LAYERS.is_in(kueue):
-        return [level for level, _ in _layers(annotations[SLICE_LAYERS]) or ()]
+        return [level for level, _ in _parse_layers(annotations[SLICE_LAYERS]) or ()]
     return [annotations[SLICE_LEVEL]] if SLICE_LEVEL in annotations else []
 
 
@@ -51,36 +51,41 @@ def check_annotations(pod_sets: Sequence[PodSet], kind: str, kueue: Version) -> 
     for pods in pod_sets:
         if not pods.annotations:
             continue
-        problems = [*_modes(pods.annotations), *_slices(pods), *_slice_layers(pods, kueue), *_group(pods.annotations)]
+        problems = [
+            *_mode_problems(pods.annotations),
+            *_slice_problems(pods),
+            *_layer_problems(pods, kueue),
+            *_group_problems(pods.annotations),
+        ]
         if not problems and kind == "JobSet":
-            problems += _partner(pods, pod_sets)
+            problems += _partner_problems(pods, pod_sets)
         for key, problem, hint in problems:
             message = f"`{key}` {problem}, so Kueue refuses the job"
             yield Finding(ANNOTATION_INVALID, (*pods.metadata_path, "annotations", key), message, hint)
 
 
-def _modes(annotations: Mapping[str, str]) -> _Problems:
+def _mode_problems(annotations: Mapping[str, str]) -> _Problems:
     modes = [key for key in _MODES if key in annotations]
     if len(modes) > 1:
         yield modes[1], f"is set together with `{modes[0]}`", "keep one of them"
     for key in (REQUIRED, PREFERRED, SLICE_LEVEL):
         if key in annotations and (problem := qualified_name_problem(annotations[key])):
-            yield key, f"is no label key: it {problem}", "name the `nodeLabel` of one of the Topology's levels"
-    if UNCONSTRAINED in annotations and boolean(annotations[UNCONSTRAINED]) is None:
-        yield UNCONSTRAINED, "is no boolean", 'write `"true"`'
+            yield key, f"is not a label key: it {problem}", "name the `nodeLabel` of one of the Topology's levels"
+    if UNCONSTRAINED in annotations and parse_boolean(annotations[UNCONSTRAINED]) is None:
+        yield UNCONSTRAINED, "is not a boolean", 'write `"true"`'
 
 
-def _slices(pods: PodSet) -> _Problems:
+def _slice_problems(pods: PodSet) -> _Problems:
     annotations = pods.annotations
     for key, other in ((SLICE_LEVEL, SLICE_SIZE), (SLICE_SIZE, SLICE_LEVEL)):
         if key in annotations and other not in annotations:
             yield key, f"is set without `{other}`", "set both or neither"
-    if SLICE_SIZE in annotations and not 1 <= (integer(annotations[SLICE_SIZE]) or 0) <= pods.size:
+    if SLICE_SIZE in annotations and not 1 <= (parse_integer(annotations[SLICE_SIZE]) or 0) <= pods.size:
         problem = f"is `{annotations[SLICE_SIZE]}` for {count(pods.size, 'pod')}"
-        yield SLICE_SIZE, problem, f"use a whole number from 1 to {pods.size}"
+        yield SLICE_SIZE, problem, f"use an integer from 1 to {pods.size}"
 
 
-def _layers(text: str) -> list[tuple[str, int]] | None:
+def _parse_layers(text: str) -> list[tuple[str, int]] | None:
     try:
         # Go reads the keys of a JSON object in any case.
         entries = [{key.lower(): value for key, value in each.items()} for each in json.loads(text)]
@@ -90,19 +95,23 @@ def _layers(text: str) -> list[tuple[str, int]] | None:
     return layers if all(type(level) is str and type(size) is int for level, size in layers) else None
 
 
-def _slice_layers(pods: PodSet, kueue: Version) -> _Problems:
+def _layer_problems(pods: PodSet, kueue: Version) -> _Problems:
     if SLICE_LAYERS not in pods.annotations or not Feature.SLICE_LAYERS_KNOWN.is_in(kueue):
         return
-    layers = _layers(pods.annotations[SLICE_LAYERS])
+    layers = _parse_layers(pods.annotations[SLICE_LAYERS])
     if not Feature.SLICE_LAYERS.is_in(kueue):
         yield SLICE_LAYERS, f"is turned off in Kueue {format_version(kueue)}", f"use `{SLICE_LEVEL}` and a size"
     elif other := next((key for key in (SLICE_LEVEL, SLICE_SIZE, POD_SET_GROUP) if key in pods.annotations), None):
         yield SLICE_LAYERS, f"is set together with `{other}`", "keep one of them"
     elif not layers or len(layers) > _MOST_LAYERS:
         hint = 'write it as `[{"topology": "example.com/rack", "size": 4}]`'
-        yield SLICE_LAYERS, f"is no JSON list of 1 to {_MOST_LAYERS} levels with their sizes", hint
+        yield SLICE_LAYERS, f"is not a JSON list of 1 to {_MOST_LAYERS} levels with their sizes", hint
     elif len(dict(layers)) < len(layers) or any(qualified_name_problem(level) for level, _ in layers):
-        yield SLICE_LAYERS, "has a level that is repeated or is no label key", "name each of the Topology's levels once"
+        yield (
+            SLICE_LAYERS,
+            "has a level that is repeated or is not a label key",
+            "name each of the Topology's levels once",
+        )
     else:
         sizes = [size for _, size in layers]
         if min(sizes) < 1 or sizes[0] > pods.size or any(outer % inner for outer, inner in pairwise(sizes)):
@@ -110,7 +119,7 @@ def _slice_layers(pods: PodSet, kueue: Version) -> _Problems:
             yield SLICE_LAYERS, f"has the sizes {listing(map(str, sizes))} for {count(pods.size, 'pod')}", hint
 
 
-def _group(annotations: Mapping[str, str]) -> _Problems:
+def _group_problems(annotations: Mapping[str, str]) -> _Problems:
     if POD_SET_GROUP not in annotations:
         return
     name = annotations[POD_SET_GROUP]
@@ -122,7 +131,7 @@ def _group(annotations: Mapping[str, str]) -> _Problems:
         yield POD_SET_GROUP, "is set without a level", f"add `{REQUIRED}` or `{PREFERRED}`"
 
 
-def _partner(pods: PodSet, pod_sets: Sequence[PodSet]) -> _Problems:
+def _partner_problems(pods: PodSet, pod_sets: Sequence[PodSet]) -> _Problems:
     name = pods.annotations.get(POD_SET_GROUP)
     members = [each for each in pod_sets if each.annotations.get(POD_SET_GROUP) == name]
     if name is None or pods is not members[-1]:

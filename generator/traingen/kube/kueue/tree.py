@@ -1,4 +1,4 @@
-"""ClusterQueues with their flavors, in the tree of their cohorts."""
+"""Builds the tree of cohorts, with the ClusterQueues and their flavors as its leaves."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeAlias
@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.quantity import amount
 from traingen.kube.facts import Amount
-from traingen.kube.kueue.values import rounded
+from traingen.kube.kueue.values import round_amount
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import KUEUE
 from traingen.kube.resource import Resource
@@ -17,7 +17,7 @@ Pair: TypeAlias = tuple[str, str]
 TREE_KINDS = tuple((KUEUE, kind) for kind in ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology"))
 
 
-class Quota(NamedTuple):
+class FlavorQuota(NamedTuple):
     nominal: Amount
     borrowing_limit: Amount | None = None
     lending_limit: Amount | None = None
@@ -25,15 +25,15 @@ class Quota(NamedTuple):
 
 
 class Flavor(NamedTuple):
-    """`known` is False for a flavor whose object is not at hand, and `levels` is None where its Topology is not."""
+    """A ResourceFlavor that a queue lists."""
 
     name: str
-    known: bool
+    known: bool  # whether its object is in the model
     labels: Mapping[str, str]
     taints: list[Data]
     tolerations: list[Data]
     topology: str
-    levels: tuple[str, ...] | None
+    levels: tuple[str, ...] | None  # None if its Topology is not in the model
 
 
 class ResourceGroup(NamedTuple):
@@ -42,7 +42,7 @@ class ResourceGroup(NamedTuple):
     label_keys: frozenset[str]
 
 
-class Node:
+class QuotaNode:
     """A ClusterQueue or a cohort. `total` is its own quota and what its children lend it."""
 
     __slots__ = ("cyclic", "height", "name", "parent", "quotas", "total")
@@ -51,23 +51,23 @@ class Node:
         self.name = name
         self.quotas = dict(_quotas(spec))
         self.total = {pair: quota.nominal for pair, quota in self.quotas.items()}
-        self.parent: Node | None = None
+        self.parent: QuotaNode | None = None
         self.height = 0
         self.cyclic = False
 
     def kept(self, pair: Pair) -> Amount:
-        """The part of `total` that is never lent."""
+        """Return the part of `total` that is never lent."""
         limit = self.quotas[pair].lending_limit if pair in self.quotas else None
         return 0 if limit is None else max(0, self.total[pair] - limit)
 
-    def lineage(self) -> "Iterator[Node]":
-        node: Node | None = self
+    def lineage(self) -> "Iterator[QuotaNode]":
+        node: QuotaNode | None = self
         while node:
             yield node
             node = node.parent
 
 
-class Queue(Node):
+class Queue(QuotaNode):
     __slots__ = ("covered", "flavors", "groups", "resource", "spec")
 
     def __init__(self, resource: Resource, model: ClusterModel) -> None:
@@ -81,7 +81,7 @@ class Queue(Node):
 
 class Tree(NamedTuple):
     queues: Mapping[str, Queue]
-    cohorts: Mapping[str, Node]
+    cohorts: Mapping[str, QuotaNode]
 
 
 def tree_of(model: ClusterModel) -> Tree:
@@ -89,12 +89,12 @@ def tree_of(model: ClusterModel) -> Tree:
 
 
 def cohort_of(spec: Data) -> str:
-    """The cohort in a ClusterQueue's spec of either API version, or the parent in a Cohort's."""
+    """Return the cohort in a ClusterQueue's spec of either API version, or the parent in a Cohort's."""
     return spec.get("cohortName") or spec.get("cohort") or spec.get("parentName") or ""
 
 
 def admission_checks(spec: Data) -> Iterator[tuple[FieldPath, str, list[str]]]:
-    """Each check of a ClusterQueue: its place, its name, and the flavors that it is limited to."""
+    """Yield each check of a ClusterQueue: its path, its name, and the flavors that it is limited to."""
     for index, name in enumerate(spec.get("admissionChecks") or ()):
         yield ("admissionChecks", index), name, []
     path = ("admissionChecksStrategy", "admissionChecks")
@@ -104,13 +104,13 @@ def admission_checks(spec: Data) -> Iterator[tuple[FieldPath, str, list[str]]]:
 
 def _build(model: ClusterModel) -> Tree:
     specs = {each.name: each.data.get("spec") or {} for each in model.all(KUEUE, "Cohort")}
-    cohorts = {name: Node(name, spec) for name, spec in specs.items()}
+    cohorts = {name: QuotaNode(name, spec) for name, spec in specs.items()}
     queues = {each.name: Queue(each, model) for each in model.all(KUEUE, "ClusterQueue")}
-    links: list[tuple[Node, Data]] = [(cohorts[name], spec) for name, spec in specs.items()]
+    links: list[tuple[QuotaNode, Data]] = [(cohorts[name], spec) for name, spec in specs.items()]
     for node, spec in [*links, *((queue, queue.spec) for queue in queues.values())]:
         if name := cohort_of(spec):
-            parent = cohorts.setdefault(name, Node(name, {}))
-            # The link that would close a circle is left out, so that every walk upward ends.
+            parent = cohorts.setdefault(name, QuotaNode(name, {}))
+            # The link that would close a cycle is left out, so that every walk upward ends.
             node.cyclic = node in parent.lineage()
             node.parent = None if node.cyclic else parent
     for node in sorted([*cohorts.values(), *queues.values()], key=lambda node: -sum(1 for _ in node.lineage())):
@@ -121,18 +121,18 @@ def _build(model: ClusterModel) -> Tree:
     return Tree(queues, cohorts)
 
 
-def _quotas(spec: Data) -> Iterator[tuple[Pair, Quota]]:
+def _quotas(spec: Data) -> Iterator[tuple[Pair, FlavorQuota]]:
     for g, group in enumerate(spec.get("resourceGroups") or ()):
         for f, flavor in enumerate(group.get("flavors") or ()):
             for r, quota in enumerate(flavor.get("resources") or ()):
                 name = quota.get("name")
                 borrowing, lending = (
-                    None if quota.get(field) is None else rounded(name, amount(quota[field]))
+                    None if quota.get(field) is None else round_amount(name, amount(quota[field]))
                     for field in ("borrowingLimit", "lendingLimit")
                 )
                 path = ("spec", "resourceGroups", g, "flavors", f, "resources", r, "nominalQuota")
-                nominal = rounded(name, amount(quota.get("nominalQuota")))
-                yield (flavor.get("name"), name), Quota(nominal, borrowing, lending, path)
+                nominal = round_amount(name, amount(quota.get("nominalQuota")))
+                yield (flavor.get("name"), name), FlavorQuota(nominal, borrowing, lending, path)
 
 
 def _group(group: Data, model: ClusterModel) -> ResourceGroup:

@@ -1,4 +1,4 @@
-"""Amounts as Kueue counts them, and the numbers and booleans that it reads from labels and annotations."""
+"""Rounds and formats amounts as Kueue counts them, and parses the values of its labels and annotations."""
 
 import math
 import re
@@ -14,15 +14,15 @@ _BOOLEANS = {
 }
 
 
-def rounded(resource: str, size: Fraction) -> Amount:
-    """Up to whole millicores, or whole units of anything else."""
+def round_amount(resource: str, size: Fraction) -> Amount:
+    """Round up to millicores for `cpu`, and to an integer for any other resource."""
     if size.denominator == 1:
         return size.numerator
     return Fraction(math.ceil(size * 1000), 1000) if resource == "cpu" else math.ceil(size)
 
 
 def format_amount(resource: str, size: Amount) -> str:
-    """A figure for a message: as in a manifest, but 2000 GPUs are not `2k`."""
+    """Write an amount for a message as a manifest would, except that 2000 GPUs are not `2k`."""
     text = format_resource(resource, size)
     return str(size) if text.endswith("k") else text
 
@@ -31,9 +31,9 @@ def amount_of(resource: str, size: Amount) -> str:
     return f"{format_amount(resource, size)} of `{resource}`"
 
 
-def integer(text: str) -> int | None:
+def parse_integer(text: str) -> int | None:
     return int(text) if _INTEGER.fullmatch(text) else None
 
 
-def boolean(text: str) -> bool | None:
+def parse_boolean(text: str) -> bool | None:
     return _BOOLEANS.get(text)

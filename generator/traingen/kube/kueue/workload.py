@@ -1,4 +1,4 @@
-"""Kueue's answer for one queued job."""
+"""Defines `Workload`, Kueue's decision on one queued job."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ AdmissionVerdict: TypeAlias = Literal["fits", "borrows", "never", "unknown"]
 
 
 class PodSetAssignment(NamedTuple):
-    """The flavor that each resource is taken from, and what all the pods together are charged."""
+    """The flavor that a pod set takes each resource from, and what all its pods together are charged."""
 
     name: str
     count: int  # type: ignore[assignment]
@@ -29,21 +29,17 @@ def _binary(resource: str, size: Amount) -> bool:
 
 
 class Workload(NamedTuple):
-    """What happens to a job that has its queue and the cohort to itself.
-
-    `pod_sets` is filled wherever the quota is there, even if something else leaves the verdict open; `reason` then
-    says what. `demands` is filled where quota alone keeps the job waiting, or quota and a stopped queue (`held`).
-    """
+    """What happens to a job that has its queue and the cohort to itself."""
 
     namespace: str
     name: str
     verdict: AdmissionVerdict
-    pod_sets: tuple[PodSetAssignment, ...] = ()
+    pod_sets: tuple[PodSetAssignment, ...] = ()  # filled wherever the quota suffices, even if the verdict is `unknown`
     local_queue: str = ""
     cluster_queue: str = ""
-    reason: str = ""
-    demands: tuple[Demand, ...] = ()
-    held: bool = False
+    reason: str = ""  # why the verdict is `unknown`
+    demands: tuple[Demand, ...] = ()  # filled where only quota, or quota and a stopped queue, can keep the job waiting
+    held: bool = False  # whether its queue is stopped
 
     def to_json(self) -> Data:
         pod_sets = [pod_set.to_json() for pod_set in self.pod_sets]

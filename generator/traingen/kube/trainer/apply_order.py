@@ -1,4 +1,4 @@
-"""A TrainJob that is applied before its runtime."""
+"""Finds TrainJobs that are applied before their runtime."""
 
 from collections.abc import Iterable, Iterator
 
@@ -23,7 +23,7 @@ _WAVE = ("metadata", "annotations", "argocd.argoproj.io/sync-wave")
 
 
 def check_apply_order(resources: Iterable[Resource], before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
-    """`after` is `before` with these resources in it. Objects that were read back from a cluster exist already."""
+    """Check the order of `resources`, which `after` adds to `before`. Objects from a dump exist already."""
     for job in resources:
         if (job.group, job.kind) != (TRAINER_GROUP, "TrainJob") or find_runtime(job, before):
             continue

@@ -1,4 +1,4 @@
-"""The one form that every step of an expansion works on: a JobSet in the making."""
+"""Defines `JobSetBuilder`, the unfinished JobSet that each step of an expansion changes."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ NUM_NODES: FieldPath = ("spec", "trainer", "numNodes")
 
 
 def policy_names(ml_policy: Data | None, release: Version) -> list[str]:
-    """The frameworks that an `mlPolicy` turns on. A valid one has one at most."""
+    """Return the frameworks that an `mlPolicy` turns on. A valid one has at most one."""
     if not ml_policy:
         return []
     newer = ("jax", "xgboost", "flux") if Feature.JAX_XGBOOST_FLUX_POLICIES.is_in(release) else ()
@@ -104,12 +104,12 @@ class JobSetBuilder:
         return next((pod_set for pod_set in self.pod_sets if pod_set.ancestor == TRAINER), None)
 
     def trainer_container(self) -> Data | None:
-        """The container that a policy sets up. Without a `trainer` block in the TrainJob, it sets up none."""
+        """Return the container that a policy sets up. There is none if the TrainJob has no `trainer` block."""
         pods = self.trainer_pods()
         return pods.container(NODE) if pods and self.has_trainer else None
 
     def size_trainer(self) -> int:
-        """Gives the trainer's replicated job the TrainJob's `numNodes`, even 0 or less, and returns its count."""
+        """Give the trainer's replicated job the TrainJob's `numNodes`, even 0 or less, and return its count."""
         pods = self.trainer_pods()
         if pods and self.trainer.get("numNodes") is not None:
             pods.count = self.trainer["numNodes"]
@@ -124,7 +124,7 @@ class JobSetBuilder:
 
     @property
     def first_host(self) -> str:
-        """Where the policies send every pod to meet, whatever the runtime calls its replicated job and subdomain."""
+        """The rendezvous address that the policies use, whatever the runtime calls its job and subdomain."""
         return f"{self.name}-{NODE}-0-0.{self.name}"
 
     def metadata(self, name: str) -> Data:
@@ -132,7 +132,7 @@ class JobSetBuilder:
 
 
 def upsert(owner: Data, field: str, items: Iterable[Data], key: str = "name") -> None:
-    """Each item takes the place of the one with the same key in the list `owner[field]`, or else goes last."""
+    """Replace the items of the list `owner[field]` that have the same key as these, and append the others."""
     merged = {item.get(key): item for item in owner.get(field, ())}
     for item in items:
         merged[item[key]] = item
@@ -148,13 +148,13 @@ def index_variable(name: str) -> Data:
     return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": POD_INDEX_FIELD}}}
 
 
-def same_port(one: Data, other: Data) -> bool:
-    """As Trainer sees it: two ports without a name have the same name, and the protocol does not count."""
+def is_same_port(one: Data, other: Data) -> bool:
+    """Compare ports as Trainer does: two without a name have the same name, and the protocol does not count."""
     return one.get("containerPort") == other.get("containerPort") or one.get("name") == other.get("name")
 
 
 def open_rendezvous_port(container: Data) -> None:
     ports = container.setdefault("ports", [])
     port = {"containerPort": RENDEZVOUS_PORT}
-    index = next((index for index, other in enumerate(ports) if same_port(other, port)), len(ports))
+    index = next((index for index, other in enumerate(ports) if is_same_port(other, port)), len(ports))
     ports[index : index + 1] = [port]

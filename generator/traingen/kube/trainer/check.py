@@ -1,4 +1,4 @@
-"""Trainer's verdict on a runtime and on a TrainJob. The pods are judged on the JobSet that `expand` gives."""
+"""Checks a runtime or a TrainJob (Trainer's `pkg/webhooks/`). The pods are checked on the expanded JobSet."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,14 @@ from traingen.kube.jobset.view import stored_name
 from traingen.kube.management import queue_name
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, prefix_paths
-from traingen.kube.trainer import fit, job_rules, neighbours, policy_rules, runtime_rules, unexpected_pods
+from traingen.kube.trainer import (
+    job_rules,
+    policy_rules,
+    related_objects,
+    runtime_rules,
+    runtime_structure,
+    unexpected_pods,
+)
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.lookup import find_runtime, missing_runtime
 from traingen.kube.trainer.resuming import check_resuming
@@ -45,19 +52,19 @@ def check_trainjob(resource: Resource, model: ClusterModel) -> Iterator[Finding]
         yield Finding(unexpected_pods.RUNTIME_DEPRECATED, RUNTIME_NAME, message, "move the job to another runtime")
 
     builder = JobSetBuilder(resource.data, runtime.data, release)
-    yield from fit.check_overridden_containers(builder, spec, runtime.data)
-    yield from fit.check_initializers(builder, spec)
-    yield from fit.check_volcano(builder)
+    yield from runtime_structure.check_overridden_containers(builder, spec, runtime.data)
+    yield from runtime_structure.check_initializers(builder, spec)
+    yield from runtime_structure.check_volcano(builder)
     yield from policy_rules.check_reserved_variables(builder)
     yield from policy_rules.check_processes(builder)
     yield from policy_rules.check_nodes(builder)
     yield from policy_rules.check_shape(builder, model.stack.kueue)
     yield from check_torchtune(builder, runtime.name)
     yield from check_resuming(builder, spec, queued=queued)
-    yield from neighbours.check_config_maps(builder, model)
-    yield from neighbours.check_multikueue(builder, resource.data, model, queued=queued)
+    yield from related_objects.check_config_maps(builder, model)
+    yield from related_objects.check_multikueue(builder, resource.data, model, queued=queued)
     if not queued:
-        yield from neighbours.check_queue_of_jobset(builder, model)
+        yield from related_objects.check_queue_of_jobset(builder, model)
     yield from unexpected_pods.check_ignored_settings(builder)
     yield from unexpected_pods.check_initializer_use(builder, spec)
     yield from unexpected_pods.check_mpi_workers(builder)

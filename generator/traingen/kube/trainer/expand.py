@@ -1,4 +1,7 @@
-"""A TrainJob and its runtime to the objects that Trainer's controller creates."""
+"""Expands a TrainJob and its runtime to the objects that Trainer's controller creates.
+
+It models `pkg/runtime/core/trainingruntime.go` and `pkg/runtime/framework/plugins/jobset/` in kubeflow/trainer.
+"""
 
 from typing import NamedTuple
 
@@ -8,10 +11,15 @@ from traingen.catalog.versions import Version
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder, upsert, variable
+from traingen.kube.trainer.expansion_errors import (
+    check_injection_targets,
+    check_override_targets,
+    check_port_collisions,
+    note_unmodelled,
+)
 from traingen.kube.trainer.gangs import coscheduling, volcano
 from traingen.kube.trainer.go_types import copy_variable
 from traingen.kube.trainer.names import INITIALIZERS, TRAINER
-from traingen.kube.trainer.obstacles import colliding_ports, not_modelled, unknown_injection_targets, unknown_targets
 from traingen.kube.trainer.policies import flux, jax, mpi, plain, torch, xgboost
 from traingen.kube.trainer.resources import apply_resources, configured_container
 
@@ -28,15 +36,15 @@ _SIZED_BY_TRAINER = frozenset((TRAINER, *INITIALIZERS.values()))
 
 
 class Expansion(NamedTuple):
-    """`others` are MPI's hostfile and the PodGroups. Without a JobSet, `findings` say why, at paths of the TrainJob."""
+    """The objects that Trainer creates for a TrainJob."""
 
     jobset: Data | None
-    others: list[Data]
-    findings: list[Finding]
+    others: list[Data]  # MPI's hostfile and the PodGroups
+    findings: list[Finding]  # why there is no JobSet, at paths of the TrainJob
 
 
 def expand(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
-    """The objects as they would be read back, without owner references. They share nothing with the inputs.
+    """Return the objects as they would be read back, without owner references. They share nothing with the inputs.
 
     `trainer` need not be the release that the inputs were written for: Kueue sizes a job with the release that it
     was built on. Fields that this release does not know have no effect.
@@ -46,13 +54,13 @@ def expand(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
 
 
 def outline(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
-    """As `expand`, but a Flux or torchtune job has a JobSet beside its finding: one to judge, though not to print.
+    """Expand as `expand` does, but give a Flux or torchtune job an approximate JobSet, to check and not to print.
 
-    A torchtune job's is that of a plain torch job. The real one has a longer command and two variables fewer.
+    A torchtune job gets the JobSet of a plain torch job. The real one has a longer command and two variables fewer.
     """
     spec = trainjob.get("spec") or {}
     builder = JobSetBuilder(trainjob, runtime, trainer)
-    if findings := [*unknown_targets(builder, spec), *unknown_injection_targets(builder)]:
+    if findings := [*check_override_targets(builder, spec), *check_injection_targets(builder)]:
         return Expansion(None, [], findings)
 
     _ML_POLICIES[builder.framework](builder)
@@ -63,7 +71,7 @@ def outline(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
         else (_apply_gangs, apply_resources)
     ):
         step(builder)
-    if findings := [*builder.findings, *colliding_ports(builder)]:
+    if findings := [*builder.findings, *check_port_collisions(builder)]:
         return Expansion(None, [], findings)
 
     for pod_set in builder.pod_sets:
@@ -73,7 +81,7 @@ def outline(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
         _apply_trainer(builder, pod_set)
         if spec.get("initializer"):
             _apply_initializer(spec["initializer"], pod_set)
-    return Expansion(_jobset(builder, bool(spec.get("suspend"))), builder.others, list(not_modelled(builder)))
+    return Expansion(_jobset(builder, bool(spec.get("suspend"))), builder.others, list(note_unmodelled(builder)))
 
 
 def _apply_gangs(builder: JobSetBuilder) -> None:

@@ -1,4 +1,4 @@
-"""What happens to a manifest that Trainer reads into its Go types and writes out again."""
+"""Models how a manifest changes when Trainer reads it into its Go types and writes it out again."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from traingen.base.data import Data, FieldPath
 from traingen.base.quantity import canonical
 
-# Fields that are no pointers in Go, so that "", 0 and false cannot be told from absent. `backoffLimit: 0` stays.
+# Fields that are not pointers in Go, so that "", 0 and false cannot be told from absent. `backoffLimit: 0` stays.
 _ZERO_IS_ABSENT = frozenset(
     """
     apiVersion audience certificateChainPath chapAuthDiscovery chapAuthSession containerName credentialBundlePath
@@ -69,7 +69,7 @@ _GAINED: dict[str, Data] = {
 
 
 def round_trip(given: Data, parent: str = "") -> Data:
-    """A deep copy of a JobSet spec, or of the part of one that the field `parent` holds, as Go would write it."""
+    """Return a deep copy of a JobSet spec, or of the part that the field `parent` holds, as Go would write it."""
     copy: Data = {}
     for field, value in given.items():
         kind = type(value)
@@ -94,7 +94,7 @@ def round_trip(given: Data, parent: str = "") -> Data:
 
 
 def rewritten(given: Data, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
-    """The fields of `given`, which lies at `path`, that `round_trip` spells anew, each with its value: None if lost."""
+    """Yield the fields of `given`, at `path`, that `round_trip` changes, with their new values: None if dropped."""
     return _differences(given, round_trip(given), path)
 
 
@@ -121,7 +121,7 @@ def quantities(given: Data) -> Data:
 
 
 def _quantity(value: Any) -> Any:
-    """One that is malformed stays as it is, for the checks on the pod to name."""
+    """Return a quantity's canonical form. A malformed one is kept, for the checks on the pod to report."""
     try:
         return canonical(value)
     except ValueError:
@@ -129,7 +129,7 @@ def _quantity(value: Any) -> Any:
 
 
 def copy_variable(variable: Data) -> Data:
-    """A TrainJob's environment variable. Trainer copies these field by field, and loses the fields it does not know."""
+    """Copy a TrainJob's environment variable as Trainer does, which drops the fields that it does not know."""
     given = variable.get("valueFrom")
     if given is None:
         return {"name": variable["name"], "value": variable.get("value") or ""}

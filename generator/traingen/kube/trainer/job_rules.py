@@ -1,4 +1,4 @@
-"""What is wrong with a TrainJob whatever its runtime."""
+"""Checks the parts of a TrainJob that do not depend on its runtime."""
 
 import re
 from collections.abc import Iterator
@@ -18,15 +18,16 @@ NAME_INVALID = Rule(
     "trainjob-name-invalid",
     ERROR,
     "A TrainJob's name is not a DNS label",
-    "The name becomes that of a Service and part of each pod's host name. It starts with a letter and holds only "
-    "lower-case letters, digits and `-`, so `llama3.2` must be written `llama3-2`.",
+    "The API server refuses the TrainJob, because its name becomes that of a Service and part of each pod's host "
+    "name. Start the name with a letter, and use only lower-case letters, digits and `-`. For example, write "
+    "`llama3.2` as `llama3-2`.",
 )
 STORAGE_URI_INVALID = Rule(
     "storage-uri-invalid",
     ERROR,
     "An initializer's `storageUri` has no scheme",
-    "The initializer picks its source by the scheme, as in `hf://owner/name` or `s3://bucket/path`. Trainer 2.3 "
-    "refuses a URI without one. Earlier releases accept it and the stock initializers fail: a warning there.",
+    "The initializer picks its source by the scheme. Trainer 2.3 refuses a URI without one. Earlier releases accept "
+    "it and the stock initializers fail, which is a warning. Write it as `hf://owner/name` or `s3://bucket/path`.",
 )
 OVERRIDE_SETS_ENV = Rule(
     "override-sets-env",
@@ -52,7 +53,7 @@ BLOCKS: dict[str, FieldPath] = {
 
 
 def check_name(name: str) -> Iterator[Finding]:
-    # One that is no name for any object is reported with the rest of the metadata.
+    # A name that is invalid for any object is reported with the rest of the metadata.
     if (problem := rfc1035_label_problem(name)) and not dns_subdomain_problem(name):
         hint = "" if rfc1035_label_problem(slug(name)) else f"use `{slug(name)}`"
         message = f"`{name}` {problem}, so the API server refuses the TrainJob"

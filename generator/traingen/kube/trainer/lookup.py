@@ -1,4 +1,4 @@
-"""From a TrainJob to the runtime that it refers to."""
+"""Finds the runtime that a TrainJob refers to."""
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
@@ -14,15 +14,16 @@ REFERENCE_INVALID = Rule(
     "runtime-ref-invalid",
     ERROR,
     "A TrainJob's `runtimeRef` is not to one of Trainer's two kinds of runtime",
-    "The group is `trainer.kubeflow.org`. The kind is `ClusterTrainingRuntime`, which is the default, or "
-    "`TrainingRuntime` for one in the job's namespace. Trainer does not fall back from one kind to the other.",
+    "Trainer refuses the TrainJob. Use the group `trainer.kubeflow.org`. Use the kind `ClusterTrainingRuntime`, which "
+    "is the default, or `TrainingRuntime` for one in the job's namespace. Trainer does not fall back from one kind to "
+    "the other.",
 )
 
 _KINDS = (CLUSTER_RUNTIME, NAMESPACED_RUNTIME)
 
 
 def find_runtime(trainjob: Resource, model: ClusterModel) -> Resource | None:
-    """The runtime among the known objects, or else the one that the platform installs under that name."""
+    """Return the runtime among the known objects, or else the one that the platform installs under that name."""
     group, kind, name = _reference(trainjob)
     if group != TRAINER_GROUP or kind not in _KINDS:
         return None
@@ -33,7 +34,7 @@ def find_runtime(trainjob: Resource, model: ClusterModel) -> Resource | None:
 
 
 def missing_runtime(trainjob: Resource, model: ClusterModel) -> Finding:
-    """Why `find_runtime` found none."""
+    """Report why `find_runtime` found no runtime."""
     group, kind, name = _reference(trainjob)
     if group != TRAINER_GROUP:
         message = f"Trainer has no runtimes in the group `{group}`, so it refuses the TrainJob"
@@ -63,7 +64,7 @@ def _reference(trainjob: Resource) -> tuple[str, str, str]:
 
 
 def _platform_runtime(name: str, image: str) -> Data:
-    """They differ in their image alone: one replicated job under the torch policy, with no command or resources."""
+    """Build a platform's runtime. Each is one replicated job under the torch policy, and only the image differs."""
     pod = {"spec": {"containers": [{"name": NODE, "image": image}]}}
     job = {"name": NODE, "template": {"metadata": {"labels": {ANCESTOR: TRAINER}}, "spec": {"template": pod}}}
     return {

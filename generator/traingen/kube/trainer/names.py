@@ -1,4 +1,4 @@
-"""The names that Trainer goes by. It finds the parts of a runtime by these, and nothing can configure them."""
+"""The fixed names by which Trainer finds the parts of a runtime."""
 
 from traingen.kube.names import TRAINER_GROUP
 

@@ -1,4 +1,4 @@
-"""A TrainJob's changes to its runtime: `podTemplateOverrides` in Trainer 2.1 and `runtimePatches` from 2.2."""
+"""Applies a TrainJob's changes to its runtime: `podTemplateOverrides` in Trainer 2.1, `runtimePatches` from 2.2."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Override(NamedTuple):
 
 
 def overrides(spec: Data, release: Version) -> Iterator[Override]:
-    """In the order in which they apply. A release does not see the format of another."""
+    """Yield the overrides in the order in which they apply. A release ignores the format of another."""
     if Feature.RUNTIME_PATCHES.is_in(release):
         for index, patch in enumerate(spec.get("runtimePatches") or ()):
             for position, job in enumerate(dig(patch, *PATCHED_JOBS, default=())):
@@ -64,7 +64,7 @@ def apply_overrides(jobs: list[Data], spec: Data, release: Version) -> None:
 
 
 def _as_patch(override: Override, template: Data) -> Data:
-    """A zero value vanishes on its way through Go, so it cannot undo what the runtime sets. Two fields are spared."""
+    """Convert an override to a patch. Go drops zero values, so except in two fields they cannot undo a setting."""
     patch = round_trip(override.job_template, "template")
     if override.pod.get("serviceAccountName") == "":
         patch["spec"]["template"]["spec"]["serviceAccountName"] = None
@@ -78,13 +78,13 @@ def _as_patch(override: Override, template: Data) -> Data:
 
 
 def _merged_names(base: list[str], patch: list[str]) -> list[str]:
-    """Finalizers are the one list of plain values that is merged, and in the order of any list of named items."""
+    """Merge finalizers, the only list of plain values that is merged, in the order of a list of named items."""
     old, new = ({"volumes": [{"name": name} for name in names]} for names in (base, patch))
     return [item["name"] for item in strategic_merge(old, new)["volumes"]]
 
 
 def jobset_metadata(field: str, template: Data, spec: Data, release: Version) -> Data:
-    """The JobSet's `labels` or `annotations`. Those of the TrainJob's own metadata do not reach it."""
+    """Return the JobSet's `labels` or `annotations`. Those of the TrainJob's own metadata do not reach it."""
     merged = text_map(dig(template, "metadata", field))
     if not Feature.RUNTIME_PATCHES.is_in(release):
         merged.update(text_map(spec.get(field)))

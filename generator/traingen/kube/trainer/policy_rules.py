@@ -1,4 +1,4 @@
-"""What each ML policy asks of a TrainJob's `trainer` block."""
+"""Checks a TrainJob's `trainer` block against its runtime's ML policy."""
 
 from collections.abc import Iterator
 
@@ -16,33 +16,35 @@ from traingen.kube.trainer.policies import mpi, torch, xgboost
 ENV_RESERVED = Rule(
     "trainer-env-reserved",
     ERROR,
-    "A TrainJob sets a variable that Trainer works out itself",
+    "A TrainJob sets a variable that Trainer computes itself",
     "Trainer derives the `PET_*`, `OMPI_MCA_*` and `DMLC_*` variables that describe the job's shape from `numNodes` "
-    "and `numProcPerNode`, and refuses them in `trainer.env`. Where an older release lets one through, it replaces "
-    "Trainer's own value: a warning.",
+    "and `numProcPerNode`, and refuses them in `trainer.env`. Where an older release accepts one, it replaces "
+    "Trainer's own value, which is a warning. Remove the variable.",
 )
 PROCESSES_INVALID = Rule(
     "processes-invalid",
     ERROR,
     "A TrainJob's `numProcPerNode` is not a number of processes",
-    "It is a whole number, unquoted; in Trainer 2.1 a torch job may also say `auto`, `cpu` or `gpu`. Except for Flux, "
-    "Trainer lets 0 and less through, and the launcher fails once the pods have started: a warning.",
+    "Trainer refuses text here. Except for Flux, it accepts 0 and less, and the launcher fails once the pods have "
+    "started, which is a warning. Use an unquoted integer of 1 or more. In Trainer 2.1 a torch job may also say "
+    "`auto`, `cpu` or `gpu`.",
 )
 NODES_INVALID = Rule(
     "trainjob-without-nodes",
     ERROR,
     "A TrainJob has fewer than one node",
     "The schema has no minimum for `numNodes`. With 0 the job reports success without having run, and with less its "
-    "Job is never created. With 0 the runtime's other replicated jobs still run: if it has any, a warning. To keep "
-    "a job from starting, suspend it.",
+    "Job is never created. With 0 the runtime's other replicated jobs still run, so this is a warning if it has any. "
+    "Use 1 or more. To keep a job from starting, suspend it.",
 )
 RUNTIME_UNFIT = Rule(
     "runtime-unfit-for-policy",
     ERROR,
     "A TrainJob and its runtime lack something that their ML policy relies on",
-    "MPI with `runLauncherAsNode` needs replicated jobs called `launcher` and `node` for more than one node. Flux "
-    "needs `trainer.numNodes` and adds an init container `flux-installer` of its own. JAX needs a replicated job "
-    "that is labelled as the trainer, in Trainer 2.2 and in the copy of it that Kueue holds.",
+    "The job is refused or never starts. For MPI with `runLauncherAsNode` on more than one node, call the replicated "
+    "jobs `launcher` and `node`. For Flux, set `trainer.numNodes`, and leave the name `flux-installer` to the init "
+    "container that Trainer adds. For JAX in Trainer 2.2, or in Kueue's copy of it, label a replicated job as the "
+    "trainer.",
 )
 
 _RESERVED = {"torch": torch.VARIABLES, "mpi": mpi.VARIABLES, "xgboost": xgboost.VARIABLES}
@@ -50,7 +52,7 @@ _PROCESSES: FieldPath = ("spec", "trainer", "numProcPerNode")
 
 
 def torch_is_validated(builder: JobSetBuilder) -> bool:
-    """Trainer 2.1 skips every rule of the torch policy unless the TrainJob sets `numProcPerNode`."""
+    """Return whether the torch policy's rules apply. Trainer 2.1 skips them unless `numProcPerNode` is set."""
     return builder.supports(Feature.TORCH_ALWAYS_VALIDATED) or builder.trainer.get("numProcPerNode") is not None
 
 
@@ -76,7 +78,7 @@ def check_processes(builder: JobSetBuilder) -> Iterator[Finding]:
         if builder.framework != "torch" or processes not in torch.PROCESS_WORDS:
             words = ", or `auto`, `cpu` or `gpu`" if builder.framework == "torch" else ""
             message = f"`numProcPerNode` is the text `{processes}`, so Trainer refuses the TrainJob"
-            yield Finding(PROCESSES_INVALID, _PROCESSES, message, f"use a whole number, unquoted{words}")
+            yield Finding(PROCESSES_INVALID, _PROCESSES, message, f"use an integer, unquoted{words}")
     elif processes < 1:
         refused = builder.framework == "flux" and builder.supports(Feature.FLUX_PROCESSES_VALIDATED)
         outcome = "Trainer refuses the TrainJob" if refused else "nothing trains"

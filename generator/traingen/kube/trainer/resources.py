@@ -1,4 +1,4 @@
-"""`resourcesPerNode`, and the GPUs and CPUs that Trainer counts when it works out the processes of a node."""
+"""Applies `resourcesPerNode`, and counts the GPUs and CPUs from which Trainer derives a node's processes."""
 
 import math
 
@@ -13,7 +13,7 @@ _LISTS = ("limits", "requests")
 
 
 def apply_resources(builder: JobSetBuilder) -> None:
-    """Before 2.3 the TrainJob's resources replace the runtime's. From 2.3 they merge, but only under an `mlPolicy`."""
+    """Apply the TrainJob's resources. From 2.3 they merge, only under an `mlPolicy`; before that they replace."""
     given = builder.trainer.get("resourcesPerNode")
     if given is None or (builder.supports(Feature.RESOURCES_ARE_MERGED) and builder.ml_policy is None):
         return
@@ -29,7 +29,7 @@ def apply_resources(builder: JobSetBuilder) -> None:
 
 
 def configured_container(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> Data | None:
-    """The container of these pods that the TrainJob's resources and environment reach, if there is one."""
+    """Return the container of these pods that the TrainJob's resources and environment reach, if there is one."""
     if pod_set.ancestor == TRAINER or (
         pod_set.name == NODE and builder.launcher_is_node and builder.supports(Feature.MPI_WORKERS_GET_TRAINER_BLOCK)
     ):
@@ -38,7 +38,7 @@ def configured_container(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) 
 
 
 def counted_resources(builder: JobSetBuilder) -> Data:
-    """What processes are counted from: `resourcesPerNode` alone where it is set, even if the pods get more."""
+    """Return the resources that processes are counted from: only `resourcesPerNode` where that is set."""
     given: Data | None = builder.trainer.get("resourcesPerNode")
     if given is not None:
         return given
@@ -50,7 +50,7 @@ def counted_resources(builder: JobSetBuilder) -> Data:
 
 
 def counted_gpus(resources: Data) -> int:
-    """Any resource with `gpu` in its name counts, and a MIG slice does not."""
+    """Count GPUs as Trainer does: any resource with `gpu` in its name counts, and a MIG slice does not."""
     for field in ("requests", "limits"):
         entries = resources.get(field) or {}
         if names := [name for name in entries if "gpu" in name.lower()]:

@@ -1,4 +1,4 @@
-"""A TrainJob that is created suspended. To start it, Kueue writes it back and Trainer applies its JobSet again."""
+"""Checks that a suspended TrainJob can start. Kueue then writes it back, and Trainer applies its JobSet again."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,8 @@ NEVER_RESUMED = Rule(
     '`value: ""`, `args: []` and `readOnly: false`, and has another command for Flux and torchtune. From Trainer 2.2 '
     "`trainer`, `initializer` and most of a patch are fixed, so the API server refuses that. In Trainer 2.1 JobSet "
     "refuses torchtune's new command, and a runtime's `args` that an empty list had cleared. The job holds its quota "
-    "and stays suspended; Kueue's log or the job's events say why.",
+    "and stays suspended; Kueue's log or the job's events say why. Leave out empty values, write the whole "
+    "`tune run` command, and run Flux jobs outside any queue.",
 )
 
 NO_START = "so the queued job is admitted and never starts"
@@ -38,13 +39,13 @@ def check_resuming(builder: JobSetBuilder, spec: Data, *, queued: bool) -> Itera
         hint = "write `retentionPolicy: {whenDeleted: Delete}` in each"
         yield Finding(RETENTION_UNWRITTEN, RUNTIME_NAME, message, hint, severity=ERROR if queued else None)
     if queued:
-        yield from _rewritten_command(builder)
+        yield from _check_rewritten_command(builder)
         if not builder.supports(Feature.IMMUTABLE_TRAINER_BLOCK):
-            yield from _uncleared(builder)
+            yield from _check_empty_values(builder)
 
 
-def _uncleared(builder: JobSetBuilder) -> Iterator[Finding]:
-    """Later releases refuse the loss of any empty value. This one minds only where the JobSet then changes."""
+def _check_empty_values(builder: JobSetBuilder) -> Iterator[Finding]:
+    """Find empty values whose loss changes the JobSet. Releases after 2.1 refuse the loss of any empty value."""
     container = builder.trainer_container() or {}
     for field in ("command", "args"):
         if builder.trainer.get(field) == [] and container.get(field):
@@ -56,7 +57,7 @@ def _uncleared(builder: JobSetBuilder) -> Iterator[Finding]:
         yield Finding(NEVER_RESUMED, ("spec", "trainer", "resourcesPerNode"), message, "leave `resourcesPerNode` out")
 
 
-def _rewritten_command(builder: JobSetBuilder) -> Iterator[Finding]:
+def _check_rewritten_command(builder: JobSetBuilder) -> Iterator[Finding]:
     cause = "Kueue writes the TrainJob back with another command, which may not change"
     if is_torchtune(builder):
         hint = "write the whole `tune run` command, with its recipe and `--config`"

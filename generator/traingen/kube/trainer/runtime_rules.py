@@ -1,4 +1,4 @@
-"""What the API server and Trainer's webhook ask of a runtime. Its pods are judged with each TrainJob that uses it."""
+"""Checks a runtime (Trainer's `trainingruntime_webhook.go`). Its pods are checked with each TrainJob that uses it."""
 
 from collections.abc import Iterator
 
@@ -16,22 +16,25 @@ POLICY_INVALID = Rule(
     "ml-policy-invalid",
     ERROR,
     "A runtime's `mlPolicy` breaks a rule of its schema",
-    "A runtime has one framework at most. `numNodes` excludes `elasticPolicy`, a number of processes is 1 or more, "
-    "and `envInjection` lists containers other than `node`.",
+    "The API server refuses the runtime. Turn on at most one framework. Do not combine `numNodes` with "
+    "`elasticPolicy`. Use 1 or more for a number of processes. List only containers other than `node` in "
+    "`envInjection`.",
 )
 ANCESTOR_JOB_INVALID = Rule(
     "ancestor-job-invalid",
     ERROR,
     "A replicated job that a TrainJob configures lacks the shape that Trainer expects",
-    "A job labelled as the trainer or as an initializer has one replica, since Trainer sizes it by `parallelism`. "
-    "The trainer's container is called `node`, and an initializer's is called like its label.",
+    "Trainer refuses the runtime. Give a job that is labelled as the trainer or as an initializer one replica, since "
+    "Trainer sizes it by `parallelism`. Call the trainer's container `node`, and name an initializer's container "
+    "after its label.",
 )
 POLICY_INEFFECTIVE = Rule(
     "runtime-policy-ineffective",
     WARNING,
     "A runtime's policy does not do what it says",
-    "No release of Trainer reads `elasticPolicy`. Under MPI, `mlPolicy.numNodes` counts launchers and not workers. "
-    "With two gang policies Trainer makes two PodGroups, of which a pod's scheduler reads one.",
+    "No release of Trainer reads `elasticPolicy`, so remove it. Under MPI, `mlPolicy.numNodes` counts launchers and "
+    "not workers, so keep it at 1. With two gang policies Trainer makes two PodGroups, of which a pod's scheduler "
+    "reads one, so keep one.",
 )
 
 _CONTAINERS = {TRAINER: NODE, **{name: name for name in INITIALIZERS.values()}}

@@ -1,4 +1,4 @@
-"""From Trainer 2.2 the API server compares a TrainJob's fixed fields as they are spelt, and Go spells some anew."""
+"""Finds values in a TrainJob's immutable fields that Go rewrites. From Trainer 2.2 that counts as a change."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +26,7 @@ RESPELT = Rule(
 
 
 def check_spelling(trainjob: Resource, release: Version, model: ClusterModel, *, queued: bool) -> Iterator[Finding]:
-    """A webhook keeps empty values and rewrites the rest. Kueue loses the empty ones when it starts a job."""
+    """Check for values that a webhook rewrites, and for empty values, which Kueue drops when it starts a job."""
     spec = trainjob.data.get("spec") or {}
     if not Feature.IMMUTABLE_TRAINER_BLOCK.is_in(release) or (
         unmanaged_reason(trainjob.namespace, model) and not spec.get("runtimePatches")

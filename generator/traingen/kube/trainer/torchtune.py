@@ -1,4 +1,4 @@
-"""Trainer's rules for a job whose command is `tune run`. It picks recipe and configuration by the runtime's name."""
+"""Checks a job whose command is `tune run` (Trainer's `pkg/runtime/framework/plugins/torch/torchtune.go`)."""
 
 from collections.abc import Iterator
 
@@ -61,7 +61,7 @@ def _problems(builder: JobSetBuilder, model: str) -> Iterator[tuple[FieldPath, s
 
 
 def _is_on(builder: JobSetBuilder, args: list[str], setting: str) -> bool:
-    """Before 2.3, to mention a setting is to turn it on."""
+    """Return whether an argument turns the setting on. Before 2.3, any mention of it does."""
     if not builder.supports(Feature.TORCHTUNE_ARGS_VALIDATED):
         return any(setting in arg for arg in args)
     pairs = (arg.partition("=") for arg in args)

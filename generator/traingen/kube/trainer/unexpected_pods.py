@@ -1,4 +1,4 @@
-"""TrainJobs that are admitted and get their pods, but not the pods that were asked for."""
+"""Warns of TrainJobs that are admitted and get pods, but not the pods that were asked for."""
 
 from collections.abc import Iterator
 
@@ -28,16 +28,17 @@ PODS_CANNOT_MEET = Rule(
     "rendezvous-broken",
     WARNING,
     "The pods of a TrainJob start, but cannot find one another",
-    "Trainer tells the pods of their peers only if the TrainJob has a `trainer` block. It then sends them to "
-    "`<name>-node-0-0.<name>`, which exists only if the replicated job is called `node`, host names are on and the "
-    "subdomain is left alone.",
+    "Trainer tells the pods of their peers only if the TrainJob has a `trainer` block, and then sends them to "
+    "`<name>-node-0-0.<name>`. Add that block. Call the replicated job `node`, keep host names on, and set no "
+    "subdomain.",
 )
 INITIALIZER_UNCONFIGURED = Rule(
     "initializer-unconfigured",
     WARNING,
     "An initializer of the runtime runs with nothing to fetch",
     "Trainer runs every initializer of a runtime, whether the TrainJob configures it or not. Without `STORAGE_URI` "
-    "the stock initializers fail, and training never starts.",
+    "the stock initializers fail, and training never starts. Set the initializer's `storageUri`, or use a runtime "
+    "without it.",
 )
 RUNTIME_DEPRECATED = Rule(
     "runtime-deprecated",
@@ -91,7 +92,7 @@ def check_initializer_use(builder: JobSetBuilder, spec: Data) -> Iterator[Findin
 
 
 def _lacks_source(container: Data, given: Data) -> bool:
-    """One with a command of its own, or with variables that cannot be seen, may well know what to fetch."""
+    """Return whether an initializer has no source. One with its own command or with `envFrom` may have one."""
     if not container or given.get("secretRef") or container.keys() & {"command", "args", "envFrom"}:
         return False
     return all(item["name"] != "STORAGE_URI" for owner in (container, given) for item in owner.get("env") or ())

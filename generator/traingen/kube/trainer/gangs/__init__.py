@@ -1,1 +1,1 @@
-"""The PodGroup policies, which have a scheduler start all pods of a job or none."""
+"""The PodGroup policies, which make a scheduler start all pods of a job or none. Each `apply` changes a builder."""

@@ -1,4 +1,4 @@
-"""The coscheduling plugin of the Kubernetes scheduler."""
+"""Makes the PodGroup for the scheduler's coscheduling plugin (Trainer's `plugins/coscheduling/coscheduling.go`)."""
 
 from traingen.base.data import Data, dig
 from traingen.kube.trainer.builder import JobSetBuilder

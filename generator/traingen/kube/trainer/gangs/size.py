@@ -1,4 +1,4 @@
-"""How many pods, and how much of each resource, a PodGroup waits for."""
+"""Computes how many pods, and how much of each resource, a PodGroup waits for."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -12,7 +12,7 @@ from traingen.kube.trainer.names import NODE, TRAINER
 
 
 def gang_size(builder: JobSetBuilder) -> Data:
-    """`minMember` and `minResources`. Trainer counts requests only, and one Job of each replicated job."""
+    """Return `minMember` and `minResources`. Trainer counts only requests, and one Job of each replicated job."""
     totals: dict[str, Fraction] = {}
     binary: dict[str, bool] = {}
     for pod_set in builder.pod_sets:
@@ -28,7 +28,7 @@ def gang_size(builder: JobSetBuilder) -> Data:
 
 
 def _counted_pod(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> Data:
-    """Trainer 2.1 counts the runtime's requests whatever the TrainJob says; 2.2 sees the trainer's, but no worker's."""
+    """Return the pod that is counted. Trainer 2.2 uses the TrainJob's resources for the trainer, not for workers."""
     given = builder.trainer.get("resourcesPerNode")
     if (
         not builder.supports(Feature.GANG_COUNTS_ONLY_TRAINER_RESOURCES)
@@ -42,7 +42,7 @@ def _counted_pod(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> Data:
 
 
 def _is_binary(pod: Data, name: str, total: Fraction) -> bool:
-    """A sum is written in the units of its first term, and a maximum in those of the largest."""
+    """Return whether a total has binary units. A sum follows its first term, and a maximum its largest."""
     terms = [term for term in _terms(pod, name) if amount(term)]
     deciding = next((term for term in terms if amount(term) == total), terms[0] if terms else "")
     return str(deciding).endswith("i")

@@ -1,4 +1,4 @@
-"""The Volcano scheduler."""
+"""Makes the PodGroup for the Volcano scheduler (Trainer's `plugins/volcano/volcano.go`)."""
 
 from traingen.base.data import Data, dig
 from traingen.kube.trainer.builder import JobSetBuilder

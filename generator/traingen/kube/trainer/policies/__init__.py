@@ -1,1 +1,1 @@
-"""The ML policies. Each module has an `apply` that enriches a draft, and knows no other policy."""
+"""The ML policies. Each module has an `apply` that changes a `JobSetBuilder`, and imports no other policy."""

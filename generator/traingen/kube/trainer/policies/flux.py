@@ -1,4 +1,4 @@
-"""Flux, in outline: the volumes and the init container that its pods gain. The scripts in them are left out."""
+"""Adds the volumes and the init container of Flux, without their scripts (Trainer's `plugins/flux/flux.go`)."""
 
 from traingen.base.data import Data
 from traingen.catalog.features import Feature
@@ -14,7 +14,7 @@ def apply(builder: JobSetBuilder) -> None:
     if not (pods := builder.named(NODE)):
         return
     scripts = f"{builder.name}-flux-entrypoint"
-    # Trainer makes this ConfigMap and this Secret. As optional ones, they are not missed among the manifests.
+    # Trainer makes this ConfigMap and this Secret. They are optional here, so they are not reported missing.
     volumes: dict[str, Data] = {
         "/mnt/flux": {"name": "flux-install", "emptyDir": {}},
         "/opt/software": {"name": "spack-install", "emptyDir": {}},

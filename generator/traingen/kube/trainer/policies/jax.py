@@ -1,4 +1,4 @@
-"""JAX: one process per pod, with the first pod as coordinator."""
+"""Sets up JAX with one process per pod, and the first pod as coordinator (Trainer's `plugins/jax/jax.go`)."""
 
 from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_rendezvous_port, upsert, variable
 from traingen.kube.trainer.names import RENDEZVOUS_PORT

@@ -1,4 +1,4 @@
-"""MPI: a hostfile for the launcher, and an SSH key for all. The Secret with the key is random, so it is not made."""
+"""Adds MPI's hostfile and mounts its SSH key, whose random Secret is not made (Trainer's `plugins/mpi/mpi.go`)."""
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
@@ -12,8 +12,9 @@ HOSTFILE_IMPOSSIBLE = Rule(
     "mpi-hostfile-impossible",
     ERROR,
     "Trainer cannot write the hostfile of an MPI job",
-    "Trainer writes hostfiles for OpenMPI only, though its schema also admits an empty `mpiImplementation`, and it "
-    "keeps them in a ConfigMap, which holds 1 MiB. The TrainJob is accepted and never starts.",
+    "The TrainJob is accepted and never starts. Trainer writes hostfiles only for OpenMPI, though its schema also "
+    "admits an empty `mpiImplementation`, and keeps them in a ConfigMap, which holds 1 MiB. Set `mpiImplementation: "
+    "OpenMPI`, or use fewer nodes.",
 )
 
 VARIABLES = frozenset(
@@ -33,7 +34,7 @@ _KEY_FILES = (
 
 
 def apply(builder: JobSetBuilder) -> None:
-    """Unlike the other policies, this one goes by the names of the replicated jobs and not by their ancestors."""
+    """Apply the policy. Unlike the others, it finds replicated jobs by their names and not by their labels."""
     policy = dig(builder.ml_policy, "mpi")
     workers, launcher, nodes = builder.named(NODE), builder.named(LAUNCHER), builder.trainer.get("numNodes")
     unknown = policy.get("mpiImplementation") == ""

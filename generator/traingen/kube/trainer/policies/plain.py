@@ -1,4 +1,4 @@
-"""No framework: the job gets its size, and nothing that tells a pod of its peers."""
+"""Sizes a job without a framework, whose pods are not told of their peers (Trainer's `plugins/plainml/plainml.go`)."""
 
 from traingen.kube.trainer.builder import JobSetBuilder
 

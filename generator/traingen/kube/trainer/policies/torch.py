@@ -1,4 +1,4 @@
-"""PyTorch: the `PET_*` variables, from which `torchrun` takes its options."""
+"""Sets the `PET_*` variables, from which `torchrun` takes its options (Trainer's `plugins/torch/torch.go`)."""
 
 from traingen.base.data import Data, dig
 from traingen.catalog.features import Feature
@@ -25,7 +25,7 @@ def is_torchtune(builder: JobSetBuilder) -> bool:
 
 
 def injection_targets(builder: JobSetBuilder) -> list[tuple[str, str]]:
-    """The further containers that get the variables, each as its replicated job's name and its own."""
+    """Return the other containers that get the variables, each as its replicated job's name and its own."""
     if not builder.supports(Feature.ENV_INJECTION):
         return []
     targets = dig(builder.ml_policy, "torch", "envInjection", "targets", default=())
@@ -33,7 +33,7 @@ def injection_targets(builder: JobSetBuilder) -> list[tuple[str, str]]:
 
 
 def _processes(builder: JobSetBuilder) -> int | str:
-    """Per node: a number, or a word that `torchrun` resolves."""
+    """Return the processes per node: a number, or a word that `torchrun` resolves."""
     wanted: int | str | None = builder.trainer.get("numProcPerNode")
     if wanted is None:
         wanted = (

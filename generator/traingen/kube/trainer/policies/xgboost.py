@@ -1,4 +1,4 @@
-"""XGBoost: a worker per GPU, or else per pod, with the tracker on the first pod."""
+"""Sets up XGBoost with a worker per GPU or pod, and the tracker on pod 0 (Trainer's `plugins/xgboost/xgboost.go`)."""
 
 from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_rendezvous_port, upsert, variable
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
@@ -10,7 +10,7 @@ VARIABLES = frozenset(("DMLC_TRACKER_URI", "DMLC_TRACKER_PORT", "DMLC_TASK_ID", 
 def apply(builder: JobSetBuilder) -> None:
     nodes = builder.size_trainer()
     if container := builder.trainer_container():
-        # Whether the TrainJob's own variables come before or after these is drawn anew when the controller starts.
+        # Whether the TrainJob's own variables come before or after these changes each time the controller starts.
         variables = (
             variable("DMLC_TRACKER_URI", builder.first_host),
             variable("DMLC_TRACKER_PORT", RENDEZVOUS_PORT),

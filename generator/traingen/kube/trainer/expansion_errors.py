@@ -1,4 +1,4 @@
-"""What keeps Trainer from making a JobSet, or traingen from telling which."""
+"""Finds what keeps Trainer from making a JobSet, or keeps the model from building the same one."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -8,7 +8,7 @@ from traingen.base.diagnostics import ERROR, NOTE, Rule
 from traingen.base.words import suggest
 from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder, same_port
+from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder, is_same_port
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.kube.trainer.overrides import overrides
 from traingen.kube.trainer.policies.torch import injection_targets, is_torchtune
@@ -16,7 +16,7 @@ from traingen.kube.trainer.policies.torch import injection_targets, is_torchtune
 NOT_EXPANDED = Rule(
     "trainjob-not-expanded",
     NOTE,
-    "traingen does not work out the JobSet of a Flux or torchtune job",
+    "traingen does not build the JobSet of a Flux or torchtune job",
     "For these, Trainer writes commands and scripts of its own. All else is checked: the TrainJob, its runtime, its "
     "pods and its place in a queue.",
 )
@@ -44,7 +44,7 @@ PORTS_COLLIDE = Rule(
 )
 
 
-def not_modelled(builder: JobSetBuilder) -> Iterator[Finding]:
+def note_unmodelled(builder: JobSetBuilder) -> Iterator[Finding]:
     if builder.framework == "flux":
         message = "traingen does not expand a Flux job; `lint` checks all but the scripts that Trainer writes"
         yield Finding(NOT_EXPANDED, RUNTIME_NAME, message)
@@ -53,7 +53,7 @@ def not_modelled(builder: JobSetBuilder) -> Iterator[Finding]:
         yield Finding(NOT_EXPANDED, ("spec", "trainer", "command"), message)
 
 
-def unknown_targets(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
+def check_override_targets(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
     for override in overrides(spec, builder.release):
         if not builder.named(override.target):
             outcome = "never starts" if builder.supports(Feature.UNKNOWN_PATCH_TARGET_ADMITTED) else "refuses"
@@ -62,7 +62,7 @@ def unknown_targets(builder: JobSetBuilder, spec: Data) -> Iterator[Finding]:
             yield Finding(OVERRIDE_TARGET_UNKNOWN, override.target_path, message, hint)
 
 
-def unknown_injection_targets(builder: JobSetBuilder) -> Iterator[Finding]:
+def check_injection_targets(builder: JobSetBuilder) -> Iterator[Finding]:
     for job, name in injection_targets(builder):
         pods = builder.named(job)
         if pods is None:
@@ -79,13 +79,13 @@ def unknown_injection_targets(builder: JobSetBuilder) -> Iterator[Finding]:
         yield Finding(INJECTION_TARGET_UNKNOWN, RUNTIME_NAME, message, hint)
 
 
-def colliding_ports(builder: JobSetBuilder) -> Iterator[Finding]:
+def check_port_collisions(builder: JobSetBuilder) -> Iterator[Finding]:
     fields = (
         ("containers", "initContainers") if builder.supports(Feature.INIT_CONTAINER_PORTS_MERGED) else ("containers",)
     )
     for pod_set in builder.pod_sets:
         for container in (item for field in fields for item in pod_set.pod.get(field, ())):
-            pair = next((pair for pair in combinations(container.get("ports", ()), 2) if same_port(*pair)), None)
+            pair = next((pair for pair in combinations(container.get("ports", ()), 2) if is_same_port(*pair)), None)
             if pair:
                 where = f"container `{container['name']}` in replicated job `{pod_set.name}`"
                 yield _collision(where, *pair)

@@ -1,4 +1,4 @@
-"""Other objects that keep a TrainJob from starting, by being there or by being absent."""
+"""Finds other objects whose presence or absence keeps a TrainJob from starting."""
 
 from collections.abc import Iterator
 
@@ -24,8 +24,9 @@ LEFT_TO_MULTIKUEUE = Rule(
     "trainjob-left-to-multikueue",
     ERROR,
     "A TrainJob is left to MultiKueue, which does not take it",
-    "From 2.3 Trainer ignores a TrainJob whose `managedBy` names MultiKueue. That sends only queued jobs to another "
-    "cluster, and only through an AdmissionCheck of its own. Where that check may exist unseen, this is a warning.",
+    "From 2.3 Trainer ignores a TrainJob whose `managedBy` names MultiKueue. MultiKueue sends only queued jobs to "
+    "another cluster, and only through an AdmissionCheck of its own. Remove `managedBy`, or set up both. This is a "
+    "warning where the check may exist outside the manifests.",
 )
 
 
@@ -60,7 +61,7 @@ def check_multikueue(builder: JobSetBuilder, trainjob: Data, model: ClusterModel
 
 
 def check_queue_of_jobset(builder: JobSetBuilder, model: ClusterModel) -> Iterator[Finding]:
-    """For a TrainJob that is not queued. Kueue then takes a JobSet with a queue's label for a job of its own."""
+    """Check the queue label of an unqueued TrainJob's JobSet, which Kueue treats as a job of its own."""
     queue = builder.labels.get(QUEUE_NAME)
     if (
         queue

@@ -1,4 +1,4 @@
-"""Whether a TrainJob fits the structure of its runtime: its containers, its initializers and its gang."""
+"""Checks a TrainJob against the structure of its runtime: its containers, its initializers and its gang policy."""
 
 from collections.abc import Iterator
 
@@ -10,17 +10,18 @@ from traingen.catalog.features import Feature
 from traingen.kube.resource import Finding
 from traingen.kube.schema.values import ITEM_REPEATED
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
+from traingen.kube.trainer.expansion_errors import OVERRIDE_TARGET_UNKNOWN
 from traingen.kube.trainer.gangs.volcano import QUEUE_ANNOTATION
 from traingen.kube.trainer.names import INITIALIZERS
-from traingen.kube.trainer.obstacles import OVERRIDE_TARGET_UNKNOWN
 from traingen.kube.trainer.overrides import overrides
 
 INITIALIZER_MISSING = Rule(
     "initializer-not-in-runtime",
     ERROR,
     "A TrainJob configures an initializer that its runtime does not have",
-    "`initializer.dataset` needs a replicated job and a container both called `dataset-initializer`, and likewise "
-    "for `model`. From Trainer 2.3 that container must also mount a volume called `initializer`.",
+    "Trainer refuses the TrainJob. For `initializer.dataset`, give the runtime a replicated job and a container that "
+    "are both called `dataset-initializer`, and likewise for `model`. From Trainer 2.3, also mount a volume called "
+    "`initializer` in that container.",
 )
 VOLCANO_QUEUE_EMPTY = Rule(
     "volcano-queue-empty",
@@ -33,13 +34,13 @@ POD_GROUP_REFUSED = Rule(
     "pod-group-refused",
     ERROR,
     "The API server refuses the PodGroup that Trainer makes for a job",
-    "Trainer copies the name of the Volcano queue and `highestTierAllowed` without looking at them. The name must be "
-    "a DNS name in lower case, and the tier 0 or more. Without its PodGroup the job never starts.",
+    "Trainer copies the name of the Volcano queue and `highestTierAllowed` without checking them, and without its "
+    "PodGroup the job never starts. Use a DNS name in lower case for the queue, and a tier of 0 or more.",
 )
 
 
 def check_overridden_containers(builder: JobSetBuilder, spec: Data, runtime: Data) -> Iterator[Finding]:
-    """Against the runtime as written. Trainer looks after merging, when a misspelt name has become a container."""
+    """Check container names against the runtime as written. Trainer checks after merging, and so misses a typo."""
     jobs = dig(runtime, "spec", "template", "spec", "replicatedJobs", default=())
     for override in overrides(spec, builder.release):
         job = next((job for job in jobs if job["name"] == override.target), None)
@@ -60,7 +61,7 @@ def check_overridden_containers(builder: JobSetBuilder, spec: Data, runtime: Dat
 
 
 def _repeated_mounts(container: Data, path: FieldPath) -> Iterator[Finding]:
-    """An override keys its mounts by volume, and a JobSet by path. With none to merge them into, all are copied."""
+    """Find mounts at one path. An override keys its mounts by volume, but a JobSet keys them by path."""
     paths = [mount["mountPath"] for mount in container.get("volumeMounts") or ()]
     for index, mount_path in enumerate(paths):
         if mount_path in paths[:index]:
@@ -91,7 +92,7 @@ def _mounts_workspace(container: Data | None) -> bool:
 
 
 def check_volcano(builder: JobSetBuilder) -> Iterator[Finding]:
-    """Trainer also wants each pod's PriorityClass to exist, which is checked with the pods."""
+    """Check the PodGroup's fields. Trainer also needs each pod's PriorityClass, which is checked with the pods."""
     if (policy := builder.gang_policy.get("volcano")) is None:
         return
     queue, outcome = builder.annotations.get(QUEUE_ANNOTATION), "so the job's PodGroup is refused"

@@ -1,4 +1,4 @@
-"""Warnings for jobs that Kueue will not manage as their authors expect."""
+"""Warns of jobs that Kueue will not manage as their authors expect."""
 
 from collections.abc import Iterator
 
@@ -18,10 +18,9 @@ ESCAPES_QUEUE = Rule(
     "job-escapes-queue",
     WARNING,
     "A job starts at once, outside any quota",
-    "Kueue manages a job that has the label `kueue.x-k8s.io/queue-name` in its own `metadata`, or whose namespace has "
-    "a LocalQueue named `default` that is not on hold. On OpenShift the namespace also needs "
-    '`kueue.openshift.io/managed: "true"`. Any other job takes nodes that Kueue believes to be free, so admitted jobs '
-    "stay pending.",
+    "A job that Kueue does not manage takes nodes that Kueue believes to be free, so admitted jobs stay pending. Set "
+    "the label `kueue.x-k8s.io/queue-name` in the job's own `metadata`, or give its namespace a LocalQueue named "
+    '`default` that is not on hold. On OpenShift, also label the namespace `kueue.openshift.io/managed: "true"`.',
 )
 SUSPEND_ON_QUEUED = Rule(
     "suspend-on-queued-job",
@@ -35,9 +34,9 @@ RELEASES_MISMATCH = Rule(
     "kueue-trainer-mismatch",
     WARNING,
     "This release of Kueue cannot start this Trainer's jobs",
-    "Kueue starts a TrainJob by writing into its override field, which Trainer 2.2 renamed. Trainer 2.1 needs Kueue "
-    "0.14 to 0.16, and later releases need Kueue 0.17 or newer. Otherwise a job stays suspended, or runs without its "
-    "flavor's node labels.",
+    "Kueue starts a TrainJob by writing into its override field, which Trainer 2.2 renamed. With the wrong pair of "
+    "releases, a job stays suspended or runs without its flavor's node labels. Use Kueue 0.14 to 0.16 with Trainer "
+    "2.1, and Kueue 0.17 or newer with later releases.",
 )
 STEPS_UNDER_TIMEOUT = Rule(
     "steps-under-pods-ready-timeout",
@@ -50,7 +49,7 @@ STEPS_UNDER_TIMEOUT = Rule(
 
 
 def check_escape(job: Resource, jobset: Resource | None, model: ClusterModel) -> Iterator[Finding]:
-    """For a job that Kueue does not manage."""
+    """Warn where a job that Kueue does not manage seems to be meant for a queue."""
     outcome = "so the job starts at once, outside any quota"
     why = unmanaged_reason(job.namespace, model)
     if name := read_metadata(job, "labels").get(QUEUE_NAME):
