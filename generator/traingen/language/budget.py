@@ -1,4 +1,4 @@
-"""What a cluster's runs add up to. A small spec can multiply itself by its matrix and by its steps."""
+"""Limits the total size of a cluster's runs, since a small spec is multiplied by its matrix and its steps."""
 
 from traingen.base import limits
 from traingen.base.diagnostics import InputError
@@ -13,11 +13,11 @@ _PART_FIELDS = frozenset(fields_with(parts=True))
 
 
 class Budget:
-    """Each method raises InputError at the job that takes the cluster past a limit."""
+    """Counts a cluster's runs and their values. Raises InputError at the job that exceeds a limit."""
 
     def __init__(self, cluster: str, shipped_files: ShippedFiles) -> None:
         self._cluster = cluster
-        self._shelf = shipped_files
+        self._shipped_files = shipped_files
         self._runs = 0
         self._values = 0
 
@@ -25,33 +25,35 @@ class Budget:
         self._runs += runs
         if self._runs > limits.RUNS_PER_CLUSTER:
             problem = f"has more than the {limits.RUNS_PER_CLUSTER:,} runs allowed"
-            raise self._refusal(job, problem, "delete the specs of archived jobs, or split the project")
+            raise self._limit_error(job, problem, "delete the specs of archived jobs, or split the project")
 
     def add_fields(self, job: Job, fields: Mapping, ships: bool) -> None:
-        """`fields` are one run's. Its steps and roles are counted as if each inherited them all."""
+        """Count the fields of one run, as if each of its steps and roles inherited them all."""
         parts = parts_of(fields)
         own = fields.without(*_PART_FIELDS) if parts else fields
         self._values += size_of(own) * (1 + len(parts)) + sum(map(size_of, parts))
         if ships:
-            self._values += sum(map(self._shipped, (fields, *parts)))
+            self._values += sum(map(self._count_shipped, (fields, *parts)))
         if self._values > limits.VALUES_PER_CLUSTER:
             problem = f"has runs whose fields and files add up to more than {limits.VALUES_PER_CLUSTER:,} values"
-            raise self._refusal(job, problem, "every run of a sweep has its own copy: use `git` or an image for code")
+            raise self._limit_error(
+                job, problem, "every run of a sweep has its own copy: use `git` or an image for code"
+            )
 
-    def _shipped(self, fields: Mapping) -> int:
+    def _count_shipped(self, fields: Mapping) -> int:
         size = 0
         if not CODE_FIELDS.isdisjoint(fields.entries):
-            for _, files in readable_entries(fields, self._shelf):
+            for _, files in readable_entries(fields, self._shipped_files):
                 size += len(files) + sum(map(len, files.values())) // limits.CHARACTERS_PER_VALUE
         return size
 
-    def _refusal(self, job: Job, problem: str, hint: str) -> InputError:
+    def _limit_error(self, job: Job, problem: str, hint: str) -> InputError:
         message = f"with {job.name}, cluster {self._cluster} {problem}"
         return InputError(LIMIT_EXCEEDED.at(mark_at(job.document, ("name",)), message, hint=hint, path="name"))
 
 
 def parts_of(fields: Mapping) -> list[Mapping]:
-    """A job's steps, services and roles, as they are written."""
+    """Return a job's steps, services and roles as they are written."""
     if _PART_FIELDS.isdisjoint(fields.entries):
         return []
     named = (*fields.mapping("services").entries.values(), *fields.mapping("roles").entries.values())

@@ -1,4 +1,4 @@
-"""The code that a pod gets: shipped files, a clone and packages."""
+"""Reads the fields that give a pod its code: shipped files, a git clone and pip packages."""
 
 import codecs
 import posixpath
@@ -32,8 +32,8 @@ SCRIPT_UNFIT = Rule(
     "script-saved-unfit",
     WARNING,
     "A script is saved in a form that its interpreter cannot read",
-    "Files are shipped byte for byte. Python does not read UTF-16, and a shell takes a byte-order mark or a carriage "
-    "return for part of a command. Save the file as UTF-8, and a shell script with LF line ends and no mark.",
+    "Files are shipped byte for byte. Python does not read UTF-16, and a shell reads a byte-order mark or a carriage "
+    "return as part of a command. Save the file as UTF-8, and a shell script with LF line ends and no mark.",
 )
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -48,13 +48,12 @@ class GitSource(NamedTuple):
 
 
 class Code(NamedTuple):
-    """`files` are by their paths in the working volume, where the spec's own folder is `home`: the top, unless a
-    path starts with `..`. `packages` are pip's arguments."""
+    """The code that the pods of one role get."""
 
-    files: dict[str, bytes]
-    home: str
+    files: dict[str, bytes]  # by their paths in the working volume
+    home: str  # where the spec's folder is in that volume: the top, unless a path starts with `..`
     git: GitSource | None
-    packages: tuple[str, ...]
+    packages: tuple[str, ...]  # pip's arguments
 
 
 NO_CODE = Code({}, "", None, ())
@@ -67,7 +66,7 @@ def function_parts(node: Node) -> tuple[Scalar, str]:
 
 
 def shipped_entries(fields: Mapping, shipped_files: ShippedFiles) -> Iterator[Scalar]:
-    """Every path that a job, step, service or role names. Raises InputError."""
+    """Yield every path that a job, step, service or role ships. Raise InputError for an invalid one."""
     yield from scalars(fields.entries.get("script"))
     yield from (function_parts(node)[0] for node in scalars(fields.entries.get("function")))
     named = scalars(fields.entries.get("files"))
@@ -96,7 +95,7 @@ def shipped_entries(fields: Mapping, shipped_files: ShippedFiles) -> Iterator[Sc
 
 
 def _requirements(content: bytes) -> str:
-    """pip reads UTF-16 too, which is what `pip freeze >` writes in PowerShell."""
+    """Decode a requirements file. pip also reads UTF-16, which `pip freeze >` writes in PowerShell."""
     try:
         return decode(content, "")
     except InputError:
@@ -115,13 +114,13 @@ def _project_name(entry: Scalar) -> str:
 
 
 def read_entry(entry: Scalar, shipped_files: ShippedFiles) -> dict[str, bytes]:
-    """The files that one path stands for, by their paths from the spec. Raises InputError."""
+    """Read the files that one path names, keyed by their paths from the spec. Raise InputError on failure."""
     found = shipped_files.read(_project_name(entry), entry.mark)
     return {posixpath.normpath(posixpath.join(entry.text, path)): content for path, content in found.items()}
 
 
 def readable_entries(fields: Mapping, shipped_files: ShippedFiles) -> list[tuple[Scalar, dict[str, bytes]]]:
-    """Each path that can be shipped, with its files. `read_code` reports the others."""
+    """Return each path that can be shipped, with its files. `read_code` reports the others."""
     found = []
     with suppress(InputError):
         for entry in shipped_entries(fields, shipped_files):
@@ -131,7 +130,7 @@ def readable_entries(fields: Mapping, shipped_files: ShippedFiles) -> list[tuple
 
 
 def list_left_out(fields: Mapping, shipped_files: ShippedFiles) -> list[str]:
-    """The project's paths that lie in a shipped folder, and that git ignores."""
+    """List the paths inside shipped folders that git ignores."""
     return [
         path
         for entry, _ in readable_entries(fields, shipped_files)
@@ -189,8 +188,8 @@ def _check_entry_file(fields: Mapping, files: dict[str, bytes], report: Report) 
             if path not in files and any(other.startswith(f"{path}/") or path == "." for other in files):
                 hint = "name the file to start, and ship the folder with `files`"
                 report.add(FILE_MISSING.at(node.mark, f"`{file.text}` is a folder", hint=hint, path=field))
-            elif path in files and (flaw := _saving_flaw(path, files[path])):
-                message, hint = f"{file.text} {flaw}", "save it as UTF-8 with LF line ends and no byte-order mark"
+            elif path in files and (problem := _encoding_problem(path, files[path])):
+                message, hint = f"{file.text} {problem}", "save it as UTF-8 with LF line ends and no byte-order mark"
                 report.add(SCRIPT_UNFIT.at(node.mark, message, hint=hint, path=field))
             elif path in files and name is not None:
                 known = defined_names(files[path])
@@ -199,15 +198,15 @@ def _check_entry_file(fields: Mapping, files: dict[str, bytes], report: Report) 
                     report.add(FILE_MISSING.at(node.mark, message, hint=hint, path=field))
 
 
-def _saving_flaw(path: str, content: bytes) -> str | None:
+def _encoding_problem(path: str, content: bytes) -> str | None:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "is saved as UTF-16, which neither Python nor a shell can run"
     if path.endswith(".py") or content.startswith(b"\x7fELF"):
         return None
     if content.startswith(codecs.BOM_UTF8):
-        return "starts with a byte-order mark, which a shell takes for part of the first command"
+        return "starts with a byte-order mark, which a shell reads as part of the first command"
     has_crlf = content.partition(b"\n")[0].endswith(b"\r")
-    return "has CRLF line ends, which a shell takes for part of each command" if has_crlf else None
+    return "has CRLF line ends, which a shell reads as part of each command" if has_crlf else None
 
 
 def _read_git(git: Mapping, report: Report) -> GitSource | None:

@@ -55,7 +55,7 @@ def _find_lost_args(entry: Entrypoint) -> tuple[str, str] | None:
 
 
 def _uses_all(script: Script, count: int) -> bool:
-    """A script that uses `shift`, or loops over its arguments, is trusted to reach them all."""
+    """Return whether a script uses all `count` arguments. One with `shift` or a loop over them is assumed to."""
     words = [token.text for token in script.tokens]
     loops = re.search(r"\bfor +\w+\s*;?\s+do\b", script.text)
     if loops or {"shift", "getopts"}.intersection(words) or script.parameters & {"@", "*"}:

@@ -1,4 +1,4 @@
-"""Fields that are each right alone and cannot work together, or not on this cluster."""
+"""Checks for fields that are valid alone, but conflict with each other or with the cluster."""
 
 import posixpath
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from traingen.base.nodes import Mapping, mark_at
 from traingen.base.words import listing
 from traingen.language.commands import check_commands
 from traingen.language.credential_checks import check_fields
-from traingen.language.effects import without_effect
+from traingen.language.effects import check_unused_fields
 from traingen.language.fields import CODE_FIELDS, PER_ROLE_FIELDS
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.mounts import distinct_volumes
@@ -25,7 +25,7 @@ CLUSTER_LACKS = Rule(
     "cluster-lacks-feature",
     ERROR,
     "A job needs something that the cluster's releases do not have",
-    "The message names the component. Choose another `output`, or change the cluster's `profile` or `versions`.",
+    "The run cannot be created without it. Choose another `output`, or change the cluster's `profile` or `versions`.",
 )
 EXIT_CODES_HIDDEN = Rule(
     "exit-codes-hidden",
@@ -51,8 +51,8 @@ SIDECAR_STAYS = Rule(
     "sidecar-outlives-run",
     WARNING,
     "A patch adds a container that the run waits for",
-    "A pod ends only when all of its `containers` have, so one that serves for ever keeps the run and its GPUs after "
-    "the training is over. Under `initContainers`, with `restartPolicy: Always`, it is stopped at the end.",
+    "A pod ends only when all of its `containers` have, so one that never exits keeps the run and its GPUs after "
+    "the training is over. Move it to `initContainers` with `restartPolicy: Always`, so that it is stopped at the end.",
 )
 
 _NOT_PATCHABLE = {
@@ -66,17 +66,17 @@ _OWN_PREFIXES = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", "
 
 def check_run_fields(run: Run, report: Report) -> None:
     for check in (
-        _cluster,
-        _runtime,
-        _exit_codes,
+        _check_cluster,
+        _check_runtime,
+        _check_exit_codes,
         check_commands,
-        without_effect,
-        _image,
-        _workdir,
-        _metadata,
-        _patches,
-        _sidecars,
-        _sizes,
+        check_unused_fields,
+        _check_image,
+        _check_workdir,
+        _check_metadata,
+        _check_patches,
+        _check_sidecars,
+        _check_sizes,
         check_shareable,
     ):
         report.extend(check(run))
@@ -87,7 +87,10 @@ def check_run_fields(run: Run, report: Report) -> None:
 
 
 def _check_credentials(run: Run, found: Report) -> None:
-    """`found` holds the run's other diagnostics. A runtime's shared form is checked with the runtime's file."""
+    """Report credentials in a run's fields, from any layer or expression, unless `found` has that line already.
+
+    A runtime's shared form is skipped, because the runtime's file is checked itself.
+    """
     if run.id == ANY_RUN:
         return
     spec, root = run.spec, run.spec.project.root
@@ -102,7 +105,7 @@ def _check_credentials(run: Run, found: Report) -> None:
             found.add(error)
 
 
-def _cluster(run: Run) -> Iterator[Diagnostic]:
+def _check_cluster(run: Run) -> Iterator[Diagnostic]:
     spec, stack = run.spec, run.spec.cluster.stack
     if spec.cluster.broken:
         return
@@ -114,7 +117,7 @@ def _cluster(run: Run) -> Iterator[Diagnostic]:
         yield CLUSTER_LACKS.at(spec.mark("output"), message, hint="use `output: jobset`", path="output")
 
 
-def _runtime(run: Run) -> Iterator[Diagnostic]:
+def _check_runtime(run: Run) -> Iterator[Diagnostic]:
     spec, runtime = run.spec, run.spec.runtime
     if runtime.teams is not None and all(team.text != spec.team.name for team in runtime.teams):
         message = f"the runtime {runtime.name} is only for {listing(team.text for team in runtime.teams)}"
@@ -129,7 +132,7 @@ def _runtime(run: Run) -> Iterator[Diagnostic]:
         yield FIELD_CONFLICT.at(spec.mark("roles"), "no role finishes, so the run would never end", path="roles")
 
 
-def _image(run: Run) -> Iterator[Diagnostic]:
+def _check_image(run: Run) -> Iterator[Diagnostic]:
     spec = run.spec
     if spec.runtime.framework == "mpi" and spec.cluster.stack.openshift and not run.service_account:
         is_default = "image" in spec.fields.entries and spec.mark("image") == spec.mark()
@@ -138,18 +141,18 @@ def _image(run: Run) -> Iterator[Diagnostic]:
             yield IMAGE_UNFIT.at(spec.mark("runtime"), message, hint="set `image` to one made for it", path="image")
 
 
-def _workdir(run: Run) -> Iterator[Diagnostic]:
+def _check_workdir(run: Run) -> Iterator[Diagnostic]:
     inherited = run.spec.fields.entries.get("workdir")
     for role in run.roles:
         node, folder = role.fields.entries.get("workdir"), role.fields.text("workdir") or "/"
         is_own = role.part == "training" or node is not inherited
         has_code = not CODE_FIELDS.isdisjoint(role.fields.entries.keys() - {"packages"}) or role.code.files
         if node and is_own and not folder.startswith("/") and not has_code and not run.spec.broken:
-            message = f"`{folder}` is relative, and there are no shipped files or clone for it to lie under"
+            message = f"`{folder}` is relative, but the job has no shipped files or clone to start from"
             yield BAD_VALUE.at(node.mark, message, hint="give its full path in the image", path="workdir")
 
 
-def _exit_codes(run: Run) -> Iterator[Diagnostic]:
+def _check_exit_codes(run: Run) -> Iterator[Diagnostic]:
     if run.fatal_exit_codes:
         entry = run.training.entry
         words = " ".join(run.spec.runtime.launcher if entry.launched else entry.words).split()
@@ -159,7 +162,7 @@ def _exit_codes(run: Run) -> Iterator[Diagnostic]:
             yield EXIT_CODES_HIDDEN.at(run.spec.mark("fatalExitCodes"), message, hint=hint, path="fatalExitCodes")
 
 
-def _metadata(run: Run) -> Iterator[Diagnostic]:
+def _check_metadata(run: Run) -> Iterator[Diagnostic]:
     for field, values in (("labels", run.labels), ("annotations", run.annotations)):
         for key in values:
             if key.startswith(_OWN_PREFIXES) or key == "app.kubernetes.io/instance":
@@ -168,7 +171,7 @@ def _metadata(run: Run) -> Iterator[Diagnostic]:
                 yield BAD_VALUE.at(mark, f"`{key}` is for traingen or Argo CD to set", hint=hint, path=field)
 
 
-def _patches(run: Run) -> Iterator[Diagnostic]:
+def _check_patches(run: Run) -> Iterator[Diagnostic]:
     for role in run.roles:
         for (target, field), hint in _NOT_PATCHABLE.items() if role.patch else ():
             if field in role.patch.get(target, ()):
@@ -177,17 +180,19 @@ def _patches(run: Run) -> Iterator[Diagnostic]:
                 yield FIELD_CONFLICT.at(mark, f"`patch.{target}` cannot set `{field}`", hint=hint, path=path)
 
 
-def _sidecars(run: Run) -> Iterator[Diagnostic]:
+def _check_sidecars(run: Run) -> Iterator[Diagnostic]:
     for role in (role for role in run.roles if role.patch and role.finishes):
         for index, container in enumerate(role.fields.mapping("patch").mapping("pod").sequence("containers")):
             name = container.text("name") if isinstance(container, Mapping) else None
             if name and name != role.container:
                 path = format_path((*role.path, "patch", "pod", "containers", index))
                 hint = "if it does not end by itself, put it under `initContainers` with `restartPolicy: Always`"
-                yield SIDECAR_STAYS.at(container.mark, f"the run does not end until `{name}` has", hint=hint, path=path)
+                yield SIDECAR_STAYS.at(
+                    container.mark, f"the run does not end until `{name}` exits", hint=hint, path=path
+                )
 
 
-def _sizes(run: Run) -> Iterator[Diagnostic]:
+def _check_sizes(run: Run) -> Iterator[Diagnostic]:
     spec, training = run.spec, run.training
     shared = [pool for pool in training.placement.pools if pool.sharing]
     if shared and training.gpus and training.nodes * run.processes > 1 and spec.runtime.framework != "plain":

@@ -58,15 +58,15 @@ def check_fields(root: Path, fields: Node, prefix: FieldPath = ()) -> Iterator[D
             path = path[path.index("defaults") + 1 :]
         elif path[:1] in (("jobs",), ("runtimes",)):
             path = path[2:]
-        yield _refusal(root, mark, path, credential, _field_hint(path, credential))
+        yield _credential_error(root, mark, path, credential, _field_hint(path, credential))
 
 
 def check_shared_files(root: Path, documents: Iterable[Node], manifests: Iterable[Resource], report: Report) -> None:
-    """Check the documents outside `specs/`. They belong to no single run."""
+    """Check the documents outside `specs/`, which belong to no single run."""
     errors = [error for document in documents for error in check_fields(root, document)]
     for manifest in manifests:
         for path, credential in _first_of_each(find_in_data(manifest.data)):
-            errors.append(_refusal(root, manifest.locate(path), path, credential, _OTHER_HINT))
+            errors.append(_credential_error(root, manifest.locate(path), path, credential, _OTHER_HINT))
     for error in errors:
         report.add_unless_released(error)
 
@@ -101,7 +101,7 @@ def find_mark(text: str, credential: Credential, start: Mark) -> Mark:
 
 
 def _first_of_each(found: Iterable[tuple[FieldPath, Credential]]) -> Iterator[tuple[FieldPath, Credential]]:
-    """Several patterns may match one credential."""
+    """Drop the repeats that arise when several patterns match one credential."""
     seen: dict[FieldPath, list[str]] = {}
     for path, credential in found:
         earlier = seen.setdefault(path, [])
@@ -110,7 +110,7 @@ def _first_of_each(found: Iterable[tuple[FieldPath, Credential]]) -> Iterator[tu
             yield path, credential
 
 
-def _refusal(root: Path, mark: Mark, path: FieldPath, credential: Credential, hint: str) -> Diagnostic:
+def _credential_error(root: Path, mark: Mark, path: FieldPath, credential: Credential, hint: str) -> Diagnostic:
     with suppress(InputError):  # a value of several lines is marked at its first
         mark = find_mark(read_project_text(root, mark.file), credential, mark)
     field = format_path(path)

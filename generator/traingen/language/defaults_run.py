@@ -1,4 +1,4 @@
-"""A runtime's own defaults as a run, from which its cluster-wide form is made."""
+"""Builds a run from a runtime's own defaults. The runtime's cluster-wide form is lowered from that run."""
 
 from traingen.base.diagnostics import Report
 from traingen.base.nodes import Mapping, Scalar, mapping_of
@@ -34,7 +34,7 @@ def defaults_run(runtime: Runtime, project: Project, cluster: Cluster, report: R
     run = resolve_run(spec, report)
     if run is None or report.failures > failures:
         return None
-    return run._replace(spec=spec._replace(cluster=cluster), roles=tuple(map(_unsized, run.roles)))
+    return run._replace(spec=spec._replace(cluster=cluster), roles=tuple(map(_drop_default_sizes, run.roles)))
 
 
 def _asks_for_gpus(fields: Mapping) -> bool:
@@ -42,7 +42,7 @@ def _asks_for_gpus(fields: Mapping) -> bool:
     return any(each.text("gpus") not in (None, "0") for each in (fields, *map(roles.mapping, roles.entries)))
 
 
-def _unsized(role: Role) -> Role:
-    """Trainer 2.3 merges a job's resources onto the runtime's, so it holds only those that its defaults ask for."""
+def _drop_default_sizes(role: Role) -> Role:
+    """Drop sizes that the defaults do not set, because Trainer 2.3 merges a job's resources onto the runtime's."""
     asks = role.part != "training" or not SIZE_FIELDS.isdisjoint(role.fields.entries)
     return role if asks else role._replace(placement=Placement((), {}, None))

@@ -1,4 +1,4 @@
-"""`dataset` and `model`: steps that run Trainer's initializers, and the volume that they fill."""
+"""Turns `dataset` and `model` into steps that run Trainer's initializers, and a volume that those fill."""
 
 import re
 
@@ -26,7 +26,7 @@ def _options(field: str, spec: RunSpec) -> Mapping:
 
 
 def download_fields(field: str, spec: RunSpec, report: Report) -> Mapping:
-    """The initializer, as the fields of a step."""
+    """Describe the initializer for `dataset` or `model` as the fields of a step."""
     options = _options(field, spec)
     mark, uri = options.mark, options.entries.get("uri")
     if uri is None:
@@ -49,7 +49,7 @@ def download_fields(field: str, spec: RunSpec, report: Report) -> Mapping:
 
 
 def download_mounts(spec: RunSpec, report: Report) -> tuple[Mount, ...]:
-    """Where the other pods find the downloads: two folders of one scratch volume."""
+    """Return the mounts where other pods find the downloads, which are folders of one scratch volume."""
     fields = [field for field in DOWNLOADS if field in spec.fields.entries]
     total = 0
     for field in fields:

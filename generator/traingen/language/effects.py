@@ -1,4 +1,4 @@
-"""Fields that a job sets and that change nothing."""
+"""Finds fields that a job sets but that have no effect on its run."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -15,19 +15,19 @@ HAS_NO_EFFECT = Rule(
     "field-without-effect",
     WARNING,
     "A field of a job changes nothing",
-    "For example `priority` in a team without a queue, or `shm` beside a mount at `/dev/shm`. Remove it, or change "
+    "The run is the same without it, as with `priority` in a team that has no queue. Remove the field, or change "
     "what keeps it from working.",
 )
 FIELD_IGNORED = Rule(
     "field-ignored",
     ERROR,
     "A field of a job would be ignored, and the run would differ from its spec",
-    "For example `launcherArgs` where no launcher is started, or `processes` on a runtime that starts one process on "
+    "Nothing reads it, as with `launcherArgs` without a launcher, or `processes` on a runtime with one process on "
     "each node. Remove the field, or put its value where the hint says.",
 )
 
 
-def without_effect(run: Run) -> Iterator[Diagnostic]:
+def check_unused_fields(run: Run) -> Iterator[Diagnostic]:
     for path, message, hint in (*_queueing(run), *_runtime_settings(run), *_shared_memory(run)):
         yield HAS_NO_EFFECT.at(run.spec.mark(*path), message, hint=hint, path=format_path(path))
     for path, message, hint in (*_launching(run), *_other_settings(run)) if run.id != ANY_RUN else ():
@@ -35,7 +35,7 @@ def without_effect(run: Run) -> Iterator[Diagnostic]:
 
 
 def _is_own(run: Run, field: str, *inner: str) -> bool:
-    """Whether the job itself sets a field. One from a shared layer may be meant for other jobs."""
+    """Return whether the job itself sets a field. A value from a shared layer may be meant for other jobs."""
     *outer, last = field, *inner
     layers = (run.spec.job.document, *run.spec.overrides)
     return any(last in reduce(Mapping.mapping, outer, layer).entries for layer in layers)
@@ -44,7 +44,7 @@ def _is_own(run: Run, field: str, *inner: str) -> bool:
 def _queueing(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
     spec = run.spec
     if "priority" in spec.job.document.entries and spec.priority and not spec.team.queue:
-        message = f"team {spec.team.name} has no queue on {spec.cluster.name}, so `priority` orders nothing"
+        message = f"team {spec.team.name} has no queue on {spec.cluster.name}, so `priority` has no effect"
         yield ("priority",), message, "remove it"
 
 
@@ -74,11 +74,7 @@ def _launching(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
     is_single = runtime.framework not in ("torch", "mpi") and is_bare_python(runtime.launcher)
     if run.processes > 1 and is_single and run.training.entry.launched and _is_own(run, "processes"):
         message = f"{runtime.name} starts one process on each node, whatever `processes` says"
-        yield (
-            ("processes",),
-            message,
-            "remove it, and give the number in `args` if the program starts the others",
-        )
+        yield ("processes",), message, "remove it, and give the number in `args` if the program starts the others"
 
 
 def _other_settings(run: Run) -> Iterator[tuple[FieldPath, str, str]]:

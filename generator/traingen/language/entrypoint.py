@@ -1,4 +1,4 @@
-"""What a container starts, and with which arguments."""
+"""Reads what a container starts, and with which arguments."""
 
 import json
 import posixpath
@@ -16,15 +16,12 @@ from traingen.language.syntax.values import BAD_VALUE, texts, typed
 
 
 class Entrypoint(NamedTuple):
-    """`field` is the entry field, or None for the image's own entrypoint.
+    """The program that a container starts."""
 
-    `words` are a script's path; a function's file and name; a program's path, or `-m` and a module; or a command.
-    A function's `args` are one word of JSON.
-    """
-
-    field: str | None
+    field: str | None  # the entry field that is set, or None for the image's own entrypoint
+    #: A script's path; a function's file and name; a program's path, or `-m` and a module; or a command.
     words: tuple[str, ...]
-    args: tuple[str, ...]
+    args: tuple[str, ...]  # for a function, one word of JSON
     launcher_args: tuple[str, ...]
     is_shell_string: bool = False  # the one word is a `command` string
 
@@ -34,7 +31,7 @@ class Entrypoint(NamedTuple):
 
     @property
     def is_python(self) -> bool:
-        """Whether what is launched is for Python to run."""
+        """Whether the program needs Python to run it."""
         return self.field == "function" or self.words[0] == "-m" or self.words[0].endswith(".py")
 
 

@@ -1,4 +1,4 @@
-"""`env` and `secrets`, as Kubernetes takes them."""
+"""Converts `env` and `secrets` to Kubernetes environment variables."""
 
 from traingen.base.data import Data
 from traingen.base.diagnostics import Report
@@ -7,8 +7,8 @@ from traingen.language.layers import FIELD_CONFLICT, check_one_of
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, text
 
-_DERIVED = "traingen works it out"
-# What Trainer sets over the job's own value, and what to do instead.
+_DERIVED = "remove it; traingen derives it"
+# The variables that Trainer overwrites, each with a hint.
 _OVERWRITTEN = {
     "torch": {
         "PET_NNODES": "set `nodes`",
@@ -27,7 +27,7 @@ _OVERWRITTEN = {
 
 
 def read_environment(fields: Mapping, framework: str, report: Report) -> dict[str, Data]:
-    """Secrets come first, so that a value may refer to one as `$(NAME)`."""
+    """Return the variables by name. Secrets come first, so that a value may refer to one as `$(NAME)`."""
     if "env" not in fields.entries and "secrets" not in fields.entries:
         return {}
     secrets, env = fields.mapping("secrets"), fields.mapping("env")
@@ -36,10 +36,9 @@ def read_environment(fields: Mapping, framework: str, report: Report) -> dict[st
         mark, path = env.keys[name].mark, f"env.{name}"
         if name in secrets.entries:
             message = f"`{name}` is in both `env` and `secrets` ({secrets.keys[name].mark.where})"
-            report.add(
-                FIELD_CONFLICT.at(mark, message, hint="remove one, or set an inherited one to `null`", path=path)
-            )
-        elif hint := _OVERWRITTEN.get(framework, {}).get(name):
+            hint = "remove one, or set an inherited one to `null`"
+            report.add(FIELD_CONFLICT.at(mark, message, hint=hint, path=path))
+        elif hint := _OVERWRITTEN.get(framework, {}).get(name, ""):
             report.add(FIELD_CONFLICT.at(mark, f"Trainer sets `{name}` itself, over this value", hint=hint, path=path))
         elif isinstance(node, Scalar):
             variables[name] = {"value": node.text}

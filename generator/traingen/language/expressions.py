@@ -1,7 +1,7 @@
-"""Works out a Jinja2 expression by walking its syntax tree.
+"""Evaluates a Jinja2 expression by walking its syntax tree.
 
-Jinja2 only parses. Nothing is compiled to Python, no attribute is read and nothing can be called, so the sandbox is
-the short list of nodes, filters and tests below; and each step's result is bounded, so the cost is too.
+Jinja2 only parses. Nothing is compiled to Python, no attribute is read and nothing can be called, so the sandbox is the
+short list of nodes, filters and tests below; and each step's result is bounded, so the cost is too.
 """
 
 import json
@@ -45,7 +45,7 @@ def _members(value: Any) -> Any:
     return value.members if isinstance(value, Names) else value
 
 
-def _room_for(size: int) -> None:
+def _check_length(size: int) -> None:
     if size > limits.EXPRESSION_RESULT_CHARACTERS:
         raise LimitError(f"an expression gives more than {limits.EXPRESSION_RESULT_CHARACTERS:,} characters")
 
@@ -54,24 +54,24 @@ def _texts(items: Any, extra_each: int = 0) -> list[str]:
     if not isinstance(items, list):
         raise ExpressionError("this filter takes a list")
     texts = [as_text(item) for item in items]
-    _room_for(sum(map(len, texts)) + (extra_each + 1) * len(texts))
+    _check_length(sum(map(len, texts)) + (extra_each + 1) * len(texts))
     return texts
 
 
 def _replace(value: Any, old: Any, new: Any) -> str:
     text, old, new = as_text(value), as_text(old), as_text(new)
-    _room_for(len(text) + text.count(old) * len(new))
+    _check_length(len(text) + text.count(old) * len(new))
     return text.replace(old, new)
 
 
 def _to_json(value: Any) -> str:
-    """Built piece by piece, because a list can hold one large value many times."""
+    """Encode a value piece by piece under the size limit, because a list can hold one large value many times."""
     pieces: list[str] = []
     size = 0
     encoder = json.JSONEncoder(default=lambda names: {key: names.get(key) for key in names.members})
     for piece in encoder.iterencode(value):
         size += len(piece)
-        _room_for(size)
+        _check_length(size)
         pieces.append(piece)
     return "".join(pieces)
 
@@ -99,7 +99,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(expression: str, names: Names, meter: Meter) -> Any:
-    """Raises ExpressionError."""
+    """Return the value of an expression. Raise ExpressionError if it is invalid or exceeds a limit."""
     try:
         return _evaluate(_parse(expression), names, meter)
     except TemplateSyntaxError as error:
@@ -177,7 +177,7 @@ def _look_up(container: Any, key: Any) -> Any:
 
 def _calculate(sign: str, left: Any, right: Any) -> Any:
     if sign == "+" and isinstance(left, list) and isinstance(right, list):
-        _room_for(len(left) + len(right))
+        _check_length(len(left) + len(right))
         return left + right
     if sign == "+" and isinstance(left, str) and isinstance(right, str):
         return "".join(_texts([left, right]))

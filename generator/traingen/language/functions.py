@@ -1,4 +1,4 @@
-"""What a shipped Python file defines. It is parsed and never imported: rendering runs no one's code."""
+"""Finds what a shipped Python file defines. The file is parsed and never imported, so rendering runs no user code."""
 
 import ast
 import warnings
@@ -10,9 +10,9 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 @lru_cache(maxsize=64)
 def defined_names(source: bytes) -> dict[str, Function | None] | None:
-    """The module's own names, with the definition of those that are plain functions.
+    """Return a module's top-level names, with the definition of each one that is a plain function.
 
-    None where that cannot be told: after `import *`, or for syntax that only the image's Python may know.
+    Return None if they cannot be known: after `import *`, or for syntax that only the image's Python may know.
     """
     try:
         with warnings.catch_warnings():
@@ -41,7 +41,7 @@ def _module_level(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def keyword_problems(function: Function, given: Collection[str]) -> tuple[list[str], list[str], list[str]]:
-    """The keywords that the function does not take, those that it needs and is not given, and all that it takes."""
+    """Return the given keywords that are unknown, the required ones that are missing, and all valid ones."""
     signature = function.args
     positional = [argument.arg for argument in signature.args]
     taken = positional + [argument.arg for argument in signature.kwonlyargs]

@@ -1,4 +1,4 @@
-"""What git does with the project's files: which it ignores, which LFS tracks, and whose line ends it converts.
+"""Asks git which project files it ignores, which LFS tracks, and whose line endings it converts.
 
 git is asked a few times for each repository, however many files are shipped.
 """
@@ -25,17 +25,20 @@ class _Listing(NamedTuple):
 
 
 class GitFiles:
-    """Paths are absolute and in the project, and only their last part may be a link. Methods raise GitError."""
+    """Answers questions about the project's files from git. Its methods raise GitError.
+
+    Paths must be absolute and in the project, and only their last part may be a symbolic link.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._homes = {root: root}
-        self._listings: dict[Path, _Listing | str] = {}  # text is why git failed
+        self._listings: dict[Path, _Listing | str] = {}  # a string is git's error message
         self._rules: dict[Path, IgnoreRule | None] = {}
         self._in_repository = Git.around(root) is not None
 
     def is_ignored(self, path: Path) -> bool:
-        """Whether git leaves out a file that exists, or all that is in a folder."""
+        """Return whether git ignores an existing file, or everything in a folder."""
         if path == self._root or (listing := self._listing(path)) is None:
             return False
         return _key(str(path)) not in listing.kept or self.is_ignored(self._home(path.parent))
@@ -68,13 +71,13 @@ class GitFiles:
         return content
 
     def _home(self, folder: Path) -> Path:
-        """The submodule or nested repository that holds a folder, or else the project's root."""
+        """Return the submodule or nested repository that holds a folder, or else the project's root."""
         if folder not in self._homes:
             self._homes[folder] = folder if Git.nested(folder) else self._home(folder.parent)
         return self._homes[folder]
 
     def _listing(self, path: Path) -> _Listing | None:
-        """What git says of the path's repository. None if git cannot be asked and no `.gitignore` could apply."""
+        """List the path's repository. Return None if git fails and no `.gitignore` could apply."""
         home = self._home(path.parent)
         if home not in self._listings:
             try:
@@ -119,5 +122,5 @@ class GitFiles:
 
 
 def _key(path: str) -> str:
-    """On macOS and Windows, git may spell a name with other accents or letter case than the disk."""
+    """Normalize a path. On macOS and Windows, git may spell it with other accents or letter case than the disk."""
     return path if sys.platform == "linux" else unicodedata.normalize("NFC", path).casefold()

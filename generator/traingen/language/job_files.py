@@ -1,4 +1,4 @@
-"""Finds the jobs under `specs/`, and tells them from the other YAML that lives beside them."""
+"""Finds the jobs under `specs/`, and tells them apart from the other YAML files there."""
 
 import posixpath
 import re
@@ -27,16 +27,16 @@ _LONGEST_PATH = 1024
 
 
 def read_job_documents(root: Path, layers: Iterable[Mapping], report: Report) -> list[Mapping]:
-    """The TrainingJob documents, in the order of their files. `layers` are the shared ones, which may ship files."""
+    """Read the TrainingJob documents in file order. `layers` are the shared layers, which may ship files."""
     jobs: list[Mapping] = []
-    doubts: dict[str, Report] = {}  # what is wrong with a file unless it turns out to be shipped
+    pending_by_file: dict[str, Report] = {}  # errors that count only if the file is not shipped
     for file in yaml_files(root, "specs", report, recursive=True):
-        doubt = Report()
-        jobs += _read_file(root, file, report, doubt)
-        if doubt:
-            doubts[file] = doubt
-    for file in not_shipped(doubts, (*jobs, *layers)):
-        report.extend(doubts[file])
+        pending = Report()
+        jobs += _read_file(root, file, report, pending)
+        if pending:
+            pending_by_file[file] = pending
+    for file in not_shipped(pending_by_file, (*jobs, *layers)):
+        report.extend(pending_by_file[file])
     return jobs
 
 
@@ -49,19 +49,22 @@ def not_shipped(files: Collection[str], layers: Iterable[Mapping]) -> Iterator[s
             yield file
 
 
-def _read_file(root: Path, file: str, report: Report, doubt: Report) -> Iterator[Mapping]:
-    """What calls itself a TrainingJob, however badly, is never taken for a shipped file: its run would be stopped."""
+def _read_file(root: Path, file: str, report: Report, pending: Report) -> Iterator[Mapping]:
+    """Yield a file's jobs. Errors go to `pending` if the file may turn out to be a shipped one.
+
+    A file that mentions `kind: TrainingJob` never counts as shipped, because skipping it would stop its run.
+    """
     content = b""
     try:
         content = read_project_bytes(root, file)
         documents = parse(decode(content, file), file)
     except InputError as error:
         certain = error.diagnostic.rule == OUTSIDE_PROJECT.id or _JOB_KIND.search(content.decode("latin-1"))
-        (report if certain else doubt).add(error.diagnostic)
+        (report if certain else pending).add(error.diagnostic)
         return
     for node, problems, source in documents:
         if node is None:
-            (report if _JOB_KIND.search(source) else doubt).extend(problems)
+            (report if _JOB_KIND.search(source) else pending).extend(problems)
         elif not isinstance(node, Mapping):
             if _names_job_kind(node):
                 hint = "write each job as `kind: TrainingJob` and its other fields, with `---` between jobs"
@@ -72,7 +75,7 @@ def _read_file(root: Path, file: str, report: Report, doubt: Report) -> Iterator
             if job := own_fields(node, report):
                 yield job
         elif "kind" in node.entries or _looks_like_job(node) or _names_job_kind(node):
-            found = report if _names_job_kind(node) else doubt
+            found = report if _names_job_kind(node) else pending
             found.extend(problems)
             if not problems:
                 has_kind(node, ("TrainingJob",), found)
@@ -87,11 +90,11 @@ def _names_job_kind(node: Node) -> bool:
 
 
 def _looks_like_job(document: Mapping) -> bool:
-    """A training config may well have a `name` and a `model`; a job is mostly made of job fields."""
+    """Return whether most keys are job fields. A training config may also have a `name` and a `model`."""
     keys = {key.strip().lower() for key in document.entries}
     known = keys.intersection(field.lower() for field in JOB_FIELDS)
-    telling = known & {"team", "extends", "image", "runtime", "nodes", *ENTRY_FIELDS}
-    return "kind" in keys or {"name", "team"} <= keys or (bool(telling) and len(known) > max(1, len(keys) * 2 / 3))
+    typical = known & {"team", "extends", "image", "runtime", "nodes", *ENTRY_FIELDS}
+    return "kind" in keys or {"name", "team"} <= keys or (bool(typical) and len(known) > max(1, len(keys) * 2 / 3))
 
 
 def _shipped_patterns(node: Node) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A job before any cluster's layers: its name, its team, its clusters and what it extends."""
+"""Reads each job's name, team, clusters and `extends`, before any cluster's layers are applied."""
 
 import re
 from collections.abc import Mapping as Map
@@ -31,22 +31,22 @@ _NOT_INHERITED = fields_with(extends=False)
 
 
 class Job(NamedTuple):
-    """`inherited` holds the jobs that it extends, furthest first. A `broken` job had errors: nothing is made of it."""
+    """A job document, with its team and clusters chosen."""
 
     name: str
     team: str
     clusters: tuple[str, ...]
     document: Mapping
-    inherited: tuple[Mapping, ...]
-    broken: bool
+    inherited: tuple[Mapping, ...]  # the jobs that it extends, furthest first
+    broken: bool  # it has errors, so nothing is rendered for it
 
-    def has_lost(self, field: str) -> bool:
+    def is_field_invalid(self, field: str) -> bool:
         return self.broken and was_refused(self.document, field)
 
 
 def read_jobs(documents: list[Mapping], shared: Mapping, clusters: Map[str, Cluster], report: Report) -> list[Job]:
-    """`shared` is the project's layer."""
-    family = _Family(shared)
+    """Check the job documents and return their jobs. `shared` is the project's layer of defaults."""
+    index = _JobDocuments(shared)
     for document in documents:
         if has_too_many_errors(report, document.mark.file):
             return []
@@ -54,17 +54,17 @@ def read_jobs(documents: list[Mapping], shared: Mapping, clusters: Map[str, Clus
         document = check_layer(check_document(document, "job", report), report)
         if "name" in document.entries:
             _check_name(document, report)
-            family.add(document, broken=report.failures > failures)
+            index.add(document, broken=report.failures > failures)
 
     jobs: dict[tuple[str, str], Job] = {}
-    for document in family.documents:
+    for document in index.documents:
         if has_too_many_errors(report, document.mark.file):
             return []
         try:
-            job = _read_job(document, family, clusters)
+            job = _read_job(document, index, clusters)
         except InputError as error:
             # What seems to be missing from a broken document has most likely been reported as misspelt.
-            if document not in family.broken or error.diagnostic.rule not in (FIELD_MISSING.id, AMBIGUOUS.id):
+            if document not in index.broken or error.diagnostic.rule not in (FIELD_MISSING.id, AMBIGUOUS.id):
                 report.add(error.diagnostic)
             continue
         first = jobs.setdefault((job.team, job.name), job)
@@ -92,8 +92,8 @@ def _name_hint(name: str) -> str:
     return "shorten it" if len(name) > 63 else "begin it with a lower-case letter"
 
 
-class _Family:
-    """The job documents, and who extends whom."""
+class _JobDocuments:
+    """Holds the job documents, and follows their `extends`."""
 
     def __init__(self, shared: Mapping) -> None:
         self.shared = shared
@@ -135,7 +135,7 @@ class _Family:
         return InputError(EXTENDS_CYCLE.at(document.entries["extends"].mark, message, path="extends"))
 
     def field(self, document: Mapping, name: str) -> list[Scalar]:
-        """The values of `team` or `cluster`, in which only `vars` are known."""
+        """Return the values of `team` or `cluster`. Their expressions may use only `vars`."""
         layers = (self.shared, *self.ancestors(document), document)
         node: Node | None = next((layer.entries[name] for layer in reversed(layers) if name in layer.entries), None)
         values = scalars(node) if node and not is_null(node) else []
@@ -169,18 +169,18 @@ class _Family:
         return found[0]
 
 
-def _read_job(document: Mapping, family: _Family, clusters: Map[str, Cluster]) -> Job:
-    name, ancestors = document.text("name") or "", family.ancestors(document)
-    if family.broken.intersection(ancestors):
-        family.broken.add(document)
-    team = next(iter(family.field(document, "team")), None)
+def _read_job(document: Mapping, index: _JobDocuments, clusters: Map[str, Cluster]) -> Job:
+    name, ancestors = document.text("name") or "", index.ancestors(document)
+    if index.broken.intersection(ancestors):
+        index.broken.add(document)
+    team = next(iter(index.field(document, "team")), None)
     if team is None:
         teams = listing(sorted({team for cluster in clusters.values() for team in cluster.teams}), "or")
         hint = f"add `team`: {teams}" if teams else "add `team`, and that team to the cluster file"
         raise InputError(FIELD_MISSING.at(document.mark, f"`{name}` needs a `team`", hint=hint, path="team"))
-    chosen = _choose_clusters(team, family.field(document, "cluster"), clusters)
+    chosen = _choose_clusters(team, index.field(document, "cluster"), clusters)
     inherited = tuple(ancestor.without(*_NOT_INHERITED) for ancestor in ancestors)
-    return Job(name, team.text, chosen, document, inherited, document in family.broken)
+    return Job(name, team.text, chosen, document, inherited, document in index.broken)
 
 
 def _choose_clusters(team: Scalar, named: list[Scalar], clusters: Map[str, Cluster]) -> tuple[str, ...]:
@@ -196,12 +196,9 @@ def _choose_clusters(team: Scalar, named: list[Scalar], clusters: Map[str, Clust
         raise InputError(unknown_name(team, "team", teams, path="team"))
     for name in chosen:
         if name not in homes and (clusters[name].teams or not clusters[name].broken):
-            hint = (
-                f"the team is on {listing(homes)}; set `cluster`, or add the team to {clusters[name].source.mark.file}"
-            )
-            raise InputError(
-                UNKNOWN_NAME.at(team.mark, f"there is no team `{team.text}` on {name}", hint=hint, path="team")
-            )
+            message, file = f"there is no team `{team.text}` on {name}", clusters[name].source.mark.file
+            hint = f"the team is on {listing(homes)}; set `cluster`, or add the team to {file}"
+            raise InputError(UNKNOWN_NAME.at(team.mark, message, hint=hint, path="team"))
     if not named and len(homes) > 1:
         message = f"team {team.text} is on {listing(homes)}, so the job must say where it runs"
         raise InputError(AMBIGUOUS.at(team.mark, message, hint=f"add `cluster: {homes[0]}`", path="cluster"))

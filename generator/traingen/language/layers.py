@@ -18,7 +18,7 @@ FIELD_CONFLICT = Rule(
 MOUNT_SOURCES = ("volume", "keep", "job", "scratch", "local", "claim", "secret", "configMap")
 EMPTY = Mapping({}, {}, Mark(""))
 
-# What a map is, which decides how it merges: by its parent's shape and its own key, or by its parent's shape alone.
+# A map's shape decides how it merges. It follows from the parent's shape and the key, or from the parent's shape alone.
 _SHAPES = {
     ("fields", "services"): "parts",
     ("fields", "roles"): "roles",
@@ -38,7 +38,7 @@ _ALTERNATIVES = {
 
 
 def merge(layers: Iterable[Mapping], shape: str = "fields", *, base: Mapping = EMPTY) -> Mapping:
-    """Later layers win. `shape` is `fields` for job fields and `data` for any other. `base` is an earlier result."""
+    """Merge layers onto `base`, so that later ones win. `shape` is `fields` for job fields, and otherwise `data`."""
     merged = base
     for layer in layers:
         if layer.entries:
@@ -47,7 +47,7 @@ def merge(layers: Iterable[Mapping], shape: str = "fields", *, base: Mapping = E
 
 
 def _merge(base: Mapping, over: Mapping, shape: str, in_role: bool = False) -> Mapping:
-    """A role's `null` stays, since it has yet to remove what the role inherits from the job."""
+    """Merge one layer. A role's `null` is kept, because it must later remove what the role inherits from the job."""
     entries = dict(base.entries)
     if entries and shape in _ALTERNATIVES:
         chosen = {key for key in _ALTERNATIVES[shape].intersection(over.entries) if not is_null(over.entries[key])}
@@ -67,12 +67,12 @@ def _merge(base: Mapping, over: Mapping, shape: str, in_role: bool = False) -> M
 
 
 def _keeps_null(shape: str, key: str) -> bool:
-    """A patch's `null` has yet to delete something from the pod."""
+    """Return whether a `null` is inside a patch, where it must later delete something from the pod."""
     return shape == "patch" and key not in ("container", "pod", "job", "jobSet")
 
 
 def check_layer(layer: Mapping, report: Report, *, may_place: bool = True) -> Mapping:
-    """What a schema cannot say about one layer. Only some layers `may_place` a job, with `team` and `cluster`."""
+    """Check the rules for one layer that its schema cannot express. `may_place` allows `team` and `cluster`."""
     parts: list[Node] = [layer, *layer.sequence("before"), *layer.sequence("overrides")]
     for field in ("services", "roles"):
         if field in layer.entries:
@@ -88,7 +88,7 @@ def check_layer(layer: Mapping, report: Report, *, may_place: bool = True) -> Ma
 
 
 def check_one_of(node: Mapping, fields: tuple[str, ...], report: Report) -> list[str]:
-    """Those of `fields` that are set. More than one is reported."""
+    """Return those of `fields` that are set, and report an error if there is more than one."""
     given = [key for key, value in node.entries.items() if key in fields and not is_null(value)]
     if len(given) > 1:
         message = f"{listing(f'`{field}`' for field in given)} cannot be used together"

@@ -1,4 +1,4 @@
-"""Sweeps: a matrix to its combinations, each with its name and the `overrides` that apply to it."""
+"""Expands a matrix into its combinations, each with its name and the `overrides` that apply to it."""
 
 import itertools
 import math
@@ -32,14 +32,14 @@ class Combination(NamedTuple):
 
 
 def label(value: Node) -> Scalar:
-    """What names a matrix value: itself, or the `name` of a map."""
+    """Return the name of a matrix value, which is the value itself or the `name` of a map."""
     node = value.entries.get("name", Scalar("", False, value.mark)) if isinstance(value, Mapping) else value
     assert isinstance(node, Scalar)
     return node
 
 
 def combinations(name: str, document: Mapping, matrix: Mapping, name_limit: int, report: Report) -> list[Combination]:
-    """`matrix` is the document's, with its expressions worked out. A job without one has a single combination."""
+    """List the combinations of a job's `matrix`, whose expressions are evaluated. A job without a matrix has one."""
     axes = {key: matrix.sequence(key) for key in matrix.entries}
     if not axes:
         for field in ("exclude", "overrides"):
@@ -80,7 +80,9 @@ def combinations(name: str, document: Mapping, matrix: Mapping, name_limit: int,
             _report_clash(first, new, report)
     for selection, entry in overrides:
         if entry not in used and selection:
-            report.add(MATCHES_NOTHING.at(entry.mark, "every run that this would change is excluded", path="overrides"))
+            message = "this override has no effect, because `exclude` removes every run that it matches"
+            hint = "remove the override, or the entry in `exclude`"
+            report.add(MATCHES_NOTHING.at(entry.mark, message, hint=hint, path="overrides"))
     if not found and size:
         hint = "set `state: archived` to end every run"
         report.add(BAD_VALUE.at(document.keys["exclude"].mark, "`exclude` leaves no run", hint=hint, path="exclude"))
@@ -88,7 +90,7 @@ def combinations(name: str, document: Mapping, matrix: Mapping, name_limit: int,
 
 
 def _selection(entry: Node, axes: Map[str, list[Node]], field: str, report: Report) -> dict[str, set[Node]]:
-    """The matrix values that an entry picks, by key; nothing if it names one that the matrix lacks."""
+    """Return the matrix values that an entry selects, by key. It selects none if it names an unknown one."""
     selection: dict[str, set[Node]] = {}
     assert isinstance(entry, Mapping)
     for key, wanted in entry.entries.items():
@@ -97,9 +99,8 @@ def _selection(entry: Node, axes: Map[str, list[Node]], field: str, report: Repo
             report.add(UNKNOWN_NAME.at(entry.keys[key].mark, f"the matrix has no `{key}`", hint=hint, path=field))
             return {}
         if not scalars(wanted):
-            report.add(
-                MATCHES_NOTHING.at(entry.keys[key].mark, f"`{key}` lists no value, so no run matches", path=field)
-            )
+            message = f"`{key}` lists no value, so no run matches"
+            report.add(MATCHES_NOTHING.at(entry.keys[key].mark, message, path=field))
         by_label = {label(value).text: [value] for value in axes[key]}
         for each in scalars(wanted):
             same = by_label.get(each.text) or [value for value in axes[key] if _same_number(label(value), each)]

@@ -66,7 +66,7 @@ class MatrixUse:
 
 
 def _selects_overlays(key: str, groups: list[list[Combination]]) -> bool:
-    """Whether runs differ for each value of a key that no field uses. An overlay's glob over their names does that."""
+    """Return whether the runs differ for each value of an unused key, as when an overlay matches their names."""
     values = [{run.values[key] for run in group} for group in groups]
     return max(map(len, values)) == 1 and len(set().union(*values)) > 1
 

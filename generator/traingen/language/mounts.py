@@ -1,4 +1,4 @@
-"""Mounts, and the lasting volumes among them."""
+"""Reads `mounts`, and finds the persistent claims among them."""
 
 import posixpath
 from collections.abc import Iterator
@@ -29,13 +29,13 @@ _OPTIONS = {"keep": _CLAIM_OPTIONS, "scratch": _CLAIM_OPTIONS, "job": ("name",)}
 
 
 class Mount(NamedTuple):
-    """`source` is one of MOUNT_SOURCES. `name` is the volume's, or the object's; `claim` is a lasting claim's."""
+    """One entry of `mounts`."""
 
     path: str
-    source: str
-    name: str
+    source: str  # one of MOUNT_SOURCES
+    name: str  # of the volume, or of the claim, Secret or ConfigMap
     mark: Mark
-    claim: str | None = None
+    claim: str | None = None  # the name of the persistent claim, for `keep` and `job`
     size: str | None = None
     sub_path: str | None = None
     read_only: bool = False
@@ -44,7 +44,7 @@ class Mount(NamedTuple):
 
 
 def parts(fields: Mapping) -> Iterator[tuple[FieldPath, Mapping]]:
-    """The job's own fields, then those of each of its steps, services and roles, without what they inherit."""
+    """Yield the job's fields, then those of each step, service and role without what it inherits."""
     yield (), fields
     for index, step in enumerate(fields.sequence("before")):
         if isinstance(step, Mapping):
@@ -78,7 +78,7 @@ def read_mounts(fields: Mapping, spec: RunSpec, report: Report) -> tuple[Mount, 
 
 
 def kept_volumes(spec: RunSpec, report: Report) -> list[Mount]:
-    """The job's lasting claims, each once. Nothing else of the job need be right."""
+    """Return each `keep` volume of a run once. This works even if the job's other fields are invalid."""
     kept = []
     for _, fields in parts(spec.fields):
         for key, node in _entries(fields):
@@ -91,15 +91,14 @@ def kept_volumes(spec: RunSpec, report: Report) -> list[Mount]:
 
 
 def distinct_volumes(mounts: list[Mount], report: Report) -> list[Mount]:
-    """Mounts of one name are one volume, so they must agree about it."""
+    """Return one mount for each volume name, and report mounts of one name that disagree about the volume."""
     volumes: dict[str, Mount] = {}
     for mount in mounts:
         first = volumes.setdefault(mount.name, mount)
         if (first.size, first.storage_class, first.access_mode) != (mount.size, mount.storage_class, mount.access_mode):
             message = f"the volume `{mount.name}` has another size, class or access mode at {first.mark.where}"
-            report.add(
-                DUPLICATE_NAME.at(mount.mark, message, hint="give one of them a `name` of its own", path="mounts")
-            )
+            hint = "give one of them a `name` of its own"
+            report.add(DUPLICATE_NAME.at(mount.mark, message, hint=hint, path="mounts"))
     return list(volumes.values())
 
 

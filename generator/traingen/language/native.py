@@ -19,7 +19,7 @@ _POLICIES = ("torch", "mpi", "jax", "xgboost")
 
 
 class Native(NamedTuple):
-    """A manifest that matches its schema."""
+    """A (Cluster)TrainingRuntime manifest that matches its schema."""
 
     resource: Resource
     name: str
@@ -32,7 +32,7 @@ class Native(NamedTuple):
 
 
 def read_native(manifest: Mapping, settings: Settings) -> Native:
-    """Raises InputError for the first fault in its schema."""
+    """Check a manifest against its schema. Raise InputError for the first error."""
     resource = Resource(to_data(manifest), partial(mark_at, manifest))
     stack = settings.stack._replace(trainer=settings.stack.trainer or supported("trainer")[-1])
     reading = read_object(resource, settings._replace(stack=stack))
@@ -45,7 +45,7 @@ def read_native(manifest: Mapping, settings: Settings) -> Native:
 
 
 def describe_native(manifest: Mapping, report: Report) -> Mapping | None:
-    """A Runtime document whose values keep their marks in the manifest."""
+    """Describe a manifest as a Runtime document, whose values keep their positions in the manifest."""
     metadata, spec = manifest.mapping("metadata"), manifest.mapping("spec")
     if metadata.text("name") is None or "/" not in (manifest.text("apiVersion") or ""):
         report.add(FIELD_MISSING.at(manifest.mark, "a native runtime needs `apiVersion` and `metadata.name`"))
@@ -70,9 +70,7 @@ def describe_native(manifest: Mapping, report: Report) -> Mapping | None:
         "name": metadata.entries["name"],
         "framework": Scalar(framework, True, policy.mark),
         "description": Scalar(f"a native {manifest.text('kind')}", False, manifest.mark),
-        "defaults": mapping_of(
-            {key: node for key, node in defaults.items() if isinstance(node, Scalar)}, manifest.mark
-        ),
+        "defaults": mapping_of({key: it for key, it in defaults.items() if isinstance(it, Scalar)}, manifest.mark),
     }
     return mapping_of(fields, manifest.mark)
 

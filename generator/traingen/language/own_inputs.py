@@ -1,4 +1,4 @@
-"""Digests of a run's own inputs: what may not change once the run is released.
+"""Computes the digests of a run's own inputs, which may not change once the run is released.
 
 They are stored in users' records, so what goes into a digest of version `v1` must never change.
 """
@@ -21,13 +21,13 @@ _NOT_OWN = fields_with(digest=False)
 
 
 class OwnInputs(NamedTuple):
-    """`files` has a digest for each path that the job ships, as the job names it."""
+    """The digests of one run."""
 
     document: str
-    files: Map[str, str]
+    files: Map[str, str]  # one digest for each shipped path, as the job names it
 
     def changed_since(self, recorded: "OwnInputs") -> str | None:
-        """What differs. A path that only one side names came or went with the document, or with a shared layer."""
+        """Name what differs, if anything. A path on one side only came or went with the spec or a shared layer."""
         if self.document != recorded.document:
             return "its spec"
         return next(
@@ -36,7 +36,7 @@ class OwnInputs(NamedTuple):
 
 
 def own_inputs(spec: RunSpec) -> OwnInputs:
-    """A shipped path that cannot be read is left out of `files`; `resolve_run` reports it."""
+    """Compute a run's digests. A shipped path that cannot be read is left out, and `resolve_run` reports it."""
     layers = [_canonical(layer.without(*_NOT_OWN), ()) for layer in (spec.job.document, *spec.overrides)]
     combination = {key: _canonical(value, ("args", key)) for key, value in sorted(spec.combination.items())}
     document = json.dumps([[layer for layer in layers if layer], combination])
@@ -55,7 +55,7 @@ def _digest(text: str) -> str:
 
 
 def _canonical(node: Node, path: tuple[str, ...]) -> object:
-    """Scalars as typed, and maps sorted. In `args`, order matters, and so does `1` against `"1"`."""
+    """Return scalars as typed and maps sorted. In `args`, order matters, and `1` differs from `"1"`."""
     if isinstance(node, Scalar):
         if is_null(node):
             return None

@@ -46,47 +46,44 @@ POOLS_DIFFER = Rule(
     "pools-differ",
     WARNING,
     "A job lists pools that need different pods",
-    "A pod names its GPU resource, its fabric and its use of a topology before the queue picks a pool, so it can go "
-    "only to those pools that are alike in all three. The job uses the first one that it fits, and those like it.",
+    "traingen writes the GPU resource, fabric and topology into the pod before Kueue picks a pool. The job can use "
+    "only the first pool that it fits, and others that match it in all three. Remove the rest from `pool`.",
 )
 
 _MEBIBYTE = 2**20
 
 
 class PodRequest(NamedTuple):
-    """What a spec asks for its pods. `sizes` holds cpu, memory and `resources`, where they are given."""
+    """What a spec asks for the pods of one role."""
 
     nodes: int
     gpus: int
-    sizes: Map[str, str]
-    named: tuple[Pool, ...]
-    level: str | None
+    sizes: Map[str, str]  # cpu, memory and `resources`, where they are given
+    named: tuple[Pool, ...]  # the pools that `pool` names
+    level: str | None  # the topology level
     uses_fabric: bool
     container: str = ""  # the name of the main container
     native_pod: object = None  # the role's pod spec in a native runtime
     pod_patch: object = None  # the role's `patch.pod`
 
     def key(self, team: Team, fallback: tuple[Pool, ...]) -> Hashable:
-        """Equal for demands that get the same placement on one cluster."""
+        """Return a value that is equal for requests that get the same placement on one cluster."""
         pools = tuple(tuple(pool.name for pool in each) for each in (self.named, fallback))
         added = repr((self.container, self.native_pod, self.pod_patch)) if self.native_pod or self.pod_patch else ""
         return team.name, self.nodes, self.gpus, tuple(self.sizes.items()), pools, self.level, self.uses_fabric, added
 
 
 class Placement(NamedTuple):
-    """`pools` is empty on a cluster that describes none. `requests` is for one pod, GPUs and fabric included.
+    """Where the pods of one role may run, and what each requests."""
 
-    `shortage` says that the pools have too few nodes. It is held back, since the quota is most often the tighter limit.
-    """
-
-    pools: tuple[Pool, ...]
-    requests: Map[str, str]
+    pools: tuple[Pool, ...]  # empty on a cluster that describes none
+    requests: Map[str, str]  # for one pod, including GPUs and the fabric's devices
     fabric: Fabric | None
-    shortage: Diagnostic | None = None
+    shortage: Diagnostic | None = None  # too few nodes; reported later, since the quota is usually the tighter limit
 
 
 def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabric: bool, report: Report) -> PodRequest:
-    """Reports what is wrong with the fields; the result is then of no use."""
+    """Read what the fields ask for. The result is not usable if an error is reported."""
     entries, sizes = fields.entries, {}
     wanted: dict[str, Node] = {name: entries[name] for name in ("cpu", "memory") if name in entries}
     if "resources" in entries:
@@ -115,7 +112,7 @@ def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabri
 
 
 class Placer:
-    """Places the pods of one role. `mark` gives the place of one of its fields, and `subject` names it."""
+    """Places the pods of one role. `subject` names the role in messages, and `mark` locates one of its fields."""
 
     def __init__(
         self, demand: PodRequest, cluster: Cluster, team: Team, subject: str, mark: Callable[[str], Mark]
@@ -128,14 +125,14 @@ class Placer:
         self._asked: dict[str, dict[str, str]] = {}
 
     def place(self, fallback: tuple[Pool, ...], report: Report) -> Placement:
-        """`fallback` is for a pod without GPUs in a team that has only `optIn` pools. Raises InputError."""
+        """Choose the pools, or raise InputError. A pod without GPUs gets `fallback` if all pools are `optIn`."""
         demand = self.demand
         if not self.cluster.pools and not demand.gpus and not demand.level:
             return Placement((), {**SMALL_POD, **demand.sizes}, None)
         pools = self._large_enough(self._with_level(self._eligible(fallback)))
         # Where the whole job fits no pool's nodes or quota, the checks that follow say so.
         pools = [pool for pool in pools if self._holds_additions(pool)] or pools
-        pools = [pool for pool in pools if self._has_room(pool)] or pools
+        pools = [pool for pool in pools if self._fits_pool(pool)] or pools
         if not demand.named:
             pools.sort(key=lambda pool: pool.sharing is not None)
         alike = [pool for pool in pools if self._traits(pool) == self._traits(pools[0])]
@@ -172,19 +169,15 @@ class Placer:
             pools = [pool for pool in pools if not pool.gpu_resource] or pools or list(fallback[:1])
         if not pools:
             opt_in = [pool.name for pool in usable if pool.opt_in and (pool.gpu_resource or not demand.gpus)]
-            hint = (
-                f"name one that is `optIn`: `pool: {opt_in[0]}`" if opt_in else f"add one in {cluster.source.mark.file}"
-            )
-            message = (
-                f"team {team.name} has no {'GPU pool' if demand.gpus else 'pool'} for {self.subject} on {cluster.name}"
-            )
+            file, kind = cluster.source.mark.file, "GPU pool" if demand.gpus else "pool"
+            hint = f"name one that is `optIn`: `pool: {opt_in[0]}`" if opt_in else f"add one in {file}"
+            message = f"team {team.name} has no {kind} for {self.subject} on {cluster.name}"
             raise self._error(NO_POOL, "gpus", message, hint)
 
         unshared = [pool for pool in pools if demand.gpus < 2 or pool.sharing not in ("timeSlicing", "mps")]
         if not unshared:
-            message = (
-                f"{self.subject} asks for {demand.gpus} shares of a GPU in one pod, and pool {pools[0].name} gives one"
-            )
+            name = pools[0].name
+            message = f"{self.subject} asks for {demand.gpus} shares of a GPU in one pod, and pool {name} gives one"
             raise self._error(SEVERAL_SLICES, "gpus", message, "set `gpus: 1`, or use a pool of whole GPUs")
         return unshared
 
@@ -194,11 +187,7 @@ class Placer:
         if not found:
             levels = list(dict.fromkeys(name for pool in pools for name in pool.topology))
             names = listing((pool.name for pool in pools), "or")
-            hint = (
-                f"levels: {listing(levels)}"
-                if levels
-                else "remove `topology`, or describe the pool's in the cluster file"
-            )
+            hint = f"levels: {listing(levels)}" if levels else "remove `topology`, or give the pool one"
             raise self._error(NO_POOL, "topology", f"there is no topology level `{level}` in pool {names}", hint)
         return found
 
@@ -217,12 +206,10 @@ class Placer:
         raise self._error(POD_TOO_LARGE, field, message, f"ask for at most {most}, or choose another pool", pools)
 
     def _excess(self, pool: Pool) -> str | None:
-        """A resource of which the pod asks for more than a node has."""
+        """Return a resource of which the pod asks for more than a node has."""
         requests = self._requests(pool)
         names = sorted(requests, key=lambda name: name != pool.gpu_resource)
-        return next(
-            (name for name in names if name in pool.capacity and amount(requests[name]) > pool.capacity[name]), None
-        )
+        return next((name for name in names if amount(requests[name]) > pool.capacity.get(name, math.inf)), None)
 
     def _requests(self, pool: Pool) -> dict[str, str]:
         if pool.name not in self._asked:
@@ -263,7 +250,7 @@ class Placer:
             pool.topology.get(self.demand.level) if self.demand.level else bool(pool.topology and self.team.queue),
         )
 
-    def _has_room(self, pool: Pool) -> bool:
+    def _fits_pool(self, pool: Pool) -> bool:
         requests, nodes = self._requests(pool), self.demand.nodes
         if _most_pods(pool, requests) < nodes:
             return False
@@ -275,18 +262,14 @@ class Placer:
         )
 
     def _node_shortage(self, pools: list[Pool], requests: Map[str, str]) -> Diagnostic | None:
-        """Kueue puts all pods of a role in one pool; the scheduler alone may spread them over several."""
+        """Check the number of nodes. Kueue puts a role in one pool, while the scheduler alone may use several."""
         sizes = [_most_pods(pool, requests) for pool in pools]
-        most = max(sizes) if self.team.queue else sum(sizes)
-        if most >= self.demand.nodes:
+        nodes, most = self.demand.nodes, max(sizes) if self.team.queue else sum(sizes)
+        if most >= nodes:
             return None
-        names = listing(pool.name for pool in pools)
-        message = (
-            f"{self.subject} needs {count(self.demand.nodes, 'pod')} at once, and pool {names} can hold {int(most)}"
-        )
-        return self._error(
-            POOL_TOO_SMALL, "nodes", message, f"use at most {count(int(most), 'node')}", pools
-        ).diagnostic
+        names, hint = listing(pool.name for pool in pools), f"use at most {count(int(most), 'node')}"
+        message = f"{self.subject} needs {count(nodes, 'pod')} at once, and pool {names} can hold {int(most)}"
+        return self._error(POOL_TOO_SMALL, "nodes", message, hint, pools).diagnostic
 
 
 def _most_pods(pool: Pool, requests: Map[str, str]) -> float:

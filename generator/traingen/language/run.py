@@ -1,4 +1,4 @@
-"""A run, with nothing left to decide: what `lower` turns into objects."""
+"""Defines `Run`, a fully resolved run, which `lower` turns into Kubernetes objects."""
 
 from collections.abc import Mapping as Map
 from typing import Literal, NamedTuple
@@ -19,33 +19,29 @@ ANY_RUN = "$(JOBSET_NAME)"
 
 
 class Role(NamedTuple):
-    """Pods that are alike: one replicated job.
-
-    `path` is its place in the spec, and `fields` its values with those that it inherits. `env` maps names to what
-    Kubernetes takes beside the name. `port` is a service's.
-    """
+    """A group of identical pods, which becomes one replicated job."""
 
     name: str
     part: Part
-    path: FieldPath
-    fields: Mapping
+    path: FieldPath  # where it is in the spec
+    fields: Mapping  # its own, with those that it inherits
     image: str
     entry: Entrypoint
     code: Code
-    env: Map[str, Data]
+    env: Map[str, Data]  # each variable's `value` or `valueFrom`, by name
     env_from: tuple[str, ...]
     nodes: int
     gpus: int
     placement: Placement
     mounts: tuple[Mount, ...]
     ports: tuple[Data, ...]
-    port: int | None
-    finishes: bool
+    port: int | None  # the port of a service
+    finishes: bool  # whether the run waits for it to end
     patch: Data
 
     @property
     def trains(self) -> bool:
-        """Whether its pods are among those that start last, together."""
+        """Whether its pods start last, together with the training pods."""
         return self.part in ("training", "role", "launcher")
 
     @property
@@ -55,15 +51,15 @@ class Role(NamedTuple):
 
 
 class Run(NamedTuple):
-    """`roles` are in the order in which they start. `topology` is `require` or `prefer`, and a level."""
+    """One run, with every field typed and checked."""
 
     spec: RunSpec
     output: str
     shared_runtime: bool
-    roles: tuple[Role, ...]
+    roles: tuple[Role, ...]  # in the order in which they start
     processes: int
     shm: str | None
-    topology: tuple[str, str] | None
+    topology: tuple[str, str] | None  # `require` or `prefer`, and a level
     restarts: int
     fatal_exit_codes: tuple[int, ...]
     timeout: int | None

@@ -148,14 +148,14 @@ class _Expander:
     def combinations(self, job: Job) -> list[Combination]:
         matrix: Node = job.document.mapping("matrix")
         limit = _NAME_LIMIT
-        if job.has_lost("matrix"):
+        if job.is_field_invalid("matrix"):
             return [Combination(job.name, {}, ())]
         if "matrix" in job.document.entries:
             fields = merge((*self.layers.defaults, self.layers.team_defaults[job.team], *job.inherited, job.document))
             scope, found = Scope({"vars": fields.mapping("vars"), "cluster": {"name": self.cluster.name}}), Report()
             matrix = scope.expand(matrix, found)
             if found:
-                self.report.extend(() if job.has_lost("vars") else found)
+                self.report.extend(() if job.is_field_invalid("vars") else found)
                 return []
             limit = min(row.name_limit or limit for field, row in JOB_FIELDS.items() if field in fields.entries)
         assert isinstance(matrix, Mapping)
@@ -193,7 +193,7 @@ class _Expander:
         deferred_errors = Report()
         known = self._runtime([*lower, *upper], combination, deferred_errors)
         runtime = known or self.layers.runtimes.get(DEFAULT_RUNTIME)
-        names_unknown = not known or any(map(job.has_lost, ("vars", "matrix", "runtime", "extends")))
+        names_unknown = not known or any(map(job.is_field_invalid, ("vars", "matrix", "runtime", "extends")))
         names_unknown = names_unknown or (self.project.broken and was_refused(self.project.source, "vars"))
         if (runtime.name, job.team) not in self._bases:
             self._bases[runtime.name, job.team] = merge((runtime.defaults, *lower))

@@ -1,4 +1,4 @@
-"""Runtimes: the built-in ones, a project's own, and what a cluster's overlays change in them."""
+"""Reads the built-in runtimes and the project's own, and applies a cluster's overlays to them."""
 
 import posixpath
 from functools import cache
@@ -40,23 +40,23 @@ class MpiSettings(NamedTuple):
 
 
 class Runtime(NamedTuple):
-    """`defaults` holds the runtime's `env` and `roles` too. `native` is the manifest that it was made from, if any."""
+    """A runtime on one cluster, with its `extends` and overlays merged."""
 
     name: str
     framework: str
     description: str
     launcher: tuple[str, ...]
-    defaults: Mapping
+    defaults: Mapping  # includes the runtime's `env` and `roles`
     gang: str | None
     teams: tuple[Scalar, ...] | None
     mpi: MpiSettings
-    native: Native | None
+    native: Native | None  # the manifest that it was made from, if any
     source: Mapping
     documents: tuple[Mapping, ...]  # as typed: its ancestors, itself and their overlays
 
     @property
     def kind(self) -> str:
-        """Of its shared form."""
+        """The Kubernetes kind of its shared form."""
         if self.native and self.native.name == self.name:
             return self.native.kind
         return "ClusterTrainingRuntime" if self.teams is None else "TrainingRuntime"
@@ -68,7 +68,7 @@ class Definition(NamedTuple):
 
 
 def is_bare_python(launcher: tuple[str, ...]) -> bool:
-    """Whether a launcher only runs its Python program, in one process."""
+    """Return whether a launcher only runs its Python program, in one process."""
     return posixpath.basename(launcher[0]).startswith("python") and "-m" not in launcher
 
 
@@ -83,7 +83,7 @@ def built_in_runtimes() -> dict[str, Definition]:
 
 
 def read_runtimes(root: Path, report: Report) -> tuple[dict[str, Definition], bool]:
-    """The project's own, and whether those are all: the name of one may be unreadable."""
+    """Read the project's runtimes. Also return whether they are complete, since a name may be unreadable."""
     defined: dict[str, Definition] = {}
     complete = True
     for file in yaml_files(root, "runtimes", report, recursive=True):
@@ -132,13 +132,15 @@ def check_runtime_fields(document: Mapping, report: Report) -> Mapping:
             if "${{" in value.text:
                 hint = "expressions work in `defaults`, `env` and `roles`; `launcherArgs` there takes them"
                 report.add(BAD_VALUE.at(value.mark, f"`{field}` cannot hold an expression", hint=hint, path=field))
-    return (
-        Mapping({**document.entries, "defaults": defaults}, document.keys, document.mark) if defaults.keys else document
-    )
+    return _with_defaults(document, defaults) if defaults.keys else document
+
+
+def _with_defaults(document: Mapping, defaults: Mapping) -> Mapping:
+    return Mapping({**document.entries, "defaults": defaults}, document.keys, document.mark)
 
 
 class Runtimes:
-    """The runtimes as one cluster sees them."""
+    """Looks up the runtimes of one cluster."""
 
     def __init__(
         self, defined: dict[str, Definition], overlays: list[Mapping], settings: Settings, complete: bool = True
@@ -157,13 +159,13 @@ class Runtimes:
         return name in self.defined or name in built_in_runtimes()
 
     def get(self, name: str) -> Runtime:
-        """Raises InputError if its `extends` cannot be followed."""
+        """Return a runtime by name. Raise InputError if its `extends` cannot be followed."""
         if name not in self._resolved:
             self._resolved[name] = _build(name, self._chain(name), self._settings)
         return self._resolved[name]
 
     def _chain(self, name: str) -> list[Definition]:
-        """From the runtime's furthest ancestor to itself, each followed by its overlays."""
+        """List the definitions from the furthest ancestor to the runtime itself, each followed by its overlays."""
         built_in = built_in_runtimes()
         chain: list[Definition] = []
         definition = self.defined.get(name) or built_in[name]
@@ -188,11 +190,10 @@ class Runtimes:
 
 
 def _framework_basics(framework: str) -> Definition:
-    """A framework's launcher and roles are those of its built-in runtime, without that one's image."""
+    """Return a framework's launcher and roles. They are those of its built-in runtime, without the image."""
     documents = [definition.document for definition in built_in_runtimes().values()]
     document = next((each for each in documents if each.text("framework") == framework), documents[-1])
-    defaults = document.mapping("defaults").without("image")
-    return Definition(Mapping({**document.entries, "defaults": defaults}, document.keys, document.mark))
+    return Definition(_with_defaults(document, document.mapping("defaults").without("image")))
 
 
 def _build(name: str, chain: list[Definition], settings: Settings) -> Runtime:

@@ -1,4 +1,4 @@
-"""What a cluster-wide runtime holds, and what a job with `sharedRuntime` can add to it."""
+"""Checks that a job with `sharedRuntime` needs only what a TrainJob can add to a cluster-wide runtime."""
 
 from collections.abc import Iterator
 
@@ -28,14 +28,14 @@ _HINT = "remove `sharedRuntime`"
 def check_shareable(run: Run) -> Iterator[Diagnostic]:
     if not run.shared_runtime:
         return
-    if obstacle := _obstacle(run):
-        yield NOT_FOR_SHARED_RUNTIME.at(run.spec.mark("sharedRuntime"), obstacle, hint=_HINT, path="sharedRuntime")
+    if conflict := _find_conflict(run):
+        yield NOT_FOR_SHARED_RUNTIME.at(run.spec.mark("sharedRuntime"), conflict, hint=_HINT, path="sharedRuntime")
     else:
-        yield from _fields_left_behind(run.spec)
-        yield from _changes_to_runtime(run)
+        yield from _check_carried_fields(run.spec)
+        yield from _check_runtime_changes(run)
 
 
-def _obstacle(run: Run) -> str | None:
+def _find_conflict(run: Run) -> str | None:
     runtime, placement = run.spec.runtime, run.training.placement
     if run.output == "jobset":
         return f"{runtime.name} cannot be shared here: a JobSet refers to no runtime"
@@ -55,13 +55,13 @@ def _obstacle(run: Run) -> str | None:
 
 
 def _has_own_taints(pool: Pool) -> bool:
-    """Not the card's own, which a cluster may tolerate for every pod that asks for it."""
+    """Return whether a pool has taints other than its GPU's, which a cluster may tolerate for every GPU pod."""
     card = pool.gpus and pool.gpus.card.resource
     return any(each["key"] != card and each["effect"] != "PreferNoSchedule" for each in pool.tolerations)
 
 
-def _changes_to_runtime(run: Run) -> Iterator[Diagnostic]:
-    """A TrainJob cannot remove what its runtime holds, nor give it other `vars`."""
+def _check_runtime_changes(run: Run) -> Iterator[Diagnostic]:
+    """Report attempts to remove a value of the shared runtime, or to give the runtime other `vars`."""
     spec = run.spec
     if spec.runtime.name in platform_runtimes(spec.cluster.stack):
         return
@@ -82,7 +82,7 @@ def _changes_to_runtime(run: Run) -> Iterator[Diagnostic]:
         yield NOT_FOR_SHARED_RUNTIME.at(spec.mark("sharedRuntime"), message, hint=_HINT, path="sharedRuntime")
 
 
-def _fields_left_behind(spec: RunSpec) -> Iterator[Diagnostic]:
+def _check_carried_fields(spec: RunSpec) -> Iterator[Diagnostic]:
     runtime = spec.runtime
     carried = {} if runtime.name in platform_runtimes(spec.cluster.stack) else runtime.defaults.entries
     for field, node in spec.fields.entries.items():

@@ -1,4 +1,4 @@
-"""The content of the files that jobs ship, read once each."""
+"""Reads the files that jobs ship, once each."""
 
 import os
 import posixpath
@@ -40,7 +40,7 @@ FILE_IGNORED = Rule(
 FILE_IN_LFS = Rule(
     "file-in-lfs",
     ERROR,
-    "A job ships a file of Git LFS",
+    "A job ships a file that is stored in Git LFS",
     "A checkout without LFS, as in CI, has a pointer in place of the content, and the pods would get that pointer. "
     "Put the file on a volume, or store it in git itself.",
 )
@@ -57,12 +57,12 @@ _MOST_VISITS = 5 * limits.SHIPPED_FILES
 
 
 def composed(name: str) -> str:
-    """An accent has two spellings, and macOS may turn one into the other. This is the one that keyboards give."""
+    """Return a name in Unicode's composed form, which keyboards give. macOS may store accents decomposed."""
     return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
 def _as_typed(name_on_disk: str) -> str:
-    """Whatever the locale, a name is UTF-8, as it is in git."""
+    """Decode a file's name as UTF-8, as git does, whatever the locale."""
     return composed(os.fsencode(name_on_disk).decode(errors="surrogateescape"))
 
 
@@ -77,7 +77,7 @@ class ShippedFiles:
         self._root = root
         self._spec_files = spec_files
         self._entries: dict[str, dict[str, bytes]] = {}
-        self._refusals: dict[tuple[str, Mark], InputError] = {}
+        self._errors: dict[tuple[str, Mark], InputError] = {}
         self._contents: dict[Path, bytes] = {}
         self._git_files = GitFiles(root)
         #: For each folder that was read, the project's paths in it that git ignores. A folder's ends with `/`.
@@ -88,19 +88,19 @@ class ShippedFiles:
         return os.path.exists(path)  # noqa: PTH110 - Path.exists raises on a long name
 
     def read(self, name: str, mark: Mark) -> dict[str, bytes]:
-        """A file's content under "", or a folder's files by their paths in it. `mark` is what named it."""
+        """Return a file's content under "", or a folder's files by their paths in it. Errors are reported at `mark`."""
         if name not in self._entries:
-            if (name, mark) in self._refusals:  # each run of a sweep asks again
-                raise InputError(self._refusals[name, mark].diagnostic)
+            if (name, mark) in self._errors:  # each run of a sweep asks again
+                raise InputError(self._errors[name, mark].diagnostic)
             try:
                 self._entries[name] = self._collect(name, mark)
             except InputError as error:
-                self._refusals[name, mark] = error
+                self._errors[name, mark] = error
                 raise
         return self._entries[name]
 
     def _on_disk(self, name: str, mark: Mark) -> str:
-        """The name with its accents spelt as they are on this disk."""
+        """Return the name with its accents spelt as they are on this disk."""
         if name.isascii():
             return name
         found = "."
@@ -191,7 +191,7 @@ class ShippedFiles:
         return path.is_symlink() or path.is_file() or (path.is_dir() and _has_entries(path))
 
     def _walk(self, top: str, mark: Mark, left_out: list[str]) -> Iterator[tuple[str, Path]]:
-        """Each file's path from `top`, and its real one."""
+        """Yield each file's path from `top`, and its real path."""
         rendered = f"{self._root / 'rendered'}{os.sep}"
         waiting: list[tuple[str, str, Path, frozenset[Path]]] = [(top, "", inside(self._root, top, mark), frozenset())]
         for _ in range(_MOST_VISITS + 1):
@@ -219,9 +219,7 @@ class ShippedFiles:
                     else:
                         waiting.append((child_name, posixpath.join(relative, child), path / child, above | {path}))
             else:
-                raise InputError(
-                    FILE_MISSING.at(mark, f"{name} is not a regular file, or is a link that leads nowhere")
-                )
+                raise InputError(FILE_MISSING.at(mark, f"{name} is not a regular file, or is a broken link"))
         message = f"{top} holds more than {_MOST_VISITS:,} files and folders"
         raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
 

@@ -8,7 +8,7 @@ PREFIX = "traingen-"
 
 
 def shared_runtime_name(runtime: Runtime, cluster: Cluster) -> str:
-    """The name of the runtime's cluster-wide form. A manifest in `runtimes/` keeps the name that it states."""
+    """Return the name of a runtime's cluster-wide form. A manifest in `runtimes/` keeps the name that it states."""
     may_exist = runtime.name in STOCK_RUNTIMES and "trainer" not in cluster.installs and not cluster.stack.openshift
     is_manifest = runtime.native is not None and runtime.native.name == runtime.name
     renamed = may_exist and runtime.kind == "ClusterTrainingRuntime" and not is_manifest
@@ -16,6 +16,6 @@ def shared_runtime_name(runtime: Runtime, cluster: Cluster) -> str:
 
 
 def own_runtime_name(shared_name: str) -> str:
-    """The name that specs give to the runtime with this cluster-wide form."""
+    """Return the name that specs use for the runtime with this cluster-wide name."""
     name = shared_name.removeprefix(PREFIX)
     return name if name in STOCK_RUNTIMES else shared_name

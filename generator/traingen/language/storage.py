@@ -1,4 +1,4 @@
-"""Volumes that cannot serve the pods of a run in the way that it uses them."""
+"""Warns of volumes that cannot serve a run's pods in the way that the run uses them."""
 
 from collections.abc import Iterator
 
@@ -16,12 +16,12 @@ ONE_NODE_VOLUME = Rule(
 SERVICE_FORGETS = Rule(
     "service-loses-data",
     WARNING,
-    "A service keeps on `local` what a step may have put there",
+    "A step may write to a service that keeps its data on a `local` volume",
     "When a run is suspended or preempted, its services get new pods with empty `local` volumes, and steps that have "
     "completed do not run again. Use `scratch`, which lasts as long as the run. Ignore this for a cache.",
 )
 
-_LASTING = ("keep", "scratch", "job", "claim")
+_PERSISTENT = ("keep", "scratch", "job", "claim")
 
 
 def check_access_modes(run: Run) -> Iterator[Diagnostic]:
@@ -40,7 +40,7 @@ def check_access_modes(run: Run) -> Iterator[Diagnostic]:
 def check_service_data(run: Run) -> Iterator[Diagnostic]:
     step = next((role for role in run.roles if role.part == "step"), None)
     for service in (role for role in run.roles if role.part == "service"):
-        if step is None or any(mount.source in _LASTING for mount in service.mounts):
+        if step is None or any(mount.source in _PERSISTENT for mount in service.mounts):
             continue
         for mount in (mount for mount in service.mounts if mount.source == "local"):
             message = (

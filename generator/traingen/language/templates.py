@@ -1,4 +1,4 @@
-"""`${{ }}` in values. Expressions apply to parsed scalars and give scalars, so none can change a document's shape."""
+"""Fills in the `${{ }}` expressions in values. They map scalars to scalars, so none can change a document's shape."""
 
 import re
 from collections.abc import Mapping as Map
@@ -13,7 +13,7 @@ from traingen.language.terms import ExpressionError, LimitError, Meter, Names, a
 BAD_EXPRESSION = Rule(
     "bad-expression",
     ERROR,
-    "A `${{ }}` expression cannot be worked out",
+    "A `${{ }}` expression cannot be evaluated",
     "Expressions know `vars`, `matrix`, `job` and `cluster`, look up keys only, have a short list of filters, and "
     "must give a single value. Write `$${{` for a literal `${{`.",
 )
@@ -25,7 +25,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def verbatim(node: Node) -> Node:
-    """A value whose expressions have been worked out, so that a `${{` left in it stays text when it is looked up."""
+    """Escape each `${{` in an evaluated value, so that it stays text when the value is looked up."""
     if isinstance(node, Scalar):
         return Scalar(node.text.replace("${{", "$${{"), node.plain, node.mark) if "${{" in node.text else node
     if isinstance(node, Sequence):
@@ -34,7 +34,7 @@ def verbatim(node: Node) -> Node:
 
 
 class Scope:
-    """The names that expressions can use. A value that holds expressions itself is worked out when it is needed."""
+    """Holds the names that expressions can use. A value with expressions of its own is evaluated on first use."""
 
     def __init__(self, names: Map[str, Any], meter: Meter | None = None) -> None:
         self._names = names
@@ -44,15 +44,18 @@ class Scope:
         self._meter = meter or Meter()
 
     def plus(self, **names: Any) -> "Scope":
-        """With more names, and the same allowance."""
+        """Return a scope with more names, which counts against the same limits."""
         return Scope({**self._names, **names}, self._meter)
 
-    def afresh(self) -> "Scope":
-        """With a new allowance, for work that may be done more than once."""
+    def with_new_limits(self) -> "Scope":
+        """Return a scope whose limits start again from zero, for work that may be repeated."""
         return Scope(self._names)
 
     def expand(self, node: Node, report: Report) -> Node:
-        """`node` itself when it holds no expression. A value that fails is reported and left out."""
+        """Evaluate the expressions in a node, or return the node itself if it has none.
+
+        Report and drop failed values.
+        """
         try:
             expanded = self._expand(node, report)
         except InputError as error:
@@ -79,7 +82,7 @@ class Scope:
         return node if entries == node.entries else Mapping(entries, node.keys, node.mark)
 
     def scalar(self, node: Scalar) -> Scalar:
-        """Raises InputError."""
+        """Evaluate the expressions in one scalar. Raise InputError if one fails."""
         if "${{" not in node.text:
             return node
         if node not in self._done:

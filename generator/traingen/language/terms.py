@@ -1,4 +1,4 @@
-"""The values that expressions work with. Numbers compute as numbers and print as they were typed."""
+"""Defines the values that expressions work with. Numbers compute as numbers, and print as they were typed."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -21,7 +21,7 @@ class ExpressionError(Exception):
 
 
 class UnknownKeyError(ExpressionError):
-    """What the `default` filter and the `defined` test catch."""
+    """A failed lookup, which the `default` filter and the `defined` test catch."""
 
 
 class LimitError(ExpressionError):
@@ -29,14 +29,14 @@ class LimitError(ExpressionError):
 
 
 class Meter:
-    """What one run's expressions have cost so far."""
+    """Counts the cost of one run's expressions, and raises LimitError when it is too high."""
 
     def __init__(self) -> None:
         self._values = 0
         self._characters = 0
 
     def handle(self, value: Any) -> Any:
-        """Counts a value that is looked up or worked out on the way, and returns it."""
+        """Count a value that is looked up or computed along the way, and return it."""
         size = len(value) if isinstance(value, str | list) else 0
         self._values += 1 + (size // limits.CHARACTERS_PER_VALUE if isinstance(value, str) else size)
         if self._values > limits.EXPRESSION_VALUES:
@@ -59,7 +59,7 @@ class _TypedFloat(float):
 
 
 class Names:
-    """A map, whose members are converted when they are looked up. It has keys and nothing else."""
+    """A map whose members are converted when they are looked up. Expressions can reach only its keys."""
 
     def __init__(self, name: str, members: Map[str, Any], convert: Callable[[Any, str], Any]) -> None:
         self.name = name

@@ -22,7 +22,7 @@ NOT_READ = Rule(
     "document-not-read",
     ERROR,
     "A job, runtime, cluster or overlay lies in a file that is not read",
-    "traingen reads files that end in `.yaml` or `.yml`, and passes over hidden files and folders. Clusters and "
+    "traingen reads files that end in `.yaml` or `.yml`, and skips hidden files and folders. Clusters and "
     "overlays must lie directly in `overlays/<cluster>/`. Rename the file, or move it out of these folders.",
 )
 
@@ -90,7 +90,7 @@ def _list_files(root: Path) -> tuple[list[str], set[str]]:
 
 
 def _peek(root: Path, file: str) -> list[Mapping]:
-    """Return the file's documents of the project's kinds. Whatever else it holds is no concern here."""
+    """Return the file's documents of the project's kinds, and ignore any errors in it."""
     kinds = {*_FOLDERS, *(NATIVE_KINDS if file.startswith("runtimes/") else ())}
     with suppress(InputError, OSError):
         if inside(root, file).stat().st_size <= _LARGEST_BYTES:

@@ -68,7 +68,7 @@ def find_cluster_mistakes(cluster: Mapping) -> Iterator[Diagnostic]:
 
 
 def _check(node: Node, path: FieldPath, keys: str) -> Iterator[Diagnostic]:
-    """`keys` says what the keys of a map are here: the language's `fields`, the user's `names`, or `free` below too."""
+    """Check one node. `keys` is `fields` for the language's keys, `names` for the user's, or `free` at any depth."""
     if isinstance(node, Mapping):
         missing = 0
         for key, value in node.entries.items():

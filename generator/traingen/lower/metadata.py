@@ -1,4 +1,4 @@
-"""The labels and annotations that traingen puts on its objects."""
+"""Builds Kubernetes objects, and names the labels that traingen puts on them."""
 
 from traingen.base.data import Data
 
@@ -29,7 +29,7 @@ def make_object(
 
 
 def role_binding(role: Data, subjects: list[Data]) -> Data:
-    """Binds a Role or a ClusterRole, under its own name."""
+    """Bind a Role or ClusterRole to `subjects`. The binding gets the role's name."""
     kind, metadata = role["kind"], role["metadata"]
     reference = {"apiGroup": RBAC, "kind": kind, "name": metadata["name"]}
     name, namespace = metadata["name"], metadata.get("namespace")

@@ -1,4 +1,4 @@
-"""From a field of a rendered object back to the field of the spec that caused it."""
+"""Maps a field of a rendered object back to the field of the spec that caused it."""
 
 from typing import Any
 
@@ -33,28 +33,28 @@ _NEVER_INHERITED = SIZE_FIELDS | {"nodes", "pool"}
 
 
 class Locator:
-    """For one object of a run, or for the JobSet that Trainer makes of it."""
+    """Finds the spec fields behind one object of a run, or behind the JobSet that Trainer makes of it."""
 
     def __init__(self, run_spec: RunSpec, data: Data) -> None:
-        self._draft = run_spec
+        self._spec = run_spec
         self._data = data
 
     def mark(self, path: FieldPath) -> Mark:
         return self.place(path)[1]
 
     def place(self, path: FieldPath) -> tuple[FieldPath, Mark]:
-        """The field of the spec, and where it was set. A field that a part inherits is found on the job."""
+        """Return the spec's field and where it was set. A field that a step or role inherits is found on the job."""
         part, field = self._field(path)
-        fields = self._draft.fields
+        fields = self._spec.fields
         if part and field and not _holds(fields, part + field[:2]) and _holds(fields, field[:2]):
             inherited = part[0] != "services" and field[0] not in _NEVER_INHERITED
             part = () if inherited else part
         found = part + field
-        return found, self._draft.mark(*found)
+        return found, self._spec.mark(*found)
 
     def role(self, name: object) -> FieldPath:
-        """The part of the spec that a replicated job comes from."""
-        for path, fields in parts(self._draft.fields):
+        """Return the part of the spec that a replicated job comes from."""
+        for path, fields in parts(self._spec.fields):
             if path and name == (fields.text("name") if path[0] == "before" else path[1]):
                 return path
         return next(((field,) for field, job in DOWNLOADS.items() if job == name), ())
@@ -121,20 +121,20 @@ class Locator:
         if field == "volumeMounts" and (mount := dig(container, *path[:2], "mountPath")):
             return ("mounts", str(mount))
         if field == "command":
-            return next(((name,) for name in ENTRY_FIELDS if _holds(self._draft.fields, (*part, name))), ())
+            return next(((name,) for name in ENTRY_FIELDS if _holds(self._spec.fields, (*part, name))), ())
         return (_CONTAINER_FIELDS.get(field, field),) if field else ()
 
     def resource_field(self, resource: str) -> FieldPath:
         if resource in ("cpu", "memory"):
             return (resource,)
-        return ("gpus",) if self._draft.cluster.is_gpu(resource) else ("resources", resource)
+        return ("gpus",) if self._spec.cluster.is_gpu(resource) else ("resources", resource)
 
     def _first(self, *fields: str) -> FieldPath:
-        return next(((field,) for field in fields if field in self._draft.fields.entries), ("name",))
+        return next(((field,) for field in fields if field in self._spec.fields.entries), ("name",))
 
     def _patched(self, part: FieldPath, target: str, value: Any, path: FieldPath) -> FieldPath:
-        """The place in a patch that sets `path`, if one does. Items are matched by key, since merging moves them."""
-        node = _node_at(self._draft.fields, (*part, "patch", target))
+        """Return the field of a patch that sets `path`, if any. Items are matched by key, since merging moves them."""
+        node = _node_at(self._spec.fields, (*part, "patch", target))
         found: FieldPath = ()
         for step in path:
             key = merge_key(str(found[-1])) if found else None

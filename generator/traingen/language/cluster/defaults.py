@@ -1,4 +1,4 @@
-"""The names in a cluster's and its teams' `defaults`, checked before any job uses them."""
+"""Checks the names in the `defaults` of a cluster and of its teams, before any job uses them."""
 
 from collections.abc import Collection, Iterator
 
@@ -10,7 +10,7 @@ from traingen.language.syntax.values import scalars, unknown_name
 
 
 def check_defaults(cluster: Cluster) -> Iterator[Diagnostic]:
-    """Each is worded as for a job that uses the name, so that it is reported once."""
+    """Yield an error for each unknown name. It is worded like a job's error, so that it is reported only once."""
     known: dict[str, Collection[str]] = {
         "pool": cluster.pools,
         "priority": cluster.priorities,
@@ -20,12 +20,7 @@ def check_defaults(cluster: Cluster) -> Iterator[Diagnostic]:
     for defaults in (cluster.defaults, *(team.defaults for team in cluster.teams.values())):
         for what, field, node in _references(defaults):
             # A template has its value only in a job, and is checked there.
-            if (
-                isinstance(node, Scalar)
-                and not is_null(node)
-                and "${{" not in node.text
-                and node.text not in known[what]
-            ):
+            if isinstance(node, Scalar) and not (is_null(node) or "${{" in node.text or node.text in known[what]):
                 yield unknown_name(node, what, known[what], place=f"on {cluster.name}", path=format_path(field))
 
 

@@ -1,4 +1,4 @@
-"""A pool's GPUs: the card, how it is shared, and the resource name and node labels that follow."""
+"""Reads a pool's GPU model and how it is shared, and derives the resource name and node labels."""
 
 import re
 
@@ -16,7 +16,7 @@ MIG_PROFILE_UNKNOWN = Rule(
     "mig-profile-unknown",
     ERROR,
     "A pool asks for a MIG profile that its card does not have",
-    "The MIG manager would fail to cut the cards, and the nodes would offer no GPUs at all. The hint lists the card's "
+    "The MIG manager would fail to partition the cards, and the nodes would offer no GPUs at all. The hint lists the card's "
     "profiles. A card without MIG can be shared with `timeSlicing` or `mps`.",
 )
 
@@ -120,17 +120,17 @@ def _mig(pool: Section, card: Card) -> str | None:
 
 
 def _in_names(profile: str) -> str:
-    """A MIG profile as resource names and labels spell it: they cannot hold the `+` of `1g.10gb+me`."""
+    """Spell a MIG profile for resource names and labels, which cannot hold the `+` of `1g.10gb+me`."""
     return profile.replace("+", ".")
 
 
 def unshared_resource(gpus: Gpus) -> str:
-    """The name of a whole card or MIG slice."""
+    """Return the resource name of a whole card or MIG slice."""
     return f"nvidia.com/mig-{_in_names(gpus.mig)}" if gpus.mig else gpus.card.resource
 
 
 def gpu_resource(gpus: Gpus) -> str:
-    """What pods ask for."""
+    """Return the resource name that pods request."""
     return unshared_resource(gpus) + (".shared" if gpus.shares > 1 else "")
 
 

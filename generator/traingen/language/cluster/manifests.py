@@ -1,4 +1,4 @@
-"""A cluster's `manifests/` folder: other objects, which are synced as they are."""
+"""Reads a cluster's `manifests/` folder, whose objects are synced as they are."""
 
 import json
 from collections.abc import Iterator
@@ -28,14 +28,14 @@ _ETCD_BYTES = 1536 * 1024  # a ConfigMap has a lower limit of its own, which is 
 
 
 def read_cluster_manifests(root: Path, folder: str, report: Report) -> tuple[Resource, ...]:
-    """The objects that can be written out. Their fields are checked later, with the rest of the platform."""
+    """Return the objects that can be written out. Their fields are checked later, with the rest of the platform."""
     resources: list[Resource] = []
     for name in yaml_files(root, folder, report, recursive=True, suffixes=SUFFIXES):
         try:
             resources += read_manifests(read_project_text(root, name), name, report, _refuse_document)
         except InputError as error:
             report.add(error.diagnostic)
-    faults = {resource: list(_faults(resource)) for resource in resources}
+    faults = {resource: list(_find_errors(resource)) for resource in resources}
     report.extend(fault for each in faults.values() for fault in each)
     return tuple(resource for resource in resources if not faults[resource])
 
@@ -46,7 +46,7 @@ def _refuse_document(mark: Mark, what: str, _: str) -> Diagnostic:
     return MANIFEST_UNFIT.at(mark, message, hint="keep only finished Kubernetes objects in this folder")
 
 
-def _faults(resource: Resource) -> Iterator[Diagnostic]:
+def _find_errors(resource: Resource) -> Iterator[Diagnostic]:
     if not resource.name:
         message = f"this {resource.kind} has no name, so Argo CD cannot keep track of it"
         yield MANIFEST_UNFIT.at(resource.locate(("metadata",)), message, hint="set `metadata.name`", path="metadata")

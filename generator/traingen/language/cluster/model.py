@@ -1,4 +1,4 @@
-"""A cluster, as its file states it. `source` is the node behind a value, for marks."""
+"""Defines `Cluster` and its parts. Each `source` is the YAML node of a value, which gives errors their line."""
 
 from collections.abc import Mapping as Map
 from fractions import Fraction
@@ -21,42 +21,37 @@ SMALL_POD: Map[str, str] = {"cpu": "1", "memory": "2Gi"}
 
 
 class Fabric(NamedTuple):
-    """What the pods of a multi-node job get on a pool. `patch` has the keys `container` and `pod`."""
+    """The network devices and settings that the pods of a multi-node job get on a pool."""
 
     resource: str | None
     count: int  # type: ignore[assignment]  # hides the method of a tuple
     networks: tuple[str, ...]
     env: Map[str, str]
-    patch: Data
+    patch: Data  # has the keys `container` and `pod`
 
 
 class Gpus(NamedTuple):
-    """The cards of one node. `mig` is the profile that they are cut to, and `shares` the pods on a card or slice."""
+    """The GPUs of one node."""
 
     card: Card
     cards: int
-    mig: str | None
-    shares: int
+    mig: str | None  # the MIG profile that they are partitioned into
+    shares: int  # how many pods may use one card or slice
 
 
 class Pool(NamedTuple):
-    """Nodes that are alike.
-
-    `capacity` is what one node offers, by resource name: cpu, memory, its GPUs or slices under `gpu_resource`, and
-    `resources`. `selector` and `tolerations` put a pod on them, and are the flavor's own. `topology` maps the names
-    of levels to node labels, widest first.
-    """
+    """A group of identical nodes."""
 
     name: str
     flavor: str
     nodes: int | None
-    capacity: Map[str, Fraction]
+    capacity: Map[str, Fraction]  # of one node, by resource name: cpu, memory, `gpu_resource` and `resources`
     gpu_resource: str | None
     product_label: str | None
     sharing: str | None  # mig, timeSlicing or mps; timeSlicing for MIG slices that are time-sliced
-    selector: Map[str, str]
+    selector: Map[str, str]  # this and `tolerations` put a pod on these nodes, and are also the flavor's
     tolerations: tuple[Data, ...]
-    topology: Map[str, str]
+    topology: Map[str, str]  # the node label of each level, widest first
     fabric: Fabric | None
     opt_in: bool
     source: Mapping
@@ -64,52 +59,45 @@ class Pool(NamedTuple):
 
     @property
     def opt_in_taint(self) -> Data:
-        """On the flavor of an `optIn` pool, and on no node: Kueue then gives it only to pods that ask for it."""
+        """The taint on the flavor of an `optIn` pool. No node has it; Kueue uses it to keep other pods out."""
         return {"key": OPT_IN_TAINT, "value": self.name, "effect": "NoSchedule"}
 
     def field_of(self, resource: str) -> str:
-        """The field in which a job or a quota gives an amount of `resource`."""
+        """Return the field in which a job or a quota gives an amount of `resource`."""
         if resource == self.gpu_resource:
             return "gpus"
         return resource if resource in ("cpu", "memory") else "resources"
 
 
 class Quota(NamedTuple):
-    """A team's share of one pool, by resource name, with what a GPU quota implies. An absent limit is no limit.
-
-    `spare` is what the cohort holds on top for the team's pods without GPUs, when it has no other pool for them.
-    """
+    """A team's share of one pool by resource name, including what its GPUs imply. An absent limit means no limit."""
 
     nominal: Map[str, Fraction]
     borrow: Map[str, Fraction]
     lend: Map[str, Fraction]
     source: Mapping
+    #: Added to the cohort for pods without GPUs that have no other pool.
     spare: Map[str, Fraction] = MappingProxyType({})
 
 
 class Volume(NamedTuple):
-    """`pod_source` is what a pod's volume holds beside its name; for `size`, it refers to the team's claim,
-    whose spec is `claim`.
-    """
+    """A volume that the cluster offers to jobs."""
 
     name: str
-    pod_source: Data
+    pod_source: Data  # the fields of the pod's volume, except its name
     read_only: bool
     source: Mapping
-    claim: Data | None = None
+    claim: Data | None = None  # for a volume with `size`, the spec of each team's claim
 
 
 class Team(NamedTuple):
-    """`queue` is the LocalQueue that its jobs go to, or None if they start at once. `quota` is by pool name.
-
-    `shared_quota` is that of another team, whose ClusterQueue this one uses.
-    """
+    """A team on one cluster."""
 
     name: str
     namespace: str
-    queue: str | None
+    queue: str | None  # the LocalQueue of its jobs, or None if they start at once
     cluster_queue: str | None
-    quota: Map[str, Quota]
+    quota: Map[str, Quota]  # by pool name
     defaults: Mapping
     source: Mapping
     manages_namespace: bool = True
@@ -118,38 +106,38 @@ class Team(NamedTuple):
     weight: str | None = None
     hold: bool = False
     queueing: Map[str, Any] = MappingProxyType({})
-    shared_quota: Map[str, Quota] = MappingProxyType({})
+    shared_quota: Map[str, Quota] = MappingProxyType({})  # that of the team whose ClusterQueue it uses
 
     @property
     def usable_quota(self) -> Map[str, Quota]:
-        """What its jobs draw on. It is empty if they are not queued, or someone else manages the ClusterQueue."""
+        """The quota that its jobs use. It is empty if they are not queued or someone else manages the ClusterQueue."""
         return self.quota or self.shared_quota
 
 
 class Installed(NamedTuple):
-    """An operator that traingen installs. `pin` is its OLM channel or its chart's version."""
+    """An operator that traingen installs."""
 
     operator: Operator
-    pin: str
+    pin: str  # its OLM channel, or its chart's version
 
 
 class GpuOperator(NamedTuple):
-    """`nfd`: Node Feature Discovery is to be installed too. `patch` goes onto the ClusterPolicy's spec."""
+    """The settings of NVIDIA's GPU operator."""
 
     version: Version | None
-    nfd: bool
+    nfd: bool  # whether Node Feature Discovery is installed too
     rdma: bool
     telemetry: bool
-    patch: Data
+    patch: Data  # merged onto the ClusterPolicy's spec
 
 
 class ArgoCd(NamedTuple):
-    """`server` is this cluster as Argo CD knows it. `instance` is the ArgoCD object, where an operator runs Argo CD."""
+    """The Argo CD that syncs a cluster."""
 
-    server: str
+    server: str  # this cluster's address, as Argo CD knows it
     namespace: str
     project: str | None
-    instance: str | None
+    instance: str | None  # the ArgoCD object, if an operator runs Argo CD
     health_checks: bool
     max_manifests_size: int  # bytes, for one Application
 
@@ -159,7 +147,7 @@ class ArgoCd(NamedTuple):
 
 
 class Cluster(NamedTuple):
-    """A `broken` cluster had errors: its names are good enough to check jobs against, and nothing is made of it."""
+    """One cluster, as its file describes it."""
 
     name: str
     stack: Stack
@@ -171,7 +159,7 @@ class Cluster(NamedTuple):
     storage_class: str | None
     images: Map[str, str]  # the overrides among git, datasetInitializer, modelInitializer and kubectl
     defaults: Mapping
-    broken: bool
+    broken: bool  # its file has errors: jobs are checked against its names, but nothing is rendered
     source: Mapping
     installs: Map[str, Installed]  # by the keys of `install`, each after those that it needs
     gpu_operator: GpuOperator
@@ -182,7 +170,7 @@ class Cluster(NamedTuple):
 
     @property
     def fair_sharing(self) -> bool:
-        """Whether any queue has a weight, which Kueue heeds only with fair sharing on."""
+        """Whether any queue has a weight, which Kueue uses only with fair sharing on."""
         queued = [team for team in self.teams.values() if team.quota]
         return any(team.weight or "fairSharing" in {**self.queueing, **team.queueing} for team in queued)
 

@@ -1,4 +1,4 @@
-"""A cluster's pools."""
+"""Reads a cluster's pools, and checks that they do not overlap."""
 
 from collections.abc import Mapping as Map
 from fractions import Fraction
@@ -26,7 +26,7 @@ POOLS_OVERLAP = Rule(
     "pools-overlap",
     WARNING,
     "Two pools select the same nodes",
-    "Kueue counts each pool's quota apart, so it admits more than the nodes can hold, and the jobs that come last wait "
+    "Kueue counts each pool's quota separately, so it admits more than the nodes can hold, and the jobs that come last wait "
     "half started. Tell the pools apart with `nodeLabels`, or taint the nodes of the narrower one.",
 )
 
@@ -36,15 +36,15 @@ HOSTNAME = "kubernetes.io/hostname"
 def read_pools(cluster: Section) -> dict[str, Pool]:
     section = cluster.at("pools")
     section.check_keys("pool name", lambda name: dns_subdomain_problem(name) or label_value_problem(name))
-    pools, sound = {}, []
+    pools, valid = {}, []
     for fields in section.each():
         failures = cluster.report.failures
         pool = pools[fields.name] = _read_pool(fields)
         if fields.name in section and fields.is_valid and cluster.report.failures == failures:
-            sound.append(pool)
+            valid.append(pool)
         else:  # its size cannot be trusted, so no quota is compared with it
             pools[fields.name] = pool._replace(nodes=None)
-    for first, second in combinations(sound, 2):
+    for first, second in combinations(valid, 2):
         _check_pair(first, second, section)
     return pools
 
@@ -173,7 +173,7 @@ def _check_pair(first: Pool, second: Pool, section: Section) -> None:
     elif config and config == second.selector.get(PLUGIN_LABEL) and _sharing(first) != _sharing(second):
         message = f"{names} share their GPUs in different ways, under the one name `{config}`"
         section.diagnose(SETTINGS_CONFLICT, second.name, message, f"remove `{PLUGIN_LABEL}` from their `nodeLabels`")
-    elif first.selector == second.selector and not _apart(first, second):
+    elif first.selector == second.selector and not _have_different_gpus(first, second):
         hint = "give each a label of its own in `nodeLabels`"
         section.diagnose(POOLS_OVERLAP, second.name, f"{names} select the same nodes", hint)
     else:
@@ -188,11 +188,11 @@ def _sharing(pool: Pool) -> tuple[object, ...]:
     return pool.sharing, pool.gpu_resource, pool.gpus and pool.gpus.shares
 
 
-def _apart(first: Pool, second: Pool) -> bool:
-    """A pod that asks for one pool's GPUs cannot land on the other's nodes, whatever their labels."""
+def _have_different_gpus(first: Pool, second: Pool) -> bool:
+    """Return whether the pools have different GPU resources, which keeps their pods apart whatever the labels."""
     return first.gpu_resource != second.gpu_resource
 
 
 def _covers(wide: Pool, narrow: Pool) -> bool:
     tolerated = all(taint in wide.tolerations or taint["effect"] == "PreferNoSchedule" for taint in narrow.tolerations)
-    return wide.selector.items() < narrow.selector.items() and tolerated and not _apart(wide, narrow)
+    return wide.selector.items() < narrow.selector.items() and tolerated and not _have_different_gpus(wide, narrow)

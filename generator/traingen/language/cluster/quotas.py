@@ -1,4 +1,4 @@
-"""A team's quota in each pool: what the file states, and the share of the rest that this implies."""
+"""Reads a team's quota in each pool, and adds the share of the other resources that it implies."""
 
 import math
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ QUOTA_ABOVE_POOL = Rule(
     "quota-above-pool",
     WARNING,
     "Quotas add up to more than a pool has",
-    "Kueue believes the quotas, not the nodes. It admits jobs for which there is no room, and they hold their quota "
+    "Kueue counts quotas and ignores nodes. It admits jobs for which there is no room, and they hold their quota "
     "while only some of their pods run. Lower the quotas, or correct the pool's `nodes`.",
 )
 
@@ -27,7 +27,7 @@ _SMALL_PODS_OF_A_JOB = Fraction(8)
 
 
 def read_quotas(team: Section, pools: Map[str, Pool]) -> dict[str, Quota]:
-    """In the order of the pools, which is the order that Kueue tries them in."""
+    """Return the quotas in the order of the pools, which is the order in which Kueue tries them."""
     section = team.at("quota")
     usable = [pool for pool in pools.values() if pool.name in section.typed.entries]
     only_gpus = all(pool.gpu_resource or pool.opt_in for pool in usable)
@@ -80,7 +80,7 @@ def _stated(fields: Section, pool: Pool) -> Amounts:
 
 
 def _implied(stated: Amounts, pool: Pool) -> Amounts:
-    """The same share of each of the pool's resources as of its GPUs; without those, as of its CPU or memory."""
+    """Give each resource the same share of the pool as the stated GPUs, or else as the stated CPU or memory."""
     anchor = next((name for name in (pool.gpu_resource, "cpu", "memory") if name in stated), None)
     if anchor is None:
         return {}
@@ -101,7 +101,7 @@ def _round_up(resource: str, size: Fraction) -> Fraction:
     return math.ceil(size / unit) * unit
 
 
-def _words(resource: str, size: Fraction, pool: Pool) -> str:
+def _format_amount(resource: str, size: Fraction, pool: Pool) -> str:
     if resource == pool.gpu_resource:
         return count(int(size), "GPU slice" if pool.sharing else "GPU")
     return f"{format_resource(resource, size)} of {resource}"
@@ -111,14 +111,14 @@ def _check_lending(fields: Section, lend: Amounts, nominal: Amounts, pool: Pool)
     for resource, size in lend.items():
         if size > nominal[resource]:
             message = (
-                f"a team cannot lend {_words(resource, size, pool)} of pool `{pool.name}` when its quota is "
+                f"a team cannot lend {_format_amount(resource, size, pool)} of pool `{pool.name}` when its quota is "
                 f"{format_resource(resource, nominal[resource])}"
             )
             fields.diagnose(BAD_VALUE, pool.field_of(resource), message, "lower it, or remove `lend` to lend all")
 
 
 def check_pool_sizes(teams: Iterable[Team], pools: Map[str, Pool], section: Section) -> None:
-    """One warning for a pool, at the quota that takes the sum past its size. Implied shares follow the stated ones."""
+    """Warn once for each pool, at the quota that takes the stated total above the pool's size."""
     teams = list(teams)
     for pool in pools.values():
         quotas = [(team.name, team.quota[pool.name]) for team in teams if pool.name in team.quota]
@@ -138,7 +138,7 @@ def _warn_above(pool: Pool, resource: str, quotas: list[tuple[str, Quota]], sect
     for team, nominal in stating:
         total += nominal
         if total > size:
-            words = _words(resource, sum((share for _, share in stating), Fraction(0)), pool)
+            words = _format_amount(resource, sum((share for _, share in stating), Fraction(0)), pool)
             subject = f"the quota of team `{team}` is" if len(stating) == 1 else "the teams' quotas add up to"
             message = f"{subject} {words}, but pool `{pool.name}` has {format_resource(resource, size)}"
             hint = "Kueue would admit jobs that have no room to run: lower a quota, or correct the pool's `nodes`"

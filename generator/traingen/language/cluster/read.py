@@ -1,4 +1,4 @@
-"""A Cluster document, with its `manifests/` folder, to a `Cluster`."""
+"""Reads a Cluster document and its `manifests/` folder into a `Cluster`."""
 
 import re
 from collections.abc import Mapping as Map
@@ -35,7 +35,7 @@ OPENSHIFT_GITOPS = "openshift-gitops"
 
 
 def read_cluster(name: str, document: Mapping, root: Path, report: Report) -> Cluster:
-    """Always gives a cluster. With errors it is `broken`, and still knows the names of its teams, pools and volumes."""
+    """Read a cluster. After an error it is `broken`, but still has the names of its teams, pools and volumes."""
     failures = report.failures
     if problem := dns_label_problem(name):
         hint = f"rename the folder overlays/{name} to overlays/{slug(name)[:63].strip('-') or 'prod'}"
@@ -91,7 +91,7 @@ def _priorities(priorities: Section) -> dict[str, int]:
 
 
 def _owned(teams: Map[str, Team]) -> frozenset[str]:
-    """The kinds of which every object that this cluster's jobs refer to is in the project."""
+    """Return the kinds for which every object that this cluster's jobs refer to is defined in the project."""
     owned = {"ResourceFlavor", "Topology", "WorkloadPriorityClass"}
     queued = [team for team in teams.values() if team.queue]
     if all(team.cluster_queue for team in queued):

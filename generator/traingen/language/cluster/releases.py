@@ -1,4 +1,4 @@
-"""A cluster's releases, and which of them traingen installs."""
+"""Reads the releases that a cluster runs, and which of them traingen installs."""
 
 from collections.abc import Mapping as Map
 
@@ -18,15 +18,15 @@ RELEASE_UNSUPPORTED = Rule(
     "release-unsupported",
     ERROR,
     "traingen does not know a release, or cannot install it",
-    "The checks are only as good as traingen's knowledge of each release, so it refuses to guess. A release that it "
-    "knows but cannot install on this platform is fine once `install` says that the cluster has it already.",
+    "traingen cannot check jobs against a release that it does not know. Choose a known one, or upgrade traingen. If "
+    "it knows the release but cannot install it here, install it yourself and set it to `false` under `install`.",
 )
 RELEASES_MISMATCH = Rule(
     "releases-mismatch",
     ERROR,
     "A cluster's releases do not work together",
     "Kueue starts a TrainJob by writing to a field that Trainer has renamed twice. With the wrong pair, the cluster "
-    "accepts every job and leaves it suspended for ever. And every job, TrainJob or not, needs JobSet.",
+    "accepts every job and leaves it suspended for ever. Every job also needs JobSet. Keep to a profile's releases.",
 )
 JOBSET_OLD = Rule(
     "jobset-older-than-trainer",
@@ -147,7 +147,7 @@ def _policy_patch(settings: Section) -> Data:
 
 
 def read_pods_ready_timeout(cluster: Section, stack: Stack, installed: bool) -> int | None:
-    """As `Settings` holds it: 0 for off, None for the release's default."""
+    """Read `podsReadyTimeout` in seconds. 0 turns it off, and None means the release's default."""
     kueue = cluster.at("kueue")
     timeout = 0 if kueue.text("podsReadyTimeout") == "none" else kueue.read("podsReadyTimeout", seconds)
     fixed = catalog.openshift_pods_ready_timeout()

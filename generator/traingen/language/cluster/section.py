@@ -1,4 +1,4 @@
-"""Reading one map of the cluster file. A bad value is reported and reads as absent, so the rest is still checked."""
+"""Reads one map of the cluster file. An invalid value is reported and read as absent, so the rest is still checked."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -32,7 +32,7 @@ SETTING_UNUSED = Rule(
 
 
 class Section:
-    """`node` is the map without what its schema refused, and `typed` the map as it was typed."""
+    """One map of the cluster file. `typed` is the map as written, and `node` lacks what its schema refused."""
 
     __slots__ = ("node", "path", "report", "typed")
 
@@ -44,12 +44,12 @@ class Section:
 
     @property
     def name(self) -> str:
-        """The key that this map stands under."""
+        """The key of this map in its parent."""
         return str(self.path[-1])
 
     @property
     def is_valid(self) -> bool:
-        """Whether all its fields passed the schema. If not, one that seems to be missing may only be misspelt."""
+        """Whether all its fields passed the schema. If not, a field that seems to be missing may be misspelt."""
         return len(self.node.entries) == len(self.typed.entries)
 
     def __contains__(self, key: str) -> bool:
@@ -66,11 +66,11 @@ class Section:
         return Section(self.node.mapping(key), self.typed.mapping(key), (*self.path, key), self.report)
 
     def each(self) -> "Iterator[Section]":
-        """The maps in this one, even those that the schema refused: their names are still known."""
+        """Yield the maps in this one, even those that the schema refused, since their names are still known."""
         return (self.at(key) for key in self.typed.entries)
 
     def diagnose(self, rule: Rule, key: str | None, message: str, hint: str = "", *, at_key: bool = False) -> None:
-        """Reports at a field; with no `key`, at the map."""
+        """Report a diagnostic at a field, or at the map itself if `key` is None."""
         mark = mark_at(self.typed, (key,) if key else (), key=at_key)
         path = format_path((*self.path, key) if key else self.path)
         self.report.add(rule.at(mark, message, hint=hint, path=path))
@@ -97,7 +97,7 @@ class Section:
         return self.read(key, lambda node: values.quantity(node, resource))
 
     def amount(self, key: str) -> Fraction | None:
-        """The amount of the resource that `key` names."""
+        """Read the amount of the resource that `key` names."""
         text = self.quantity(key, key)
         return None if text is None else amount(text)
 
@@ -108,7 +108,7 @@ class Section:
         return {key: values.text(node) for key, node in self.node.entries.items()}
 
     def read_name(self, key: str, what: str, check: NameCheck) -> str | None:
-        """A field that holds a name of some kind."""
+        """Read a field that holds a name. Report it and return None if `check` finds a problem."""
         text = self.text(key)
         if text is not None and (problem := check(text)):
             self.diagnose(BAD_VALUE, key, f"the {what} `{text}` {problem}", name_hint(text, check))

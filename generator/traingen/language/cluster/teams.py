@@ -1,4 +1,4 @@
-"""A cluster's teams, and the queues that they get."""
+"""Reads a cluster's teams and their queues."""
 
 from collections.abc import Mapping as Map
 
@@ -32,7 +32,7 @@ def read_teams(cluster: Section, pools: Map[str, Pool], *, kueue: bool, cohort: 
         if fields.is_valid and fields.at("manage").is_valid:
             _check_queue(team, fields, kueue)
         if not cohort:
-            _check_alone(team, fields)
+            _check_without_cohort(team, fields)
     _check_clashes([team for team in teams.values() if section.at(team.name).is_valid], section)
     check_pool_sizes(teams.values(), pools, section)
     owned = {team.cluster_queue: team.quota for team in teams.values() if team.quota}
@@ -67,7 +67,7 @@ def _read_team(team: Section, pools: Map[str, Pool]) -> Team:
 
 
 def _queue_name_problem(name: str) -> str | None:
-    """Kueue copies the names of both queues into labels."""
+    """Check a queue's name. It must also be a valid label value, because Kueue copies it into labels."""
     return dns_subdomain_problem(name) or label_value_problem(name)
 
 
@@ -93,8 +93,8 @@ def _check_queue(team: Team, fields: Section, kueue: bool) -> None:
                 fields.diagnose(SETTING_UNUSED, key, message, f"remove `{key}`, or add a quota")
 
 
-def _check_alone(team: Team, fields: Section) -> None:
-    """Kueue refuses a limit on borrowing or lending in a queue that has no cohort."""
+def _check_without_cohort(team: Team, fields: Section) -> None:
+    """Report `borrow` and `lend` in a queue that has no cohort, since Kueue refuses them there."""
     if team.queueing.get("cohortName") or team.queueing.get("cohort"):
         return
     for quota in fields.at("quota").each():
@@ -120,9 +120,7 @@ def _check_clashes(teams: list[Team], section: Section) -> None:
                 f"teams `{other.name}` and `{team.name}` share namespace `{team.namespace}`, where LocalQueue "
                 f"`{team.queue}` cannot lead to both `{other.cluster_queue}` and `{team.cluster_queue}`"
             )
-            key = next(
-                (key for key in ("queue", "namespace") if key in fields), "quota" if team.quota else "clusterQueue"
-            )
+            key = next(key for key in ("queue", "namespace", "quota", "clusterQueue") if key in fields)
             fields.diagnose(QUEUES_CLASH, key, message, f"set `queue: {team.name}` on team `{team.name}`")
     for (namespace, queue), team in local.items():
         if queue == "default" and (unqueued := local.get((namespace, None))):

@@ -1,4 +1,4 @@
-"""The volumes that a cluster offers to jobs."""
+"""Reads the volumes that a cluster offers to jobs."""
 
 from traingen.base.data import Data, present
 from traingen.base.names import dns_label_problem, dns_subdomain_problem

@@ -1,4 +1,4 @@
-"""Finds and reads a project's files, and nothing outside it."""
+"""Finds and reads a project's files, and refuses paths that lead outside the project."""
 
 import os
 from pathlib import Path
@@ -30,7 +30,7 @@ CRDS = "schemas/crds"
 
 
 def inside(root: Path, name: str, mark: Mark | None = None) -> Path:
-    """The real path of a file or folder of the project. `root` is a real path. Raises InputError."""
+    """Return the real path of `name` under the real path `root`. Raise InputError if it leaves the project."""
     top = f"{root}{os.sep}"
     real = f"{top}{name}" if _is_direct(top, name) else os.path.realpath(root / name)
     if not f"{real}{os.sep}".startswith(top) or f"{name}/".startswith("../"):
@@ -44,7 +44,7 @@ def inside(root: Path, name: str, mark: Mark | None = None) -> Path:
 
 
 def _is_direct(top: str, name: str) -> bool:
-    """Whether the path is real as it stands. Most are, and this is much cheaper than resolving the root again."""
+    """Return whether the path has no links or `..`. Most have none, and this is much cheaper than resolving it."""
     steps = name.split("/")
     if os.sep != "/" or not {"", ".", ".."}.isdisjoint(steps):
         return False
@@ -63,7 +63,7 @@ def read_project_text(root: Path, name: str) -> str:
 
 
 def list_folder(root: Path, folder: str, report: Report, *, hidden: bool = False) -> tuple[list[str], list[str]]:
-    """The names of a folder's files and of its subfolders, sorted."""
+    """Return the sorted names of a folder's files, and those of its subfolders."""
     try:
         with os.scandir(inside(root, folder)) as entries:
             found = sorted((entry.name, _is_folder(entry)) for entry in entries if hidden or entry.name[0] != ".")
@@ -85,7 +85,7 @@ def _is_folder(entry: "os.DirEntry[str]") -> bool:
 def yaml_files(
     root: Path, folder: str, report: Report, *, recursive: bool = False, suffixes: tuple[str, ...] = SUFFIXES
 ) -> list[str]:
-    """Their names from the project's root, sorted. A folder that several links lead to is read once."""
+    """List a folder's YAML files by their sorted project paths. A folder with several links to it is read once."""
     found: list[str] = []
     waiting, seen = [folder], set()
     while waiting:
@@ -99,7 +99,7 @@ def yaml_files(
 
 
 def read_documents(root: Path, name: str, report: Report) -> list[Mapping]:
-    """The documents of a file that could be parsed. Whatever is wrong with the file is reported."""
+    """Return the documents of a file that can be parsed, and report the file's errors."""
     try:
         return parse_documents(read_project_text(root, name), name, report)
     except InputError as error:
@@ -119,7 +119,7 @@ def parse_documents(text: str, name: str, report: Report) -> list[Mapping]:
 
 
 def own_fields(document: Mapping, report: Report) -> Mapping | None:
-    """Without the keys `x-…` and `.…`, which are a place for anchors. None for a document that is too large."""
+    """Remove the keys `x-…` and `.…`, which only hold anchors. Return None if the document is too large."""
     if anchors := {key for key in document.entries if key.startswith(("x-", "."))}:
         entries = {key: node for key, node in document.entries.items() if key not in anchors}
         document = Mapping(entries, {key: document.keys[key] for key in entries}, document.mark)
@@ -131,7 +131,7 @@ def own_fields(document: Mapping, report: Report) -> Mapping | None:
 
 
 def has_kind(document: Mapping, kinds: tuple[str, ...], report: Report) -> bool:
-    """Whether the document is one of `kinds`; if not, that is reported."""
+    """Return whether the document is one of `kinds`, and report an error if it is not."""
     kind = document.text("kind")
     if kind in kinds:
         return True

@@ -6,7 +6,7 @@ from traingen.base.nodes import Mapping, Node, Scalar
 
 
 def follows(left: Node, right: Node, gap: int) -> bool:
-    """Whether `right` starts `gap` characters after the end of the unquoted scalar `left`."""
+    """Return whether `right` starts `gap` characters after the end of the unquoted scalar `left`."""
     if not (isinstance(left, Scalar) and left.plain and left.mark.line == right.mark.line):
         return False
     return right.mark.column == left.mark.column + len(left.text) + gap

@@ -1,4 +1,4 @@
-"""Checks a document against the language's JSON Schema, and says each fault in the schema's own words."""
+"""Checks a document against the language's JSON Schema, and words each error from the schema's titles."""
 
 import json
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ FIELD_UNKNOWN = Rule(
     "spec-field-unknown",
     ERROR,
     "A document of the project has a field that the language does not know",
-    "A misspelt field would otherwise be ignored, and the job would run without it. Kubernetes settings that the "
-    "language has no word for go under `patch`.",
+    "A misspelt field would otherwise be ignored, and the job would run without it. Correct its name, or put a "
+    "Kubernetes setting that has no field of its own under `patch`.",
 )
 FIELD_MISSING = Rule(
     "spec-field-missing",
@@ -33,11 +33,11 @@ SECRET_NOT_REFERENCE = Rule(
     "secret-not-reference",
     ERROR,
     "An entry of `secrets` is not of the form `secret-name/key`",
-    "`secrets` takes references only, so that no secret is ever committed. What was written is not shown, since it "
-    "may be the secret itself.",
+    "`secrets` takes references only, so that no secret is ever committed. The value is not shown, since it "
+    "may be the secret itself. Put it in a Secret on the cluster, and write `secret-name/key`.",
 )
 
-# What people write who know Kubernetes or another launcher, and the field that does it here.
+# Names that users of Kubernetes or of other launchers write, each with the field that means the same here.
 _SYNONYMS = {
     "backoffLimit": "restarts",
     "entrypoint": "command",
@@ -74,7 +74,7 @@ def _validator(name: str) -> jsonschema_rs.Draft7Validator:
 
 
 def check_document(node: Mapping, schema: str, report: Report) -> Mapping:
-    """Reports every fault, and returns the document without the fields at fault, so that the rest can be checked."""
+    """Report every error. Return the document without the invalid fields, so that the rest can be checked."""
     data, validator = typed(node), _validator(schema)
     if validator.is_valid(data):
         return node
@@ -93,15 +93,15 @@ def check_document(node: Mapping, schema: str, report: Report) -> Mapping:
 
 
 def was_refused(document: Mapping, field: str) -> bool:
-    """Whether `check_document` took `field` out, for a misspelt name or a wrong value."""
+    """Return whether `check_document` removed `field`, for a misspelt name or an invalid value."""
     return closest(field, document.keys.keys() - document.entries.keys()) is not None
 
 
 class Subschema(NamedTuple):
-    """A schema with its references followed, and the file that its own references start from."""
+    """A part of a schema, with its references resolved."""
 
     body: Data
-    file: str
+    file: str  # the schema in which its own references are resolved
 
     def at(self, *keys: str) -> "Subschema":
         body: Any = self.body
@@ -161,7 +161,10 @@ def _explain(error: Any, root: Mapping, name: str) -> Iterator[tuple[FieldPath, 
 
 
 def _steps(given: list[str | int], node: Node) -> FieldPath:
-    """The longest path in `node` that fits. The validator gives a key of digits as a number, and omits an empty one."""
+    """Find the longest matching path in `node`.
+
+    The validator gives a key of digits as a number and omits an empty one.
+    """
     if not given or isinstance(node, Scalar):
         return ()
     step, rest = given[0], given[1:]
@@ -213,8 +216,6 @@ def _without(node: Node, path: FieldPath, faulty: set[FieldPath]) -> Node:
         kept = {key: _without(item, (*path, key), faulty) for key, item in entries if (*path, key) not in faulty}
         return Mapping(kept, node.keys, node.mark)
     if isinstance(node, Sequence):
-        items = enumerate(node.items)
-        return Sequence(
-            [_without(item, (*path, i), faulty) for i, item in items if (*path, i) not in faulty], node.mark
-        )
+        items = [_without(item, (*path, i), faulty) for i, item in enumerate(node.items) if (*path, i) not in faulty]
+        return Sequence(items, node.mark)
     return node

@@ -1,4 +1,4 @@
-"""Typed values from nodes that have passed their schema. A scalar means what was typed until a type is wanted."""
+"""Converts nodes that have passed their schema to typed values. A scalar stays text until a type is asked for."""
 
 import math
 import re
@@ -41,7 +41,7 @@ _QUANTITY_FIELDS = frozenset(("limits", "overhead", "requests", "sizeLimit", "we
 
 
 def typed(node: Node) -> Any:
-    """Plain data by the rules of YAML 1.2, as editors read it: `1e-4` is a number and `no` is a string."""
+    """Convert a node to plain data by YAML 1.2, as editors do: `1e-4` is a number and `no` is a string."""
     if type(node) is Scalar:
         word = node.text
         if not node.plain:
@@ -63,7 +63,7 @@ def text(node: Node) -> str:
 
 
 def scalars(node: Node | None) -> list[Scalar]:
-    """The items of a field that takes one value or a list."""
+    """Return the items of a field that takes one value or a list."""
     items = node.items if isinstance(node, Sequence) else [node] if node and not is_null(node) else []
     return [item for item in items if isinstance(item, Scalar)]
 
@@ -74,7 +74,7 @@ def texts(node: Node | None) -> tuple[str, ...]:
 
 def read_int(node: Node) -> int:
     if not _INTEGER.fullmatch(text(node)):
-        raise InputError(BAD_VALUE.at(node.mark, f"`{text(node)}` is not a whole number, written in digits"))
+        raise InputError(BAD_VALUE.at(node.mark, f"`{text(node)}` is not an integer written in digits"))
     return int(text(node))
 
 
@@ -91,7 +91,7 @@ def seconds(node: Node) -> int:
 
 
 def quantity(node: Node, resource: str) -> str:
-    """The canonical spelling of an amount of `resource`. Raises InputError."""
+    """Return the canonical spelling of an amount of `resource`. Raise InputError if it is invalid."""
     word = text(node).strip()
     size = parse_quantity(word) if re.match(r"[-+]?\.?[0-9]", word) else None
     in_bytes = counts_bytes(resource)
@@ -114,7 +114,7 @@ def quantity(node: Node, resource: str) -> str:
 
 
 def kubernetes_data(node: Node, field: str = "") -> Any:
-    """A piece of a Kubernetes object, with strings as typed and canonical quantities. Raises InputError."""
+    """Convert part of a Kubernetes object, with strings as typed and canonical quantities. May raise InputError."""
     if isinstance(node, Mapping):
         if field in ("onExitCodes", "exitCodes"):
             return to_data(node)
@@ -135,7 +135,7 @@ def kubernetes_data(node: Node, field: str = "") -> Any:
 
 
 def unknown_name(node: Node, what: str, choices: Iterable[str], *, place: str = "", path: str = "") -> Diagnostic:
-    """`place` completes the message: "on prod"."""
+    """Build the error for a name that is not in `choices`. `place` ends the message, as in "on prod"."""
     message = f"there is no {what} `{text(node)}` {place}".rstrip()
     plural = f"{what[:-1]}ies" if what.endswith("y") else f"{what}s"
     return UNKNOWN_NAME.at(node.mark, message, hint=suggest(text(node), choices, plural), path=path)

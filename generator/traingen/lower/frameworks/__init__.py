@@ -1,1 +1,1 @@
-"""How each framework's processes start and find each other. A framework knows no other."""
+"""Has one `Framework` subclass for each training framework. `choose.FRAMEWORKS` finds it by name."""

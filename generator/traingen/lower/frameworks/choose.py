@@ -1,4 +1,4 @@
-"""The framework behind each value of a Runtime's `framework`."""
+"""Maps each value of a Runtime's `framework` to its class."""
 
 from traingen.lower.frameworks.jax import Jax
 from traingen.lower.frameworks.mpi import Mpi

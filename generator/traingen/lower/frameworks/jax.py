@@ -1,4 +1,4 @@
-"""JAX. A run sets the variables of Trainer's policy itself, so that its pods are the same on 2.1, which lacks it."""
+"""Starts JAX. A run sets the variables of Trainer's policy itself, so it also works on 2.1, which lacks the policy."""
 
 from traingen.language.run import Role
 from traingen.lower.frameworks.optional_policy import OptionalPolicy

@@ -1,4 +1,4 @@
-"""Open MPI. The workers run sshd, and a launcher starts the ranks on them once they are ready."""
+"""Starts Open MPI. The workers run sshd, and a launcher starts the ranks on them once they are ready."""
 
 import posixpath
 
@@ -52,7 +52,7 @@ class Mpi(Framework):
         return super().variables(role) | LAUNCHER_VARIABLES | ({} if role.entry.field else self._ssh_agent())
 
     def _ssh_agent(self) -> dict[str, str]:
-        """For a command that traingen does not start: the image's own entrypoint, or the Kubeflow SDK's."""
+        """Return ssh settings for a command that traingen does not start: the image's, or the Kubeflow SDK's."""
         mpi = self.run.spec.runtime.mpi
         options = "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR"
         agent = f"ssh -i {mpi.ssh_home}/id_rsa -p {mpi.port} {options}"
@@ -88,7 +88,7 @@ class Mpi(Framework):
         return [*launcher, "--hostfile", HOSTFILE, *ranks, *forwarded, *options, *rank, *target]
 
     def _same_on_workers(self, name: str, value: Data) -> bool:
-        """A variable that differs by pod reaches the ranks from their own worker, and must not be overwritten."""
+        """Return whether a variable may be forwarded. Ranks must take one that differs by pod from their worker."""
         per_pod = "fieldRef" in value.get("valueFrom", ()) or "$(" in value.get("value", "")
         return not per_pod and self.run.training.env.get(name, value) == value
 

@@ -1,7 +1,7 @@
-"""The group that lets any user of an MPI pod read the SSH key and write to the run's own claims.
+"""Lets any user of an MPI pod read the SSH key and write to the run's own claims.
 
-`fsGroup` does both, but it reaches every volume of the pod. A pod with somebody else's storage gets the same
-access in other ways.
+`fsGroup` does both, but it reaches every volume of the pod. A pod with somebody else's storage gets the same access in
+other ways.
 """
 
 from collections.abc import Container
@@ -67,7 +67,7 @@ def _forbids_root(pod: Data) -> bool:
 
 
 def _own_volumes(pod: Data, own_claims: Container[str], scratch: Container[str]) -> list[str]:
-    """The names of the run's own claims that the pod writes to. JobSet may add the scratch volumes later."""
+    """List the run's own claims that the pod writes to. JobSet may add the scratch volumes later."""
     claims = {
         str(dig(volume, "name")): str(dig(volume, "persistentVolumeClaim", "claimName"))
         for volume in dig_list(pod, "volumes")

@@ -1,4 +1,4 @@
-"""A framework for which Trainer has a policy only from 2.2, and which sets that policy's variables itself."""
+"""Supports frameworks that have a Trainer policy only from 2.2, by setting that policy's variables directly."""
 
 from abc import ABC, abstractmethod
 
@@ -14,15 +14,12 @@ class OptionalPolicy(Framework, ABC):
 
     @abstractmethod
     def policy_variables(self, role: Role) -> dict[str, str]:
-        """What the policy would give the training pods."""
+        """Return the variables that the policy would give the training pods."""
 
     def ml_policy(self) -> Data:
         # A shared runtime does not know the size of its jobs, so there Trainer does it where it can.
-        return (
-            {self.policy: {}}
-            if self.shared and self.run.spec.cluster.stack.supports(Feature.JAX_XGBOOST_FLUX_POLICIES)
-            else {}
-        )
+        is_supported = self.run.spec.cluster.stack.supports(Feature.JAX_XGBOOST_FLUX_POLICIES)
+        return {self.policy: {}} if self.shared and is_supported else {}
 
     def variables(self, role: Role) -> dict[str, str]:
         if self.ml_policy() or role.part != "training":

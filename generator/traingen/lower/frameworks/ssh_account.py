@@ -1,4 +1,4 @@
-"""A line in /etc/passwd for a user id that the image does not know.
+"""Adds a line to /etc/passwd for a user id that the image does not know.
 
 ssh does not start without one, and sshd starts every command with its shell. CRI-O adds a line for OpenShift's
 arbitrary ids, but with `nologin`, and leaves alone a pod that mounts a file of its own there.
@@ -18,7 +18,7 @@ _PASSWD = "/etc/passwd"
 def add_account(pod: Data) -> None:
     main = pod["containers"][0]
     mounts = main.get("volumeMounts", [])
-    # What is no list comes from a patch, and is refused by the check.
+    # Only a patch can make this something other than a list, and the schema check reports that.
     if not isinstance(mounts, list) or any(dig(mount, "mountPath") in ("/etc", _PASSWD) for mount in mounts):
         return
     container = {

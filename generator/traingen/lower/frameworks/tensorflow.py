@@ -1,4 +1,4 @@
-"""TensorFlow, for which Trainer has no policy. Every pod gets a TF_CONFIG in which Kubernetes fills in the index."""
+"""Starts TensorFlow, which has no Trainer policy. Each pod gets a TF_CONFIG in which Kubernetes fills in the index."""
 
 import json
 
@@ -15,9 +15,7 @@ def _task_type(role: Role) -> str:
 class TensorFlow(Framework):
     def variables(self, role: Role) -> dict[str, str]:
         # An evaluator reads checkpoints and is no member of the cluster.
-        members = [
-            other for other in self.run.roles if other.part in ("training", "role") and other.name != "evaluator"
-        ]
+        members = [it for it in self.run.roles if it.part in ("training", "role") and it.name != "evaluator"]
         cluster = {_task_type(other): [f"{host}:{PORT}" for host in self.run.hosts(other)] for other in members}
         task = f'{{"type": "{_task_type(role)}", "index": {INDEX}}}'
         return super().variables(role) | {"TF_CONFIG": f'{{"cluster": {json.dumps(cluster)}, "task": {task}}}'}

@@ -1,4 +1,4 @@
-"""PyTorch. Trainer sets the PET_* variables, from which torchrun forms the group."""
+"""Starts PyTorch. Trainer sets the PET_* variables, from which torchrun forms the process group."""
 
 import posixpath
 
@@ -6,13 +6,13 @@ from traingen.base.data import Data
 from traingen.language.run import Role
 from traingen.lower.pods.framework import MASTER_PORT, Framework
 
-# The longest beginnings that two of torchrun's own options share; it has each with `-` and with `_`.
-_SHARED_BEGINNINGS = (
+# The longest prefixes that two of torchrun's own options share; it has each with `-` and with `_`.
+_SHARED_PREFIXES = (
     *("--duplicate-std", "--duplicate_std", "--event", "--local-", "--local_", "--logs", "--master-", "--master_"),
     *("--max", "--monitor", "--node", "--nproc", "--numa", "--rdzv-", "--rdzv_", "--run", "--shutdown"),
     *("--signals", "--start", "--virtual"),
 )
-_AMBIGUOUS = frozenset(each[:length] for each in _SHARED_BEGINNINGS for length in range(3, len(each) + 1))
+_AMBIGUOUS = frozenset(each[:length] for each in _SHARED_PREFIXES for length in range(3, len(each) + 1))
 
 
 class Torch(Framework):
@@ -40,5 +40,5 @@ class Torch(Framework):
 
 
 def _is_ambiguous(argument: str) -> bool:
-    """torchrun reads the program's arguments too, and stops at one such as `--log` that could be short for its own."""
+    """Return whether torchrun would reject a program's argument, such as `--log`, as short for several of its own."""
     return argument.partition("=")[0] in _AMBIGUOUS

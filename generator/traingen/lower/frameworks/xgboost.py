@@ -1,4 +1,7 @@
-"""XGBoost. A run sets the variables of Trainer's policy itself, which counts GPUs and not `processes`."""
+"""Starts XGBoost.
+
+A run sets the variables of Trainer's policy itself, since the policy counts GPUs, not `processes`.
+"""
 
 from traingen.language.run import Role
 from traingen.lower.frameworks.optional_policy import OptionalPolicy

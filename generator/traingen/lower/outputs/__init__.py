@@ -1,1 +1,1 @@
-"""Turns a run's pods into a TrainJob and its runtime, or into a JobSet."""
+"""Wraps pods in workloads. `run.lower_run` turns a `Run` into a TrainJob with its runtime, or into a JobSet."""

@@ -1,4 +1,4 @@
-"""The claims behind `keep`, which outlive a job's runs."""
+"""Builds the claims for `keep` volumes, which outlive a job's runs."""
 
 from traingen.base.diagnostics import Report
 from traingen.kube.resource import Resource

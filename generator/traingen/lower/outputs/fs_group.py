@@ -66,7 +66,7 @@ def _check_pods(run: Run, data: Data) -> Iterator[Diagnostic]:
 
 
 def _inherited_mark(run: Run, role_name: str) -> Mark | None:
-    """The line of a fabric's patch or a native runtime that gives a role its `fsGroup`."""
+    """Return the line of a fabric's patch or a native runtime that gives a role its `fsGroup`."""
     field: FieldPath = ("securityContext", "fsGroup")
     placement = next((role.placement for role in run.roles if role.name == role_name), None)
     if placement and placement.fabric and dig(placement.fabric.patch, "pod", *field) is not None:

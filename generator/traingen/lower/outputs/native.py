@@ -1,4 +1,4 @@
-"""A run on a native (Cluster)TrainingRuntime: the run's own runtime is a copy, with the job's pods merged onto it."""
+"""Builds a run's own runtime from a native (Cluster)TrainingRuntime, by merging the job's pods onto a copy."""
 
 from traingen.base.data import Data, dig
 from traingen.base.merge import strategic_merge
@@ -6,14 +6,12 @@ from traingen.language.run import Run
 
 
 def onto_native(native: Data, own: Data, run: Run) -> Data:
-    """Both are a runtime's `spec`. The native one's policies stay, unless the job has something to say about them."""
+    """Merge the runtime spec `own` onto `native`. The native policies stay, unless the job sets its own."""
     theirs = {job["name"]: job for job in dig(native, "template", "spec", "replicatedJobs", default=())}
     jobset = dict(own["template"]["spec"])
     ours = [_merge_job(theirs.pop(job["name"], {}), job) for job in jobset.pop("replicatedJobs")]
-    if (
-        dig(native, "template", "spec", "failurePolicy")
-        and not {"restarts", "fatalExitCodes"} & run.spec.fields.entries.keys()
-    ):
+    sets_policy = {"restarts", "fatalExitCodes"} & run.spec.fields.entries.keys()
+    if dig(native, "template", "spec", "failurePolicy") and not sets_policy:
         del jobset["failurePolicy"]
     if dig(native, "template", "spec", "successPolicy") and len(run.roles) == 1:
         del jobset["successPolicy"]

@@ -1,4 +1,4 @@
-"""A run to the objects of its folder: a runtime of its own and a thin TrainJob, or the JobSet that those expand to."""
+"""Builds the objects of a run: its own runtime and a small TrainJob, or the JobSet that those two expand to."""
 
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ def _objects(run: Run) -> RunObjects:
 
 
 def as_jobset(run: Run) -> list[Data]:
-    """The run's pods as a JobSet, after its ConfigMaps, whatever its `output`."""
+    """Return the run's ConfigMaps and a JobSet for a local run, whatever its `output` is."""
     return _with_jobset(_pods(run._replace(shared_runtime=False), claim_policies=True, local=True)).all
 
 
@@ -107,14 +107,12 @@ def _runtime(pods: PodBuilder, jobset_patch: Data | None) -> Data:
 
 
 def _workload(run: Run, api_version: str, kind: str, spec: Data) -> Data:
-    run_spec = run.spec
+    team = run.spec.team
     labels = {**_labels(run), **run.labels}
-    if run_spec.team.queue:
-        labels |= present(**{QUEUE_NAME: run_spec.team.queue, PRIORITY_CLASS: run_spec.priority})
+    if team.queue:
+        labels |= present(**{QUEUE_NAME: team.queue, PRIORITY_CLASS: run.spec.priority})
     annotations = SyncPolicy(needs_crd=True, server_side=kind == "JobSet").annotations(run.annotations)
-    return make_object(
-        api_version, kind, run.id, run_spec.team.namespace, labels=labels, annotations=annotations, spec=spec
-    )
+    return make_object(api_version, kind, run.id, team.namespace, labels=labels, annotations=annotations, spec=spec)
 
 
 def _trainjob(pods: PodBuilder) -> Data:

@@ -1,4 +1,4 @@
-"""Runtimes as (Cluster)TrainingRuntimes, for the Kubeflow SDK and for jobs with `sharedRuntime`.
+"""Renders runtimes as (Cluster)TrainingRuntimes, for the Kubeflow SDK and for jobs with `sharedRuntime`.
 
 Each is lowered as a run of its own defaults, whose id is a variable that Kubernetes fills in.
 """
@@ -32,14 +32,14 @@ NOT_SHARED = Rule(
     NOTE,
     "A runtime has no cluster-wide form on a cluster",
     "Its `defaults` need something that only a job has, such as a matrix value, or that this cluster lacks. Jobs can "
-    "use it as ever; the Kubeflow SDK and `sharedRuntime` cannot.",
+    "still use it, but the Kubeflow SDK and `sharedRuntime` cannot.",
 )
 
 
 def lower_runtimes(
     project: Project, cluster: Cluster, used: Iterable[str], report: Report, referenced: Collection[str] = ()
 ) -> list[Resource]:
-    """`referenced` holds the cluster-wide runtimes that released runs refer to. They keep their names."""
+    """Build a cluster's shared runtimes. Those in `referenced` keep their names, since released runs use them."""
     runtimes = project.layers[cluster.name].runtimes
     resources: list[Resource] = []
     wanted = {*used, *runtimes.defined, *map(own_runtime_name, referenced)}
@@ -79,7 +79,7 @@ def _namespaces(runtime: Runtime, project: Project, cluster: Cluster, report: Re
 
 
 def _named_namespace(native: Resource, project: Project, cluster: Cluster, report: Report) -> list[str | None]:
-    """Only a team's: runtimes are synced with the platform's rights, which reach every namespace."""
+    """Accept only a team's namespace, because runtimes are synced with rights that reach every namespace."""
     if any(team.namespace == native.namespace for team in cluster.teams.values()):
         return [native.namespace]
     known = {team.namespace for each in project.clusters.values() for team in each.teams.values()}
@@ -119,7 +119,7 @@ def _defaults_run(runtime: Runtime, project: Project, cluster: Cluster, report: 
         if diagnostic.rule == BAD_VALUE.id:
             report.add(diagnostic)
         elif diagnostic.severity == ERROR:
-            # A job may mend it with values of its own; if one does not, it gets the error.
+            # A job may fix it with values of its own; if one does not, it gets the error.
             reason = "needs a job's values" if diagnostic.rule == BAD_EXPRESSION.id else "does not work there as it is"
             message = f"{runtime.name} is not rendered for the SDK on {cluster.name}: it {reason}"
             report.add(NOT_SHARED.at(diagnostic.mark, message, details=[diagnostic.message]))

@@ -1,4 +1,4 @@
-"""Objects and arguments that are too large for the cluster, or for the way in which Argo CD applies them."""
+"""Refuses objects and arguments that are too large for the cluster."""
 
 import json
 from collections.abc import Iterator
@@ -30,7 +30,10 @@ _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circ
 
 
 def check_size(item: Data, name: str, fields: Mapping) -> None:
-    """Marks a large object for server-side apply. It is made from the `fields` of `name`. Raises InputError."""
+    """Raise InputError if an object made from the `fields` of `name` is too large.
+
+    Mark a large one for server-side apply.
+    """
     text, kind = _encode(item), item["kind"]
     if len(text) * 6 < CLIENT_SIDE_BYTES:  # no character takes more
         return
@@ -47,7 +50,7 @@ def check_size(item: Data, name: str, fields: Mapping) -> None:
 
 
 def _mark(fields: Mapping, *path: str) -> Mark:
-    """Of a field; or else of the name, where no file of the project sets it."""
+    """Return the position of a field, or that of `name` if no file of the project sets the field."""
     mark = mark_at(fields, path)
     is_typed = path[0] in fields.entries and not mark.is_built_in
     return mark if is_typed else mark_at(fields, ("name",))
@@ -65,7 +68,7 @@ def _check_arguments(spec: Data | None, fields: Mapping) -> None:
 
 
 def _arguments(value: Any, field: str = "") -> Iterator[tuple[str, str, str]]:
-    """The field, the variable's name if it is one, and the text, for every container. A patch may hold anything."""
+    """Yield the field, variable name and text of each argument and variable. A patch may hold any type."""
     if isinstance(value, list):
         for item in value:
             yield from _arguments(item, field)

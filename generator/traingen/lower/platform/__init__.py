@@ -1,1 +1,1 @@
-"""A cluster to its operators, queues, teams and Argo CD Applications."""
+"""Builds a cluster's operators, queues, teams and Applications. The entry point is `cluster.lower_cluster`."""

@@ -29,7 +29,7 @@ _OPERATOR_WAVES = {
 
 
 def plan_apps(cluster: Cluster) -> Iterator[App]:
-    """The Applications under the root. None depends on the jobs, so adding one changes no shared file."""
+    """Yield the Applications under the root. None depends on the jobs, so adding a job changes no shared file."""
     yield from _olm_apps(cluster) if cluster.stack.openshift else _helm_apps(cluster)
     if cluster.stack.kueue:
         yield App("queues", Wave.QUEUES, SETTINGS_POLICY, ("pools",), queues.FOLDER)
@@ -45,7 +45,7 @@ def plan_apps(cluster: Cluster) -> Iterator[App]:
 
 
 def pruned_folders(cluster: Cluster) -> list[str]:
-    """Where an object that leaves git is deleted from the cluster too."""
+    """List the folders in which an object that is removed from git is also deleted from the cluster."""
     return [app.folder for app in (ROOT, *plan_apps(cluster)) if app.policy["automated"].get("prune")]
 
 

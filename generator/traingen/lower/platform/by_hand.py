@@ -1,4 +1,4 @@
-"""What no object can do, written out for the administrator."""
+"""Writes instructions for the steps that the administrator must do by hand."""
 
 import textwrap
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _UNRESTRICTED_SOURCES = frozenset(
 
 
 def by_hand_files(cluster: Cluster) -> dict[str, str]:
-    """By file name. One with nothing to say is left out."""
+    """Return the instructions by file name, without the files that would be empty."""
     sections = {
         "node-labels.txt": [text for pool in cluster.pools.values() if (text := _node_labels(pool))],
         "prerequisites.txt": [*_namespaces(cluster), *_gpu_sharing(cluster), *_volumes(cluster)],

@@ -1,4 +1,4 @@
-"""The cluster model over a cluster's platform, reported in the cluster file."""
+"""Checks a cluster's platform against the cluster model, and reports errors at lines of the cluster file."""
 
 from collections.abc import Container, Iterable, Iterator
 
@@ -18,7 +18,7 @@ from traingen.lower.platform.teams import local_queue, namespace_labels
 
 
 def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Report) -> ClusterModel:
-    """Returns the world that the cluster's runs are judged in."""
+    """Check the platform's objects. Return the model that the cluster's runs are then checked against."""
     verdict = check(resources, ClusterModel(cluster.settings, _assumed(cluster)))
     # A protected copy of a manifest shares its `locate`.
     manifests = {manifest.locate for manifest in cluster.manifests}
@@ -41,7 +41,7 @@ def check_platform(cluster: Cluster, resources: Iterable[Resource], report: Repo
 
 
 def _assumed(cluster: Cluster) -> Iterator[Resource]:
-    """What the file says that the teams have already. An object that is rendered takes its place."""
+    """Yield the objects that the cluster file says the teams have already. A rendered object replaces one."""
     for team in cluster.teams.values():
         objects = [namespace_object(team.namespace, namespace_labels(cluster, team))]
         if team.cluster_queue:
@@ -50,7 +50,7 @@ def _assumed(cluster: Cluster) -> Iterator[Resource]:
 
 
 def _in_manifest(finding: Finding) -> Iterator[Diagnostic]:
-    """Unlike a job, a manifest may refer to objects that the project knows nothing of."""
+    """Report a finding in `manifests/`. Unlike a job, a manifest may refer to objects outside the project."""
     diagnostic = to_diagnostic(finding)
     if finding.rule is not REFERENCE_MISSING:
         yield diagnostic
@@ -68,7 +68,7 @@ def _without_namespace(verdict: Verdict, manifests: Container[object]) -> Iterat
 
 
 def _in_pod_parts(cluster: Cluster) -> Iterator[Diagnostic]:
-    """Volumes and fabrics are pieces of a pod. Each is tried in one, so that a fault shows before any job uses it."""
+    """Check each volume and fabric in a trial pod, so that an error shows before any job uses it."""
     for volume in cluster.volumes.values():
         pod = _pod({}, {"volumes": [{"name": volume.name, **volume.pod_source}]})
         yield from _errors(cluster, pod, {("spec", "volumes", 0): ("volumes", volume.name)})
@@ -88,7 +88,7 @@ def _pod(container: Data, spec: Data) -> Data:
 
 
 def _errors(cluster: Cluster, pod: Data, routes: dict[FieldPath, FieldPath]) -> Iterator[Diagnostic]:
-    """`routes` leads from places in the pod to those in the cluster file, the most exact first."""
+    """Check a trial pod. `routes` maps its paths to those of the cluster file, the most specific first."""
 
     def field(path: FieldPath) -> FieldPath:
         start = next((start for start in routes if path[: len(start)] == start), None)

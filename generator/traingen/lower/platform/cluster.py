@@ -1,4 +1,4 @@
-"""A cluster file to its platform: everything under `rendered/<cluster>/` but the runtimes and the runs."""
+"""Builds a cluster's platform, which is everything under `rendered/<cluster>/` except the runtimes and the runs."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,14 +20,14 @@ from traingen.lower.sync.protection import protect
 
 
 class PlatformObjects(NamedTuple):
-    """`files` holds the text of what is no object, by its path under `rendered/<cluster>/`."""
+    """The objects and other files of a cluster's platform."""
 
     objects: list[Placed]
-    files: dict[str, str]
+    files: dict[str, str]  # the text of each file that is not an object, by its path under `rendered/<cluster>/`
 
 
 def lower_cluster(project: Project, cluster: Cluster) -> PlatformObjects:
-    """`cluster` is not broken."""
+    """Build the platform of a cluster that has no errors."""
     apps = list(plan_apps(cluster))
     objects = [
         *(place(folder, data, cluster, ("argocd",)) for folder, data in bootstrap.lower_bootstrap(project, cluster)),

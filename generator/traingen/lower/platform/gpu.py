@@ -1,4 +1,4 @@
-"""The GPU operator's ClusterPolicy, and the device plugin's settings for shared GPUs."""
+"""Builds the GPU operator's ClusterPolicy, and the device plugin's settings for shared GPUs."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,7 @@ def lower_gpu_policy(cluster: Cluster, wave: int) -> Iterator[Placed]:
 
 
 def gpu_node_tolerations(cluster: Cluster) -> list[Data]:
-    """What the operators' own pods need to reach every node with an NVIDIA card."""
+    """Return the tolerations that the operators' own pods need to reach every node with an NVIDIA card."""
     tolerations = [{"key": NVIDIA_RESOURCE, "operator": "Exists", "effect": "NoSchedule"}]
     for pool in cluster.pools.values():
         if pool.gpus and pool.gpus.card.resource == NVIDIA_RESOURCE:
@@ -43,7 +43,7 @@ def gpu_node_tolerations(cluster: Cluster) -> list[Data]:
 
 
 def plugin_configs(cluster: Cluster) -> dict[str, str]:
-    """By the name that a node chooses with its label. A name says what it holds, so an edit is a new name."""
+    """Return the plugin's settings by the name in a node's label. The name describes them, so an edit changes it."""
     shared = [pool for pool in cluster.pools.values() if pool.gpus and pool.gpus.shares > 1]
     return {pool.selector[PLUGIN_LABEL]: _sharing_config(pool) for pool in shared}
 

@@ -1,4 +1,4 @@
-"""The operators of plain Kubernetes: their namespaces, and the values for their published charts."""
+"""Builds the namespaces and the chart values for the operators on plain Kubernetes."""
 
 from collections.abc import Callable, Iterator
 
@@ -13,7 +13,7 @@ NAMESPACES_FOLDER = "platform/namespaces"
 
 
 def lower_chart_companions(cluster: Cluster) -> Iterator[Placed]:
-    """What goes before and after the charts."""
+    """Yield the objects that are synced before and after the charts."""
     for part, installed in cluster.installs.items():
         labels = {"pod-security.kubernetes.io/enforce": "privileged"} if part == "gpuOperator" else {}
         namespace = namespace_object(installed.operator.namespace, labels)
@@ -44,12 +44,12 @@ def _gpu_operator(cluster: Cluster) -> Data:
 
 
 def _trainer(cluster: Cluster) -> Data:
-    """The chart of 2.1 has no default for its image's tag."""
+    """Return Trainer's chart values. The chart of 2.1 has no default for its image's tag."""
     return {"image": {"tag": f"v{cluster.installs['trainer'].pin}"}, "jobset": {"install": False}}
 
 
 def _kueue(cluster: Cluster) -> Data:
-    """The chart takes its configuration as one text, so this is the whole of it."""
+    """Return Kueue's chart values. The chart takes its configuration as one text, so all of it is given here."""
     assert cluster.stack.kueue
     api, timeout = kueue_release(cluster.stack.kueue).api, cluster.settings.pods_ready_timeout
     switch = {"enable": True} if api == "v1beta1" else {}
@@ -76,7 +76,7 @@ def _kueue(cluster: Cluster) -> Data:
 
 
 def _go_duration(seconds: int) -> str:
-    """Go knows no days."""
+    """Format a duration for Go, which has no unit for days."""
     return f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
 
 

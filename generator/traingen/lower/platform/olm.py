@@ -1,4 +1,4 @@
-"""OpenShift's operators: for each a Namespace, an OperatorGroup, a Subscription and then its operand."""
+"""Builds OpenShift's operators. Each gets a Namespace, an OperatorGroup, a Subscription and then its operand."""
 
 from collections.abc import Callable, Iterator
 
@@ -79,7 +79,7 @@ def _kueue(cluster: Cluster) -> Data:
 
 
 def _data_science_cluster(cluster: Cluster) -> Data:
-    """It names only the components that training needs: `Removed` would uninstall any other that is in use."""
+    """Name only the components that training needs, since `Removed` would uninstall any other that is in use."""
     states = {"trainer": "Managed", "trainingoperator": "Removed"}
     if "kueue" in cluster.installs:
         # Otherwise OpenShift AI adds a queue of its own over all the nodes, beside the teams' quotas.

@@ -1,4 +1,4 @@
-"""An object of the platform, its folder, and the line of the cluster file that it comes from."""
+"""Pairs each platform object with its folder, and with the line of the cluster file that it comes from."""
 
 from typing import NamedTuple
 
@@ -12,14 +12,14 @@ from traingen.lower.sync.policy import SyncPolicy
 
 
 class Placed(NamedTuple):
-    """`folder` lies under `rendered/<cluster>/`."""
+    """A platform object and the folder that it is written to."""
 
-    folder: str
+    folder: str  # under `rendered/<cluster>/`
     resource: Resource
 
 
 def place(folder: str, data: Data, cluster: Cluster, origin: FieldPath, *patches: FieldPath) -> Placed:
-    """`origin` is the field behind the object, and `patches` are those that are merged onto its spec, in order."""
+    """Place an object. `origin` is the field that causes it, and `patches` are those merged onto its spec, in order."""
 
     def locate(path: FieldPath) -> Mark:
         for patch in reversed(patches) if path[:1] == ("spec",) else ():
@@ -32,7 +32,7 @@ def place(folder: str, data: Data, cluster: Cluster, origin: FieldPath, *patches
 
 
 def namespace_object(name: str, labels: dict[str, str]) -> Data:
-    """It comes first in its Application, and is never pruned: that would delete all that it holds."""
+    """Build a Namespace. It is synced first and never pruned, since that would delete everything in it."""
     return make_object(
         "v1", "Namespace", name, labels=labels, annotations=SyncPolicy(order=-1, keep=True).annotations()
     )

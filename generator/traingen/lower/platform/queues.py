@@ -1,4 +1,4 @@
-"""Kueue's cluster-wide objects: a flavor for each pool, the cohort, a ClusterQueue for each quota, and priorities."""
+"""Builds Kueue's cluster-wide objects: each pool's flavor, the cohort, each quota's ClusterQueue, and priorities."""
 
 from collections.abc import Iterable, Iterator
 from collections.abc import Mapping as Map
@@ -39,10 +39,10 @@ def lower_queues(cluster: Cluster) -> Iterator[Placed]:
 def kueue_object(
     cluster: Cluster, kind: str, name: str, namespace: str | None = None, labels: dict[str, str] | None = None
 ) -> Data:
-    """An object without its body, in the API version of the cluster's release.
+    """Build a Kueue object without its body, in the API version of the cluster's release.
 
-    All share one sync wave. Kueue holds a flavor until no ClusterQueue names it, so Argo CD would wait for ever for
-    one that it pruned in an earlier wave than the queue's update.
+    All share one sync wave. Kueue holds a flavor until no ClusterQueue names it, so Argo CD would wait for ever for one
+    that it pruned in an earlier wave than the queue's update.
     """
     assert cluster.stack.kueue
     annotations = SyncPolicy(needs_crd=True).annotations()
@@ -51,7 +51,7 @@ def kueue_object(
 
 
 def _topology(cluster: Cluster, pool: Pool) -> Data:
-    """With the node as its last level, Kueue checks that each pod fits a node, and not only that a rack has room."""
+    """Build a Topology. Its last level is the node, so that Kueue checks that each pod fits on one."""
     labels = dict.fromkeys((*pool.topology.values(), HOSTNAME))
     return kueue_object(cluster, "Topology", pool.flavor) | {"spec": {"levels": [{"nodeLabel": it} for it in labels]}}
 
@@ -67,7 +67,7 @@ def _flavor(cluster: Cluster, pool: Pool) -> Data:
 
 
 def _cohort(cluster: Cluster, name: str, teams: list[Team]) -> Data:
-    """The cohort's own quota is the spare CPU and memory for launchers, steps and services on GPU pools."""
+    """Build the Cohort. Its own quota is the spare CPU and memory for launchers, steps and services on GPU pools."""
     spare: dict[str, Quota] = {}
     for pool in cluster.pools.values():
         total: dict[str, Fraction] = {}
@@ -100,7 +100,7 @@ def _cluster_queue(cluster: Cluster, team: Team) -> Data:
 
 
 def holds_cluster_queue(cluster: Cluster, team: Team) -> bool:
-    """A team that shares its ClusterQueue is held at its LocalQueue instead, so that the others go on."""
+    """Return whether `hold` stops the ClusterQueue. If that is shared, the team's LocalQueue is stopped instead."""
     return team.hold and bool(team.quota) and (len(teams_of_queue(cluster, team)) == 1 or not team.manages_queue)
 
 
@@ -112,7 +112,7 @@ def _namespace_selector(namespaces: Iterable[str]) -> Data:
 
 
 def _resource_group(cluster: Cluster, quotas: Map[str, Quota]) -> Data:
-    """One group for everything: Kueue picks a flavor per group, and a pod's CPUs and GPUs must be in one pool."""
+    """Put all resources in one group. Kueue picks a flavor per group, and a pod's CPUs and GPUs need one pool."""
     covered = list(dict.fromkeys(resource for quota in quotas.values() for resource in quota.nominal))
     flavors = [
         {"name": cluster.pools[pool].flavor, "resources": [_resource_quota(resource, quota) for resource in covered]}

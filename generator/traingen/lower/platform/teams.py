@@ -1,4 +1,4 @@
-"""What each team gets in its namespace. What two teams have in common goes to the one that is written first."""
+"""Builds the objects in each team's namespace. An object that two teams share belongs to the one listed first."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,7 @@ def jobs_folder(team: Team) -> str:
 
 
 def neighbours(cluster: Cluster, team: Team) -> list[Team]:
-    """The teams in this team's namespace, itself included."""
+    """List the teams in this team's namespace, including itself."""
     return [other for other in cluster.teams.values() if other.namespace == team.namespace]
 
 
@@ -80,7 +80,7 @@ def _read_access(team: Team) -> tuple[Data, Data]:
 
 
 def _claims(cluster: Cluster, team: Team) -> Iterator[Placed]:
-    """They are synced with the jobs: a claim may not bind until a pod uses it, and no wave must wait for that."""
+    """Yield a team's claims. They sync with the jobs, since a claim may not bind until a pod uses it."""
     for volume in cluster.volumes.values():
         if volume.claim:
             annotations, spec = SyncPolicy(keep=True).annotations(), clone(volume.claim)

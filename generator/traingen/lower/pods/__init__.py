@@ -1,1 +1,1 @@
-"""A run to its TrainJob and runtime, or to its JobSet."""
+"""Builds pods. `builder.PodBuilder` takes a `Run` and its `Framework`, and returns the spec of a JobSet."""

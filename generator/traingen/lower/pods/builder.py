@@ -1,4 +1,4 @@
-"""The one place where pods are built: a run to the JobSet spec that its runtime holds."""
+"""Builds the JobSet spec that a run's runtime holds. Every pod of every run is built here."""
 
 from traingen.base.data import Data, present
 from traingen.base.merge import strategic_merge
@@ -22,7 +22,7 @@ class PodBuilder:
         self.file_keys = code.file_keys(run)
 
     def jobset_spec(self) -> Data:
-        """Without the job's `patch.jobSet`, which each output applies in its own place."""
+        """Build the spec without the job's `patch.jobSet`, which each output applies in its own place."""
         run = self.run
         spec = {"replicatedJobs": [self._replicated_job(role) for role in run.roles], **policies.jobset_policies(run)}
         if self.claim_policies and self.volumes.scratch:
@@ -33,7 +33,7 @@ class PodBuilder:
 
     def _replicated_job(self, role: Role) -> Data:
         run = self.run
-        volumes, mounts = self.volumes.of(role)
+        volumes, mounts = self.volumes.build_for(role)
         container = self._container(role, mounts)
         metadata = present(labels=dict(run.labels), annotations={**pod_annotations(run, role), **run.annotations})
         job = {
@@ -52,7 +52,7 @@ class PodBuilder:
         }
 
     def container(self, role: Role) -> Data:
-        return self._container(role, self.volumes.of(role)[1])
+        return self._container(role, self.volumes.build_for(role)[1])
 
     def _container(self, role: Role, mounts: list[Data]) -> Data:
         container = main_container(self.run, role, self.framework, code.code_mounts(role) + mounts)

@@ -26,7 +26,7 @@ def _has_work_folder(role: Role) -> bool:
 
 
 def home(role: Role) -> str:
-    """Where the files beside the spec are."""
+    """Return the folder in the pod that corresponds to the spec's folder."""
     return posixpath.join(WORK, role.code.home).rstrip("/")
 
 
@@ -39,7 +39,7 @@ def working_directory(role: Role) -> str | None:
 
 
 def shipped_path(role: Role, path: str) -> str:
-    """How a command names a shipped file."""
+    """Return the path by which a command names a shipped file."""
     if working_directory(role) != home(role) or path.startswith("-"):
         return posixpath.normpath(posixpath.join(home(role), path))
     return path
@@ -52,7 +52,7 @@ def _files(role: Role) -> dict[str, bytes]:
 
 
 def file_keys(run: Run) -> dict[tuple[str, bytes], str]:
-    """The ConfigMap's key for each path and content. A key holds no `/`, and two roles may differ on one path."""
+    """Choose the ConfigMap key for each path and content. A key cannot hold `/`, and roles may differ on a path."""
     keys: dict[tuple[str, bytes], str] = {}
     taken = set()
     for role in run.roles:
@@ -76,16 +76,8 @@ def config_map(run: Run, keys: dict[tuple[str, bytes], str], labels: dict[str, s
             binary[key] = base64.b64encode(content).decode()
     large = sum(len(content) for _, content in keys) > CLIENT_SIDE_FILE_BYTES
     annotations = SyncPolicy(order=-1, server_side=large).annotations()
-    name, namespace = f"{run.id}-files", run.spec.team.namespace
-    return make_object(
-        "v1",
-        "ConfigMap",
-        name,
-        namespace,
-        labels=labels,
-        annotations=annotations,
-        **present(data=text, binaryData=binary),
-    )
+    name, namespace, body = f"{run.id}-files", run.spec.team.namespace, present(data=text, binaryData=binary)
+    return make_object("v1", "ConfigMap", name, namespace, labels=labels, annotations=annotations, **body)
 
 
 def code_volumes(run: Run, role: Role, keys: dict[tuple[str, bytes], str]) -> list[Data]:
@@ -103,7 +95,7 @@ def code_volumes(run: Run, role: Role, keys: dict[tuple[str, bytes], str]) -> li
 
 
 def is_runnable(content: bytes) -> bool:
-    """By content, since the permission bits of a checkout differ between machines."""
+    """Return whether a file is executable, by its content. Permission bits differ between checkouts."""
     return content.startswith((b"#!", b"\x7fELF"))
 
 
@@ -113,7 +105,7 @@ def code_mounts(role: Role) -> list[Data]:
 
 
 def init_containers(run: Run, role: Role, main: Data) -> list[Data]:
-    """They take the main container's cpu and memory, which costs no quota, and its security context."""
+    """Build the init containers. They copy the main one's security context, cpu and memory, which costs no quota."""
     containers = []
     work = {"name": "work", "mountPath": WORK}
     own_image: Data = {field: main[field] for field in ("image", "imagePullPolicy") if field in main}

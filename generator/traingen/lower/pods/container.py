@@ -1,4 +1,4 @@
-"""A role's main container."""
+"""Builds a role's main container."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ def main_container(run: Run, role: Role, framework: Framework, mounts: list[Data
 
 
 def _variables(run: Run, role: Role, framework: Framework, wrapped: bool) -> list[Data]:
-    """traingen's own come first, so that the job's can refer to them. The job's replace those of the same name."""
+    """List the variables. traingen's come first, so the job's can refer to them, or replace them by name."""
     values = {"NUM_NODES": str((run.training if role.part == "launcher" else role).nodes)}
     if role.trains:
         values |= framework.variables(role)
@@ -61,14 +61,13 @@ def _variables(run: Run, role: Role, framework: Framework, wrapped: bool) -> lis
     for name, source in role.env.items():
         if name != "NODE_RANK":
             # An empty value is left out, as Kubernetes stores it.
-            variables.append(
-                {"name": name, **(present(value=as_typed(source["value"])) if "value" in source else source)}
-            )
-    return _after_their_references(variables) if role.env else variables
+            fields = present(value=as_typed(source["value"])) if "value" in source else source
+            variables.append({"name": name, **fields})
+    return _sort_by_references(variables) if role.env else variables
 
 
-def _after_their_references(variables: list[Data]) -> list[Data]:
-    """Kubernetes fills in `$(NAME)` only from above, and nobody chooses the order of a map that layers have merged."""
+def _sort_by_references(variables: list[Data]) -> list[Data]:
+    """Put each variable after those that it refers to, since Kubernetes expands `$(NAME)` only from earlier ones."""
     waiting = {variable["name"]: variable for variable in variables}
     ordered = []
     # Depth first and without recursion, since a chain of references may be long.
@@ -84,7 +83,7 @@ def _after_their_references(variables: list[Data]) -> list[Data]:
 
 
 def _ports(role: Role, framework: Framework) -> list[Data]:
-    """All have names, because Trainer takes two ports without one for the same port."""
+    """List the ports. Each gets a name, because Trainer treats two unnamed ports as the same port."""
     own = {role.port: "service"} if role.port else framework.ports(role) if role.trains else {}
     named: dict[int, Data] = {number: {"name": name, "containerPort": number} for number, name in own.items() if name}
     ports = list(named.values())
@@ -98,6 +97,6 @@ def _ports(role: Role, framework: Framework) -> list[Data]:
 
 
 def _resources(role: Role) -> Data:
-    """Everything but cpu is a limit too: cpu is compressible, and a limit on it only throttles data loaders."""
+    """Set a limit equal to each request except cpu, where a limit would only throttle data loaders."""
     requests = role.placement.requests
     return present(requests=dict(requests), limits={name: size for name, size in requests.items() if name != "cpu"})

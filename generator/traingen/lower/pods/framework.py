@@ -1,4 +1,4 @@
-"""The container contract, which every framework keeps and builds on."""
+"""Defines `Framework`, which says how a run's processes start and find each other."""
 
 import posixpath
 
@@ -22,7 +22,10 @@ _NO_PYTHON = {
 
 
 class Framework:
-    """One object serves one run. With `shared`, the pods come from a cluster-wide runtime."""
+    """The `plain` framework, and the base class of all others.
+
+    One object serves one run. With `shared`, the pods come from a cluster-wide runtime.
+    """
 
     #: Whether the TrainJob's `numProcPerNode` means anything to Trainer.
     counts_processes = False
@@ -35,15 +38,15 @@ class Framework:
         return {}
 
     def trainer_role(self) -> Role:
-        """The role that Trainer takes for the trainer."""
+        """Return the role that Trainer treats as the trainer."""
         return self.run.training
 
     def waits_for(self, role: Role) -> list[Role]:
-        """Training roles that must be ready before this one starts."""
+        """Return the training roles that must be ready before this one starts."""
         return []
 
     def variables(self, role: Role) -> dict[str, str]:
-        """For a role that trains."""
+        """Return the environment variables for a role that trains."""
         run = self.run
         variables = {"MASTER_ADDR": run.first_host(), "MASTER_PORT": str(MASTER_PORT)}
         if role.part == "training" and run.processes == 1 and not self.has_launcher(role):
@@ -51,7 +54,7 @@ class Framework:
         return variables
 
     def ports(self, role: Role) -> dict[int, str | None]:
-        """Numbers and names of the ports that a role that trains listens on. Trainer adds those without a name."""
+        """Return the number and name of each port of a role that trains. Trainer adds those without a name."""
         return {MASTER_PORT: "rendezvous"} if role.part == "training" else {}
 
     def launcher(self, role: Role) -> tuple[str, ...]:
@@ -61,7 +64,7 @@ class Framework:
         return role.entry.launched and not is_bare_python(self.launcher(role))
 
     def command(self, role: Role) -> tuple[list[str], list[str]]:
-        """The container's command and arguments."""
+        """Return the container's command and arguments."""
         entry = role.entry
         args = [literal(arg) if entry.field == "function" else as_typed(arg) for arg in entry.args]
         if entry.is_shell_string:
@@ -79,28 +82,28 @@ class Framework:
         return target if is_bare_python(launcher) else [*launcher, *options, *direct[:1], *target]
 
     def finish_container(self, role: Role, container: Data) -> None:
-        """The last word on a main container, before the job's patch."""
+        """Adjust a main container, before the job's patch is applied."""
 
     def finish_pod(self, role: Role, pod: Data) -> None:
-        """The last word on a pod, before the job's patch."""
+        """Adjust a pod, before the job's patch is applied."""
 
     def finish_runtime(self, spec: Data) -> None:
         """Adjust a runtime's finished `spec`, after every patch."""
 
 
-def _is_beside(role: Role, program: str) -> bool:
-    """Whether a bare name is a file in the working directory. Without a `./` it would be looked for on PATH."""
+def _is_in_workdir(role: Role, program: str) -> bool:
+    """Return whether a bare name is a file in the working directory, which needs `./` to avoid a PATH lookup."""
     code = role.code
     shipped = posixpath.normpath(posixpath.join(code.home, role.fields.text("workdir") or "", program)) in code.files
     return "/" not in program and (shipped or (code.git is not None and program.endswith(".sh")))
 
 
 def _target(role: Role) -> tuple[list[str], bool]:
-    """What the launcher is to start, and whether that is for Python to run."""
+    """Return what the launcher starts, and whether Python runs it."""
     field, words = role.entry.field, role.entry.words
     if field == "program":
         is_python = role.entry.is_python
-        folder = "./" if not is_python and _is_beside(role, words[0]) else ""
+        folder = "./" if not is_python and _is_in_workdir(role, words[0]) else ""
         return [folder + as_typed(word) for word in words], is_python
     path = shipped_path(role, words[0])
     if field == "function":

@@ -1,4 +1,4 @@
-"""The order in which a run's roles start, when it restarts, and when it has succeeded."""
+"""Builds the JobSet policies that say when a run's roles start, when it restarts, and when it has succeeded."""
 
 from traingen.base.data import Data, present
 from traingen.language.run import TRAINING, Role, Run
@@ -8,7 +8,7 @@ _DISRUPTED = "DisruptionTarget"
 
 
 def dependencies(run: Run, role: Role, peers: list[Role]) -> list[Data]:
-    """Services are ready first; downloads and steps then complete one by one; then all that trains starts."""
+    """List what a role waits for. Services start first, then downloads and steps one by one, then training."""
     if len(run.roles) == 1:
         return []
     if peers:
@@ -25,7 +25,7 @@ def dependencies(run: Run, role: Role, peers: list[Role]) -> list[Data]:
 
 
 def job_policies(run: Run, role: Role, container: str) -> Data:
-    """A Job never retries a pod itself: one rank that comes back alone cannot rejoin its group."""
+    """Build a Job's policies. It never retries a pod, because a rank that restarts alone cannot rejoin its group."""
     rules: list[Data] = [{"action": "FailJob", "onPodConditions": [{"type": _DISRUPTED, "status": "True"}]}]
     if run.fatal_exit_codes and role.part not in ("service", "initializer"):
         codes = {"containerName": container, "operator": "In", "values": list(run.fatal_exit_codes)}
@@ -35,7 +35,7 @@ def job_policies(run: Run, role: Role, container: str) -> Data:
 
 
 def jobset_policies(run: Run) -> Data:
-    """A disruption and a fatal exit code both fail the Job with one reason; only its message tells them apart."""
+    """Build the JobSet's policies. A disruption and a fatal exit code differ only in the failed Job's message."""
     rules: list[Data] = [
         {
             "name": "disrupted",

@@ -23,7 +23,7 @@ def pod_annotations(run: Run, role: Role) -> dict[str, str]:
 
 
 def scheduling_fields(run: Run, role: Role) -> Data:
-    """The pod's selector, affinity and tolerations.
+    """Return the pod's node selector, affinity and tolerations.
 
     A queued pod carries the tolerations of every flavor that it may get, so that Kueue has none to add, which Argo CD
     would see as drift.
@@ -40,7 +40,7 @@ def scheduling_fields(run: Run, role: Role) -> Data:
         required = {"nodeSelectorTerms": [{"matchExpressions": term} for term in terms]}
         affinity["nodeAffinity"] = {"requiredDuringSchedulingIgnoredDuringExecution": required}
     if run.topology and role.part == "training" and not run.spec.team.queue:
-        affinity["podAffinity"] = _together(run.id, role.name, run.topology[0], pools[0].topology[run.topology[1]])
+        affinity["podAffinity"] = _pod_affinity(run.id, role.name, run.topology[0], pools[0].topology[run.topology[1]])
     wanted = [{**pool.opt_in_taint, "operator": "Equal"} for pool in pools if pool.opt_in and run.spec.team.queue]
     return present(nodeSelector=selector, affinity=affinity, tolerations=wanted + _tolerations(pools))
 
@@ -59,7 +59,7 @@ def _own_labels(pool: Pool, selected: dict[str, str]) -> list[Data]:
 
 
 def _exclusions(pool: Pool, wanted: tuple[Pool, ...], run: Run) -> list[Data]:
-    """Keeps the pods out of other pools that this one's labels do not rule out.
+    """Return expressions that keep the pods out of other pools which this pool's labels also select.
 
     Kueue compares a flavor only on the labels that the flavor has, so it would give a GPU flavor to a pod that selects
     CPU nodes by some other label, and the pod would then select both.
@@ -80,8 +80,8 @@ def _exclusions(pool: Pool, wanted: tuple[Pool, ...], run: Run) -> list[Data]:
     return expressions
 
 
-def _together(run_id: str, role: str, mode: str, node_label: str) -> Data:
-    """Without a queue there is no topology-aware admission, so the scheduler draws the pods to the first one."""
+def _pod_affinity(run_id: str, role: str, mode: str, node_label: str) -> Data:
+    """Build a pod affinity that keeps the pods together, for teams without Kueue's topology-aware admission."""
     labels = {"jobset.sigs.k8s.io/jobset-name": run_id, "jobset.sigs.k8s.io/replicatedjob-name": role}
     term = {"labelSelector": {"matchLabels": labels}, "topologyKey": node_label}
     if mode == "require":

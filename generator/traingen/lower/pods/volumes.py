@@ -1,4 +1,4 @@
-"""A run's mounts as pod volumes, and the claims that live and die with it."""
+"""Turns a run's mounts into pod volumes, and into the claims that are deleted with the run."""
 
 from collections.abc import Container
 
@@ -30,7 +30,7 @@ def claim_spec(mount: Mount) -> Data:
 
 
 def as_read_only(volume: Data) -> Data:
-    """A pod's volume with `readOnly` on its source, if that kind of source has the field."""
+    """Return a pod's volume with `readOnly` on its source, if that kind of source has the field."""
     return {
         key: {**value, "readOnly": True} if key in _READ_ONLY_SOURCES and isinstance(value, dict) else value
         for key, value in volume.items()
@@ -38,7 +38,7 @@ def as_read_only(volume: Data) -> Data:
 
 
 def foreign_volumes(pod: object, own_claims: Container[str]) -> list[Data]:
-    """The pod's volumes whose files exist apart from the run."""
+    """List the pod's volumes whose files exist independently of the run."""
     return [
         volume
         for volume in dig_list(pod, "volumes")
@@ -49,7 +49,7 @@ def foreign_volumes(pod: object, own_claims: Container[str]) -> list[Data]:
 
 
 def takes_fs_group(volume: Data) -> bool:
-    """Whether the kubelet may apply `fsGroup` to the files of a foreign volume."""
+    """Return whether the kubelet may apply `fsGroup` to the files of a foreign volume."""
     return any(not dig(volume, source, "readOnly") for source in volume.keys() - _POD_SOURCES - _IGNORE_FS_GROUP)
 
 
@@ -89,11 +89,11 @@ class Volumes:
             self.own_claims.add(self.scratch_claim(name))
 
     def scratch_claim(self, name: str) -> str:
-        """As JobSet would name it."""
+        """Return the name that JobSet would give to a scratch volume's claim."""
         return f"{name}-{self._run.id}"
 
-    def of(self, role: Role) -> tuple[list[Data], list[Data]]:
-        """A pod's volumes, and its main container's mounts."""
+    def build_for(self, role: Role) -> tuple[list[Data], list[Data]]:
+        """Return the volumes of a role's pod, and the mounts of its main container."""
         volumes: dict[str, Data] = {}
         mounts = []
         for mount in role.mounts:

@@ -1,4 +1,4 @@
-"""Argo CD's Applications: one for each folder or chart, in waves, under one root."""
+"""Builds Argo CD's Applications. There is one for each folder or chart, under one root."""
 
 import posixpath
 from typing import NamedTuple
@@ -52,7 +52,7 @@ ROOT = App("root", 0, _ROOT, ("argocd",), ROOT_FOLDER)
 
 
 def argo_name(cluster: Cluster, part: str) -> str:
-    """Unique among all clusters: `prod` + `jobs-queues` must differ from `prod-jobs` + `queues`."""
+    """Return a name that is unique across clusters: `prod` + `jobs-queues` differs from `prod-jobs` + `queues`."""
     prefix = cluster.name
     if not {"platform", "team", "jobs"}.isdisjoint(prefix.split("-")[1:]):
         prefix += f"-{short_hash(prefix)}"
@@ -66,7 +66,7 @@ def project_name(cluster: Cluster, team: Team | None = None, *, root: bool = Fal
 
 
 def application(project: Project, cluster: Cluster, app: App) -> Data:
-    """It has no finalizer: to remove or rename an Application never deletes what it made."""
+    """Build an Application. It has no finalizer, so removing or renaming it never deletes its objects."""
     annotations = SyncPolicy(order=int(app.order)).annotations()
     if app.folder:
         annotations["argocd.argoproj.io/manifest-generate-paths"] = "."
@@ -101,7 +101,7 @@ def _chart_source(cluster: Cluster, app: App) -> Data:
 
 
 def _filled_in_by_controllers(part: str) -> list[Data]:
-    """For `ignoreDifferences`. The controllers issue their own certificates, and Kubernetes aggregates roles."""
+    """Return a chart's `ignoreDifferences`: the controllers' own certificates, and aggregated roles."""
     if part == "gpuOperator":
         return []
     webhooks = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")

@@ -1,4 +1,4 @@
-"""What an administrator applies once, where Argo CD runs: the root Application, health checks and permissions."""
+"""Builds what an administrator applies once where Argo CD runs: the root Application, health checks and permissions."""
 
 from collections.abc import Iterator
 
@@ -54,14 +54,12 @@ def _permissions(cluster: Cluster) -> tuple[Data, Data]:
     verbs = ("get", "list", "watch", "create", "update", "patch", "delete")
     rules = [{"apiGroups": [group], "resources": names, "verbs": list(verbs)} for group, names in groups.items()]
     role = make_object(f"{RBAC}/v1", "ClusterRole", f"traingen-{argo_name(cluster, 'argocd')}", rules=rules)
-    account = f"{cluster.argocd.instance}-argocd-application-controller"
-    return role, role_binding(
-        role, [{"kind": "ServiceAccount", "name": account, "namespace": cluster.argocd.namespace}]
-    )
+    account, namespace = f"{cluster.argocd.instance}-argocd-application-controller", cluster.argocd.namespace
+    return role, role_binding(role, [{"kind": "ServiceAccount", "name": account, "namespace": namespace}])
 
 
 def _plural(kind: str) -> str:
-    """The resource name that nearly every kind has."""
+    """Guess a kind's resource name, by the rule that nearly every kind follows."""
     name = kind.lower()
     if name == "networkattachmentdefinition":
         return "network-attachment-definitions"

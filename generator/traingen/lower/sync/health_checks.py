@@ -1,4 +1,4 @@
-"""Argo CD's health checks for the kinds that it has none for, and how they get into its settings.
+"""Adds health checks to Argo CD's settings, for the kinds that it has no checks for.
 
 Those settings belong to the administrator. `kubectl apply` of a partial object, client-side or server-side, removes
 whatever an earlier `kubectl apply` put there. So the object is never applied: a Job sends it as a merge patch.
@@ -32,7 +32,7 @@ _SCRIPTS = {
 
 @cache
 def health_checks() -> dict[str, str]:
-    """By their keys in Argo CD's settings. They are the same for every cluster, since one Argo CD may serve all."""
+    """Return the checks by their keys in Argo CD's settings. One Argo CD may serve all clusters, so they never vary."""
     folder = Path(__file__).parent / "health"
     return {
         f"resource.customizations.health.{kind}": (folder / f"{script}.lua").read_text(encoding="utf-8")
@@ -41,7 +41,7 @@ def health_checks() -> dict[str, str]:
 
 
 def settings_patch(cluster: Cluster) -> Data:
-    """An operator rewrites `argocd-cm` from its ArgoCD object, of which only `extraConfig` merges by key."""
+    """Build the patch. An operator rewrites `argocd-cm` from its ArgoCD object, where `extraConfig` merges by key."""
     argocd, checks = cluster.argocd, dict(health_checks())
     if argocd.instance:
         return make_object(
@@ -51,7 +51,7 @@ def settings_patch(cluster: Cluster) -> Data:
 
 
 def patch_job(cluster: Cluster) -> Iterator[Data]:
-    """The Job, with the right to patch that one object and nothing else."""
+    """Yield the Job that applies the patch, with the right to patch that one object and nothing else."""
     patch, namespace = settings_patch(cluster), cluster.argocd.namespace
     target = patch["metadata"]["name"]
     group, resource = ("argoproj.io", "argocds") if cluster.argocd.instance else ("", "configmaps")

@@ -63,7 +63,7 @@ def use_server_side_if_large(data: Data, size: int) -> None:
 
 
 def sync_option(data: Data, name: str) -> str | None:
-    """The value of one of the object's sync options, such as `Prune`."""
+    """Return the value of one of the object's sync options, such as `Prune`."""
     options = (option.partition("=") for option in _split(dig(data, "metadata", "annotations", SYNC_OPTIONS)))
     return next((value for key, _, value in options if key == name), None)
 

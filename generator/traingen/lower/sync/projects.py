@@ -1,4 +1,4 @@
-"""Argo CD's AppProjects: what each Application may reach."""
+"""Builds Argo CD's AppProjects, which limit what each Application may reach."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,7 @@ def root_project(project: Project, cluster: Cluster) -> Data:
 
 
 def platform_project(project: Project, cluster: Cluster) -> Data:
-    """Charts and `manifests/` may hold any kind, for any namespace."""
+    """Build the platform's project. It allows everything, since charts and `manifests/` may hold any object."""
     charts = [] if cluster.stack.openshift else [it.operator.source for it in cluster.installs.values()]
     description = f"The operators, queues and namespaces of cluster {cluster.name}"
     spec = _spec(description, [project.repo, *charts], cluster.argocd.server, "*", ())

@@ -1,4 +1,4 @@
-"""Which objects Argo CD must never delete: those that hold data, and those that someone else may have installed."""
+"""Protects from deletion the objects that hold data, and those that someone else may have installed."""
 
 from traingen.base.data import dig
 from traingen.catalog.runtimes import STOCK_RUNTIMES
@@ -28,7 +28,7 @@ _MONITORS = ("PodMonitor", "PrometheusRule", "ServiceMonitor")
 
 
 def is_persistent(resource: Resource, cluster: Cluster) -> bool:
-    """Whether the object stays on the cluster when it leaves git."""
+    """Return whether the object stays on the cluster when it is removed from git."""
     match resource.kind:
         case "ClusterTrainingRuntime":
             return resource.name in STOCK_RUNTIMES
@@ -45,7 +45,7 @@ def protect(resource: Resource, cluster: Cluster) -> Resource:
     """Add the sync options that the object's kind needs. An option that the object states itself is left as it is."""
     if is_persistent(resource, cluster) and sync_option(resource.data, "Prune") != "true":
         return Resource(SyncPolicy(keep=True).apply(resource.data), resource.locate)
-    # A queue that leaves git is pruned, or its quota would still be lent. To delete its Application keeps it.
+    # A queue that leaves git is pruned, or its quota would still be lent. Deleting its Application keeps it.
     if resource.group == KUEUE and isinstance(dig(resource.data, "metadata", "annotations", default={}), dict):
         data = SyncPolicy().apply(resource.data)
         add_options(data["metadata"]["annotations"], SYNC_OPTIONS, "Delete=false")
