@@ -74,7 +74,7 @@ QUEUED = [
     ("sharedRuntime: true\ngpus: 1", "shared-runtime-limit", "4:16", "pool h100 needs pods with a topology annotation, which a TrainJob cannot add", None),
     ("runtime: jax-distributed\nscript: train.py\nprocesses: 2", "field-ignored", "6:12", "jax-distributed starts one process on each node, whatever `processes` says", None),
     ("env: [A=1]", "bad-value", "4:1", "`env` must be a map of names to values, not a list", "for example `{EPOCHS: 5}`"),
-    ("program: a.py\nworkdir: src", "bad-value", "5:10", "`src` is relative, and there are no shipped files or clone for it to lie under", None),
+    ("program: a.py\nworkdir: src", "bad-value", "5:10", "`src` is relative, but the job has no shipped files or clone to start from", None),
     ("mounts: {/d: {volume: datasets, readOnly: false}}", "field-conflict", "4:43", "the volume `datasets` is read-only on prod", None),
     ("image: ml/Train:1", "image-name-malformed", "4:8", None, None),
     ("roles: {ps: {nodes: 2}}", "unknown-name", "4:9", "there is no role `ps` in the runtime torch-distributed", None),
@@ -89,7 +89,7 @@ QUEUED = [
     ("image: torch:latest\nscript: train.py", "image-tag-floating", "4:8", None, None),
     ("matrix: {a: [1, 1]}", "duplicate-name", "4:17", "`matrix.a` has `1` twice", "keep one"),
     ("matrix: {a: [1, 2]}\nexclude: [{a: 3}]", "unknown-name", "5:15", "`matrix.a` has no `3`", "values: 1 and 2"),
-    ("matrix: {repeat: [1, 2]}\nexclude: [{repeat: 1}]\noverrides: [{where: {repeat: 1}, run: 2}]", "matches-nothing", "6:13", "every run that this would change is excluded", ""),
+    ("matrix: {repeat: [1, 2]}\nexclude: [{repeat: 1}]\noverrides: [{where: {repeat: 1}, run: 2}]", "matches-nothing", "6:13", "this override has no effect, because `exclude` removes every run that it matches", "remove the override, or the entry in `exclude`"),
     ("matrix: {a: &n [0,1,2,3,4,5,6,7,8,9], b: *n, c: *n, d: *n}", "limit-exceeded", "4:1", "the matrix has more than the 1,000 combinations allowed (10 x 10 x 10 x 10)", None),
     ("nodes: 2\nmounts: {/d: {keep: 1Gi, accessMode: ReadWriteOnce}}", "volume-on-one-node", "5:21", "2 pods mount `/d`, which is ReadWriteOnce", None),
     ("runtime: mpi-distributed\nprogram: /pi\noutput: jobset", "mpi-needs-ssh-secret", "6:9", "the pods need the Secret `job-mpi-ssh-auth`", None),
@@ -97,7 +97,7 @@ QUEUED = [
 UNQUEUED = [
     ("runtime: mpi-distributed\nprogram: /a\nmounts: {/d: {keep: 1Gi, accessMode: ReadWriteOnce}}", "volume-on-one-node", "6:21", "2 pods mount `/d`, which is ReadWriteOnce", None),
     ("nodes: 2\nmounts: {/d: {job: a}}\n---\nkind: TrainingJob\nname: a\nteam: lab\nmounts: {/d: {keep: 1Gi, accessMode: ReadWriteOnce}}", "volume-on-one-node", "5:20", None, None),
-    ("patch: {pod: {containers: [{name: node, tty: true}, {name: proxy, image: 'a:1'}]}}", "sidecar-outlives-run", "4:53", "the run does not end until `proxy` has", None),
+    ("patch: {pod: {containers: [{name: node, tty: true}, {name: proxy, image: 'a:1'}]}}", "sidecar-outlives-run", "4:53", "the run does not end until `proxy` exits", None),
     ("nodes: 2\npatch: {pod: {hostNetwork: true}}", "host-network-without-dns", "5:28", None, None),
     ("patch: {container: {resources: {requests: {cpu: 31}}}}", "pod-too-large", "4:1", "with its patch, a pod of `node` asks for 31 of cpu; a node of pool cpu has 30", None),
     ("nodes: 6\ncpu: 30\nruntime: mpi-distributed\nprogram: /a", "pool-too-small", "4:8", "`node` and `launcher` need 181 of cpu at once, and pool cpu has 180", None),
@@ -109,7 +109,7 @@ UNQUEUED = [
     ("gpus: 2\npool: l4", "several-time-slices", "4:7", "job asks for 2 shares of a GPU in one pod, and pool l4 gives one", None),
     ("gpus: 1\npool: [h100, l4]", "pools-differ", "5:1", "job will not run in l4, which needs other pods than h100 does", None),
     ("gpus: 1\nnodes: 2\npool: l4", "ranks-on-shared-gpus", "4:7", "2 ranks would train on slices in pool l4", None),
-    ("priority: low", "field-without-effect", "4:11", "team lab has no queue on prod, so `priority` orders nothing", None),
+    ("priority: low", "field-without-effect", "4:11", "team lab has no queue on prod, so `priority` has no effect", None),
 ]
 # fmt: on
 

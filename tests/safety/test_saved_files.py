@@ -139,11 +139,11 @@ def test_what_requirements_include_is_shipped(tmp_path, packages, content):
         ("t.py", "pass\r\n".encode("utf-8-sig"), None),
         ("t.sh", b"printf 'a'\nprintf '\r\n'\n", None),
         ("t.py", "pass\n".encode("utf-16"), "t.py is saved as UTF-16, which neither Python nor a shell can run"),
-        ("t.sh", b"#!/bin/sh\r\n", "t.sh has CRLF line ends, which a shell takes for part of each command"),
+        ("t.sh", b"#!/bin/sh\r\n", "t.sh has CRLF line ends, which a shell reads as part of each command"),
         (
             "t.sh",
             "true\n".encode("utf-8-sig"),
-            "t.sh starts with a byte-order mark, which a shell takes for part of the first command",
+            "t.sh starts with a byte-order mark, which a shell reads as part of the first command",
         ),
     ],
 )

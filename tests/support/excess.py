@@ -124,7 +124,7 @@ CHEAP = {
         lambda _: {"overlays/prod/manifests/a.yaml": f"{_MANIFEST}spec: {'x' * 1_600_000}\n"},
         "this A is larger than the 1.5 MiB that etcd stores",
     ),
-    "pipe": (_pipe, "specs/pipe is not a regular file, or is a link that leads nowhere"),
+    "pipe": (_pipe, "specs/pipe is not a regular file, or is a broken link"),
 }
 COSTLY = {
     "file size": (lambda _: _job("#" * 17_000_000), "specs/job.yaml is larger than 16 MiB"),

@@ -16,8 +16,7 @@ from traingen.cli.output import format_option, print_report
 from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
 from traingen.commands.logs import open_logs
-from traingen.commands.status import find_runs, on_one_cluster, read_status
-from traingen.language.run_spec import RunSpec
+from traingen.commands.status import Selection, find_runs, on_one_cluster, read_status
 from traingen.monitor.kubectl import Kubectl
 
 _context_option = click.option("--context", metavar="NAME", help="The kubeconfig context; by default the current one.")
@@ -26,16 +25,16 @@ _cluster_option = click.option("--cluster", metavar="NAME", help="Which of the p
 
 def _connect(
     job: str | None, cluster: str | None, context: str | None, format_: str = "text"
-) -> tuple[list[RunSpec], Kubectl]:
+) -> tuple[Selection, Kubectl]:
     root, report = project_root(), Report()
-    specs = find_runs(root, job, cluster, report)
-    if specs is None:
+    selection = find_runs(root, job, cluster, report)
+    if selection is None:
         print_report(report, SourceLines(root), format_)
         sys.exit(1)
     if report.failures and job is None:
         say("the project has errors, so some runs may be missing here; `traingen validate` shows them", err=True)
     kubectl = Kubectl.find(context)
-    return on_one_cluster(specs, kubectl.context), kubectl
+    return selection._replace(chosen=on_one_cluster(selection.chosen, kubectl.context)), kubectl
 
 
 @click.command("status")
@@ -50,8 +49,8 @@ def status_command(job: str | None, context: str | None, cluster: str | None, fo
 
     JOB is a name, team/name or a glob. By default, every run that is not archived is shown.
     """
-    specs, kubectl = _connect(job, cluster, context, format_)
-    status = read_status(specs, kubectl, with_archived=job is not None)
+    selection, kubectl = _connect(job, cluster, context, format_)
+    status = read_status(selection, kubectl, with_archived=job is not None)
     for message in status.blind:
         say(f"{message}, so a reason may be missing", err=True)
     if format_ == "json":
@@ -89,8 +88,8 @@ def logs_command(
     if node is not None and pod:
         raise UsageError("give `--node` or `--pod`, not both")
     wanted = pod if node is None else f"node-{node}"
-    specs, kubectl = _connect(job, cluster, context)
-    output = open_logs(job, specs, kubectl, wanted, follow, lambda text: say(printable(text), err=True))
+    selection, kubectl = _connect(job, cluster, context)
+    output = open_logs(job, selection.chosen, kubectl, wanted, follow, lambda text: say(printable(text), err=True))
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that each kubectl is ended
     try:
         with closing(output) as lines:

@@ -1,7 +1,6 @@
 """`status`: compares the runs that a project states with what a cluster holds."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +34,14 @@ class Status(NamedTuple):
     blind: list[str]
 
 
-def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Report) -> list[RunSpec] | None:
+class Selection(NamedTuple):
+    """The runs that a JOB argument names, and all the runs that they were chosen from."""
+
+    chosen: list[RunSpec]
+    every: list[RunSpec]
+
+
+def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Report) -> Selection | None:
     """Find the runs to show, or return None if errors hide the job. Other errors do not matter here."""
     workspace = Workspace.open(root, report, cluster=cluster)
     if workspace is None:
@@ -43,8 +49,9 @@ def find_runs(root: Path, pattern: str | None, cluster: str | None, report: Repo
     project = workspace.project
     has_jobs = any(cluster in (None, *job.clusters) for job in project.jobs)
     if pattern is None and not has_jobs and cluster in (None, *project.clusters):
-        return None if report.failures else []
-    return select_runs(workspace, pattern or "*") or None
+        return None if report.failures else Selection([], [])
+    chosen = select_runs(workspace, pattern or "*")
+    return Selection(chosen, workspace.all_specs()) if chosen else None
 
 
 def on_one_cluster(specs: list[RunSpec], context: str) -> list[RunSpec]:
@@ -57,7 +64,8 @@ def on_one_cluster(specs: list[RunSpec], context: str) -> list[RunSpec]:
     return [spec for spec in specs if spec.cluster.name == context]
 
 
-def read_status(specs: list[RunSpec], kubectl: Kubectl, *, with_archived: bool) -> Status:
+def read_status(selection: Selection, kubectl: Kubectl, *, with_archived: bool) -> Status:
+    specs = selection.chosen
     ids: dict[str, set[str]] = {}
     for spec in specs:
         ids.setdefault(spec.team.namespace, set()).add(spec.id)
@@ -70,7 +78,7 @@ def read_status(specs: list[RunSpec], kubectl: Kubectl, *, with_archived: bool) 
     }
     blind = [message for each in snapshots.values() if not each.runs_denied for message in each.denied.values()]
     return Status(
-        [run for run in runs if with_archived or run.state != "archived"], _whole_jobs(specs, finished), blind
+        [run for run in runs if with_archived or run.state != "archived"], _whole_jobs(selection, finished), blind
     )
 
 
@@ -95,9 +103,9 @@ def _absent(spec: RunSpec, snapshot: Snapshot) -> State:
     return State("not synced", f"the cluster still has {others[0]}" if others else "")
 
 
-def _whole_jobs(specs: list[RunSpec], finished: set[tuple[str, str]]) -> list[str]:
+def _whole_jobs(selection: Selection, finished: set[tuple[str, str]]) -> list[str]:
     """List the jobs that can be archived: every run of their matrix has finished, on their only cluster."""
-    every: Iterable[RunSpec] = specs[0].siblings.values() if specs else ()
+    specs, every = selection
     unfinished = {
         (spec.team.name, spec.job.name)
         for spec in every

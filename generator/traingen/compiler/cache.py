@@ -81,9 +81,7 @@ class RunCache:
         values = [_plain(run_spec.fields), [(key, _plain(node)) for key, node in run_spec.combination.items()]]
         # Some checks ask which layer a value came from.
         layers = [node.mark.file for node in run_spec.fields.entries.values()], list(run_spec.job.document.entries)
-        return _digest(
-            [around, run_spec.team.name, run_spec.id, values, layers, run_spec.deferred_errors, match.inputs]
-        )
+        return _digest([around, run_spec.key, values, layers, run_spec.deferred_errors, run_spec.links, match.inputs])
 
     def get(self, key: bytes, match: RunMatch, baseline: Baseline) -> RunSummary | None:
         """Return what compiling a released run would give, or None if that is not known."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.words import suggest
+from traingen.language.links import link_runs
 from traingen.language.project import Project, load_project
 from traingen.language.run_spec import RunSpec, expand_jobs
 from traingen.release.baseline import Baseline, open_baseline
@@ -57,7 +58,7 @@ class Workspace(AbstractContextManager["Workspace"]):
         if cluster not in self._specs:
             report = self.report if self.cluster in (None, cluster) else Report()
             found = self.project.clusters.get(cluster)
-            self._specs[cluster] = expand_jobs(self.project, found, report) if found else []
+            self._specs[cluster] = link_runs(expand_jobs(self.project, found, report)) if found else []
         return self._specs[cluster]
 
     def all_specs(self) -> list[RunSpec]:

@@ -28,7 +28,7 @@ def defaults_run(runtime: Runtime, project: Project, cluster: Cluster, report: R
     team = Team("", "", None, None, {}, EMPTY, EMPTY)
     job = Job(runtime.name, "", (cluster.name,), document, (), broken=False)
     anywhere = cluster if _asks_for_gpus(fields) else cluster._replace(pools={})
-    spec = RunSpec(project, anywhere, job, team, runtime.name, 1, ANY_RUN, {}, (), runtime, fields, scope, {}, False)
+    spec = RunSpec(project, anywhere, job, team, runtime.name, 1, ANY_RUN, {}, (), runtime, fields, scope, False)
     if "image" not in fields.entries:  # its jobs bring one
         spec = spec._replace(fields=merge([mapping_of({"image": Scalar("", False, mark)}, mark)], base=fields))
     run = resolve_run(spec, report)

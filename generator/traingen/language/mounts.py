@@ -146,7 +146,7 @@ def _read_mount(key: Scalar, node: Node, spec: RunSpec, report: Report) -> Mount
     if problem := dns_label_problem(name):
         raise InputError(BAD_VALUE.at(options.entries["name"].mark, f"the name `{name}` {problem}", path=field))
     if source == "job":
-        return _of_other_job(mount._replace(name=name), options, spec, field)
+        return _read_job_mount(mount._replace(name=name), options, spec, field)
     mount = mount._replace(name=name, size=quantity(value, "storage"))
     if source == "local":
         return mount
@@ -175,14 +175,13 @@ def _mount_path(key: Scalar) -> str:
     raise InputError(BAD_VALUE.at(key.mark, f"the mount path `{key.text}` {problem}", hint=hint, path="mounts"))
 
 
-def _of_other_job(mount: Mount, options: Mapping, spec: RunSpec, field: str) -> Mount:
-    owner = spec.siblings.get((spec.team.name, options.text("job") or ""))
-    if owner is None:
-        jobs = [job for team, job in spec.siblings if team == spec.team.name]
+def _read_job_mount(mount: Mount, options: Mapping, spec: RunSpec, field: str) -> Mount:
+    owner, links = options.text("job") or "", spec.links
+    kept = links.kept_volumes.get(owner)
+    if kept is None:
         place = f"in team {spec.team.name} on {spec.cluster.name}"
-        raise InputError(unknown_name(options.entries["job"], "job", jobs, place=place, path=field))
-    kept = {each.name: each for each in kept_volumes(owner, Report())}
-    if mount.name not in kept and not owner.broken:
+        raise InputError(unknown_name(options.entries["job"], "job", links.candidates, place=place, path=field))
+    if mount.name not in kept and owner not in links.broken:
         wanted = Scalar(mount.name, False, options.entries.get("name", options).mark)
-        raise InputError(unknown_name(wanted, "kept volume", kept, place=f"in {owner.name}", path=field))
-    return mount._replace(claim=f"{owner.name}-{mount.name}", access_mode=kept.get(mount.name, mount).access_mode)
+        raise InputError(unknown_name(wanted, "kept volume", kept, place=f"in {owner}", path=field))
+    return mount._replace(claim=f"{owner}-{mount.name}", access_mode=kept.get(mount.name, mount.access_mode))

@@ -44,17 +44,17 @@ Level = Severity | Literal["off"]
 
 
 class ClusterLayers(NamedTuple):
-    """What a cluster lays under and over its jobs. `overlays` pairs each glob with its fields, in order."""
+    """The layers that one cluster puts under and over its jobs."""
 
     runtimes: Runtimes
     defaults: tuple[Mapping, ...]
     team_defaults: dict[str, Mapping]
-    overlays: list[tuple[Scalar, Mapping]]
+    overlays: list[tuple[Scalar, Mapping]]  # each glob with its fields, in order
     placements: dict[Hashable, Placement]  # filled as runs are resolved: most jobs of a team ask for the same
 
 
 class Project(NamedTuple):
-    """`broken` says that a shared layer had errors: the jobs can be checked, and nothing is made of them."""
+    """A whole project, read from its folder."""
 
     root: Path
     repo: str
@@ -65,13 +65,13 @@ class Project(NamedTuple):
     layers: dict[str, ClusterLayers]
     jobs: list[Job]
     shipped_files: ShippedFiles
-    broken: bool
+    broken: bool  # a shared layer has errors: jobs are checked, but nothing is rendered
     source: Mapping
-    unread: list[Mapping]  # documents that lie where none is read
+    unread: list[Mapping]  # documents in files that traingen does not read
 
 
 def load_project(root: Path, report: Report) -> Project | None:
-    """None if `traingen.yaml` cannot be read at all. Every problem found is reported."""
+    """Read a project and report every error. Return None if `traingen.yaml` cannot be read at all."""
     root, failures = root.resolve(), report.failures
     document = _read_project_document(root, report)
     if document is None or not _crds_are_inside(root, report):
@@ -93,9 +93,8 @@ def load_project(root: Path, report: Report) -> Project | None:
         check_shared_files(root, [cluster.source, *overlays], cluster.manifests, report)
         layers[name] = _cluster_layers(cluster, runtimes, shared, overlays, report)
     for file in yaml_files(root, "overlays", report):
-        report.add(
-            WRONG_KIND.at(Mark(file), f"{file} is in no cluster's folder", hint="move it to overlays/<cluster>/")
-        )
+        hint = "move it to overlays/<cluster>/"
+        report.add(WRONG_KIND.at(Mark(file), f"{file} is in no cluster's folder", hint=hint))
     broken = report.failures > failures
 
     shipping = [*shared, *(fields for each in layers.values() for _, fields in each.overlays)]
@@ -134,15 +133,14 @@ def _read_project_document(root: Path, report: Report) -> Mapping | None:
     version = documents[0].text("format") or ""
     if re.fullmatch("[0-9]{1,9}", version) and int(version) > FORMAT:
         message = f"this project is in format {version}, and this traingen reads format {FORMAT}"
-        report.add(
-            FORMAT_TOO_NEW.at(documents[0].entries["format"].mark, message, hint="upgrade traingen", path="format")
-        )
+        mark = documents[0].entries["format"].mark
+        report.add(FORMAT_TOO_NEW.at(mark, message, hint="upgrade traingen", path="format"))
         return None
     return check_document(documents[0], "project", report)
 
 
 def _crds_are_inside(root: Path, report: Report) -> bool:
-    """The cluster model reads that folder by itself, and knows nothing of projects."""
+    """Check that the CRD files are inside the project, because the cluster model reads them without that check."""
     failures = report.failures
     for names in list_folder(root, CRDS, report, hidden=True):
         for name in names:
@@ -161,8 +159,8 @@ def _read_path(document: Mapping, report: Report) -> str:
     return path
 
 
-def check_adjustable(rule_id: Scalar, field: str, report: Report) -> None:
-    """`ignore` and `rules` may name any rule that exists."""
+def check_rule_id(rule_id: Scalar, field: str, report: Report) -> None:
+    """Report a rule id in `ignore` or `rules` that does not exist."""
     if find_rule(rule_id.text) is None:
         report.add(unknown_name(rule_id, "rule", all_rules(), path=field))
 
@@ -171,7 +169,7 @@ def _read_rules(document: Mapping, report: Report) -> dict[str, Level]:
     rules = document.mapping("rules")
     levels = {id: "off" if text(node).lower() == "false" else text(node) for id, node in rules.entries.items()}
     for id in levels:
-        check_adjustable(rules.keys[id], "rules", report)
+        check_rule_id(rules.keys[id], "rules", report)
     return cast(dict[str, Level], levels)
 
 
@@ -200,7 +198,7 @@ def _read_overlay_folder(root: Path, name: str, report: Report) -> tuple[Mapping
 
 
 def _unreadable_cluster(name: str, root: Path) -> Cluster:
-    """Stands for a cluster whose file is at fault, so that jobs which name it get no error of their own."""
+    """Return a placeholder for a cluster whose file is invalid, so that its jobs get no errors of their own."""
     empty = Mapping({}, {}, Mark(f"overlays/{name}/cluster.yaml"))
     return read_cluster(name, empty, root, Report())._replace(broken=True)
 

@@ -1,4 +1,4 @@
-"""A draft to a run."""
+"""Resolves a linked `RunSpec` into a `Run`, by typing its fields and checking them against the cluster."""
 
 from traingen.base.diagnostics import InputError, Report
 from traingen.base.files import LIMIT_EXCEEDED
@@ -13,20 +13,20 @@ from traingen.language.templates import BAD_EXPRESSION
 
 
 def resolve_run(spec: RunSpec, report: Report) -> Run | None:
-    """None if anything is wrong with it, or with a layer under it."""
+    """Resolve a spec that `link_runs` has returned. Return None if it, or a layer under it, has an error."""
     found, run = Report(), None
     if spec.deferred_errors:
         report.extend(spec.deferred_errors)
         spec = spec._replace(broken=True)
         if any(diagnostic.path == "runtime" for diagnostic in spec.deferred_errors):
-            return None  # all else would be judged against another runtime
+            return None  # the other fields would be checked against the wrong runtime
     try:
         run = _read_run(spec, found)
         check_run_fields(run, found)
     except InputError as error:
         found.add(error.diagnostic)
     if found:
-        # A value whose expression failed is left out, and must not be missed as well.
+        # A value whose expression failed is left out, and must not also be reported as missing.
         gaps = any(diagnostic.rule in (BAD_EXPRESSION.id, LIMIT_EXCEEDED.id) for diagnostic in found)
         # In a spec with errors, what seems to be missing has most likely been refused already.
         follow_ups = (FIELD_MISSING.id, BAD_EXPRESSION.id) if spec.names_unknown else (FIELD_MISSING.id,)
@@ -90,8 +90,6 @@ def _duration(fields: Mapping, field: str, report: Report) -> int | None:
         report.add(error.diagnostic._replace(path=field))
         return None
     if field == "timeout" and not duration:
-        hint = "remove `timeout` for no limit"
-        report.add(
-            BAD_VALUE.at(fields.entries[field].mark, "a `timeout` of 0 ends the run at once", hint=hint, path=field)
-        )
+        message, hint = "a `timeout` of 0 ends the run at once", "remove `timeout` for no limit"
+        report.add(BAD_VALUE.at(fields.entries[field].mark, message, hint=hint, path=field))
     return duration

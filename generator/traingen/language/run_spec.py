@@ -1,4 +1,4 @@
-"""The cheap first stage of a run: its identity, and its job's layers merged with the expressions worked out."""
+"""Expands jobs into one `RunSpec` per run, by merging their layers and evaluating their expressions."""
 
 from collections.abc import Iterable, Iterator
 from collections.abc import Mapping as Map
@@ -20,7 +20,7 @@ from traingen.language.jobs import Job
 from traingen.language.layers import merge
 from traingen.language.matrix import MATCHES_NOTHING, Combination, combinations
 from traingen.language.matrix_use import MatrixUse
-from traingen.language.project import Project, check_adjustable
+from traingen.language.project import Project, check_rule_id
 from traingen.language.runtime import DEFAULT_RUNTIME, DUPLICATE_NAME, Runtime
 from traingen.language.syntax.schema import check_document, was_refused
 from traingen.language.syntax.values import read_int, scalars, unknown_name
@@ -42,20 +42,22 @@ class RunKey(NamedTuple):
     id: str
 
 
-class RunSpec(NamedTuple):
-    """`name` is the job's with its matrix values. `siblings` holds the cluster's drafts by team and name.
+class Links(NamedTuple):
+    """What a run takes from the other runs of its team on its cluster."""
 
-    `names_unknown` says that the job's `vars`, matrix or runtime could not be read, so the names in them are not known.
-    `deferred_errors` holds the mistakes in its layers, and the errors that come of removing a runtime, a priority or a
-    variable.
-    They are reported when the run is resolved: they matter little to a released run, and not to an archived one.
-    """
+    kept_volumes: dict[str, dict[str, str]]  # for each run that it names, the access mode of each `keep` volume
+    broken: tuple[str, ...] = ()  # those of these runs that have errors, so that a volume may be missing
+    candidates: tuple[str, ...] = ()  # the names of the team's runs, if it names one that does not exist
+
+
+class RunSpec(NamedTuple):
+    """One run of a job on one cluster, with its layers merged but its fields not yet checked against the cluster."""
 
     project: Project
     cluster: Cluster
     job: Job
     team: Team
-    name: str
+    name: str  # the job's name with its matrix values
     number: int
     id: str
     combination: dict[str, Node]
@@ -63,10 +65,12 @@ class RunSpec(NamedTuple):
     runtime: Runtime
     fields: Mapping
     scope: Scope
-    siblings: "Map[tuple[str, str], RunSpec]"
-    broken: bool
-    names_unknown: bool = False
+    broken: bool  # it or a layer under it has errors, so nothing is rendered for it
+    names_unknown: bool = False  # its `vars`, matrix or runtime is invalid, so the names in them are not known
+    #: The YAML mistakes in its layers, and the errors from a removed runtime, priority or variable. They are reported
+    #: only when it is resolved, since they must not block a released or archived run.
     deferred_errors: tuple[Diagnostic, ...] = ()
+    links: Links = Links({})  # set by `link_runs`
 
     @property
     def key(self) -> RunKey:
@@ -85,7 +89,7 @@ class RunSpec(NamedTuple):
         return scalars(self.fields.entries.get("ignore"))
 
     def mark(self, *path: str | int) -> Mark:
-        """Where a field was set; the job's name if it was not, or if only a built-in runtime did."""
+        """Return where a field was set. If it is unset or comes from a built-in runtime, use the job's name."""
         return self.mark_in(self.fields, path)
 
     def mark_in(self, fields: Mapping, path: FieldPath) -> Mark:
@@ -96,7 +100,7 @@ class RunSpec(NamedTuple):
         return mark
 
     def with_fields(self, **fields: Any) -> "RunSpec":
-        """The same run with plain values laid over it. Raises InputError."""
+        """Return the same run with plain values merged over it. Raise InputError if they are invalid."""
         layer = parse(dump(fields), "(command line)")[0].root
         assert isinstance(layer, Mapping)
         report = Report()
@@ -106,11 +110,11 @@ class RunSpec(NamedTuple):
         for diagnostic in report:
             if diagnostic.severity == ERROR:
                 raise InputError(diagnostic)
-        return spec._replace(fields=fields_, siblings=self.siblings)
+        return spec._replace(fields=fields_, links=self.links)
 
 
 def expand_jobs(project: Project, cluster: Cluster, report: Report) -> list[RunSpec]:
-    """One for each combination of each job on the cluster, archived ones too."""
+    """Return one spec for each combination of each job on the cluster, including archived ones."""
     expander = _Expander(project, cluster, report)
     jobs = [job for job in project.jobs if cluster.name in job.clusters]
     budget = Budget(cluster.name, project.shipped_files)
@@ -129,7 +133,7 @@ def expand_jobs(project: Project, cluster: Cluster, report: Report) -> list[RunS
         report.add(error.diagnostic)
         return []
     if not report.failures:
-        expander.report_idle_overlays(jobs)
+        expander.report_unmatched_overlays(jobs)
     return list(expander.specs.values())
 
 
@@ -162,7 +166,7 @@ class _Expander:
         return combinations(job.name, job.document, matrix, limit, self.report)
 
     def add_runs(self, job: Job, combinations: list[Combination], budget: Budget) -> None:
-        """Raises InputError when the budget is spent."""
+        """Add the runs of one job. Raise InputError if they exceed the budget."""
         sweep = MatrixUse(job.document) if combinations and combinations[0].values and not job.broken else None
         for combination in combinations:
             try:
@@ -184,7 +188,7 @@ class _Expander:
                 self.specs[job.team, name] = found._replace(deferred_errors=(*found.deferred_errors, unused))
 
     def spec(self, job: Job, combination: Combination, *extra: Mapping, sweep: MatrixUse | None = None) -> RunSpec:
-        """Raises InputError when the runtime is at fault, or the run has too many parts."""
+        """Build one run's spec. Raise InputError if its runtime is invalid, or it has too many steps and roles."""
         failures, name = self.report.failures, combination.name
         own = job.document.without(*_SWEEP_FIELDS)
         overlays = self._overlays(job, name)
@@ -206,9 +210,8 @@ class _Expander:
         id = name if number == 1 else f"{name}-r{number}"
         facts = {"name": job.name, "team": job.team, "run": number, "id": id}
         scope = run_scope(merged, facts, self.cluster, combination.values)
-        fields = expand_fields(
-            merged, scope, *((Report(), Report()) if names_unknown else (self.report, deferred_errors))
-        )
+        reports = (Report(), Report()) if names_unknown else (self.report, deferred_errors)
+        fields = expand_fields(merged, scope, *reports)
         if fields is not merged:
             fields = check_document(fields, "job", self.report)
         self._check_names(fields, deferred_errors)
@@ -220,7 +223,7 @@ class _Expander:
         team = self.cluster.teams[job.team]
         return RunSpec(
             self.project, self.cluster, job, team, name, number, id, combination.values, combination.overrides,
-            runtime, fields, scope, self.specs, broken, names_unknown, tuple(deferred_errors),
+            runtime, fields, scope, broken, names_unknown, tuple(deferred_errors),
         )  # fmt: skip
 
     def _find_mistakes(self, runtime: Runtime, layers: Iterable[Mapping]) -> Iterator[Diagnostic]:
@@ -232,7 +235,7 @@ class _Expander:
 
     def _check_names(self, fields: Mapping, deferred_errors: Report) -> None:
         for rule_id in scalars(fields.entries.get("ignore")):
-            check_adjustable(rule_id, "ignore", self.report)
+            check_rule_id(rule_id, "ignore", self.report)
         priority, priorities = fields.text("priority"), self.cluster.priorities
         if priority and priority not in priorities and not self.cluster.broken:
             node, place = fields.entries["priority"], f"on {self.cluster.name}"
@@ -247,7 +250,7 @@ class _Expander:
         return applying
 
     def _runtime(self, layers: list[Mapping], combination: Combination, deferred_errors: Report) -> Runtime | None:
-        """None for an unknown name. That is no error of its own while some runtime's file cannot be read."""
+        """Return the job's runtime, or None if it is unknown. That is an error only if all runtime files were read."""
         chosen = next((layer for layer in reversed(layers) if "runtime" in layer.entries), None)
         node = next(iter(scalars(chosen.entries["runtime"])), None) if chosen else None
         if node is None:
@@ -261,7 +264,7 @@ class _Expander:
             return None
         return self.layers.runtimes.get(node.text)
 
-    def report_idle_overlays(self, jobs: Iterable[Job]) -> None:
+    def report_unmatched_overlays(self, jobs: Iterable[Job]) -> None:
         for glob, _ in self.layers.overlays:
             if glob not in self._matched:
                 message = f"`{glob.text}` matches no job on {self.cluster.name}"
@@ -274,7 +277,7 @@ class _Expander:
 
 
 def _may_match_later(glob: str) -> bool:
-    """Whether a glob is a pattern for jobs to come, and not a misspelt name or one without its team."""
+    """Return whether a glob is a pattern for future jobs, and not a misspelt name or one without its team."""
     return any(char in glob for char in "*?[") and ("/" in glob or glob[0] in "*?[")
 
 
@@ -285,7 +288,7 @@ def run_scope(fields: Mapping, facts: Map[str, object], cluster: Cluster, matrix
 
 
 def expand_fields(fields: Mapping, scope: Scope, report: Report, deferred_errors: Report) -> Mapping:
-    """Works out the expressions of a job, step, service or role, but for those that differ by role.
+    """Evaluate the expressions of a job, step, service or role, except those that differ by role.
 
     A failure goes to `report` if the field is always needed, and otherwise to `deferred_errors`.
     """
@@ -295,15 +298,11 @@ def expand_fields(fields: Mapping, scope: Scope, report: Report, deferred_errors
             continue
         new: Node
         if field == "before" and isinstance(node, Sequence):
-            steps: list[Node] = [
-                expand_fields(s, scope, report, deferred_errors) for s in node.items if isinstance(s, Mapping)
-            ]
-            new = Sequence(steps, node.mark)
+            steps = (step for step in node.items if isinstance(step, Mapping))
+            new = Sequence([expand_fields(step, scope, report, deferred_errors) for step in steps], node.mark)
         elif field in ("services", "roles") and isinstance(node, Mapping):
-            parts: dict[str, Node] = {
-                name: expand_fields(node.mapping(name), scope, report, deferred_errors) for name in node.entries
-            }
-            new = Mapping(parts, node.keys, node.mark)
+            parts = {name: expand_fields(node.mapping(name), scope, report, deferred_errors) for name in node.entries}
+            new = Mapping(dict(parts), node.keys, node.mark)
         else:
             new = scope.expand(node, report if field in _ALWAYS_NEEDED else deferred_errors)
         if new is not node:

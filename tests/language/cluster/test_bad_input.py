@@ -163,7 +163,7 @@ CASES = {
         ),
         (
             GPU + "teams: {t: {quota: {g: {gpus: ^1e1, lend: {gpus: 1}}}}}",
-            "`1e1` is not a whole number, written in digits",
+            "`1e1` is not an integer written in digits",
         ),
         ("teams: {t: {^quota: {}}}", "the quota of team `t` is empty"),
         (

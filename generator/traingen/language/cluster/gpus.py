@@ -16,8 +16,8 @@ MIG_PROFILE_UNKNOWN = Rule(
     "mig-profile-unknown",
     ERROR,
     "A pool asks for a MIG profile that its card does not have",
-    "The MIG manager would fail to partition the cards, and the nodes would offer no GPUs at all. The hint lists the card's "
-    "profiles. A card without MIG can be shared with `timeSlicing` or `mps`.",
+    "The MIG manager would fail to partition the cards, and the nodes would offer no GPUs. Choose a profile "
+    "from the hint. A card without MIG can be shared with `timeSlicing` or `mps`.",
 )
 
 #: The labels by which an administrator tells the GPU operator how to set up a node.

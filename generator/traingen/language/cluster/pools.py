@@ -26,7 +26,7 @@ POOLS_OVERLAP = Rule(
     "pools-overlap",
     WARNING,
     "Two pools select the same nodes",
-    "Kueue counts each pool's quota separately, so it admits more than the nodes can hold, and the jobs that come last wait "
+    "Kueue counts each pool's quota separately, so it admits more than the nodes can hold, and the last jobs wait "
     "half started. Tell the pools apart with `nodeLabels`, or taint the nodes of the narrower one.",
 )
 
