@@ -17,7 +17,7 @@ from traingen.language.fields import CODE_FIELDS
 from traingen.language.functions import defined_names
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.shipped_files import FILE_MISSING, TOO_MUCH_CODE, TOO_MUCH_HINT, ShippedFiles
-from traingen.language.syntax.documents import OUTSIDE_PROJECT
+from traingen.language.syntax.documents import OUTSIDE_PROJECT, reporting
 from traingen.language.syntax.schema import FIELD_MISSING, SECRET_NOT_REFERENCE
 from traingen.language.syntax.values import BAD_VALUE, scalars
 
@@ -148,10 +148,8 @@ def read_code(fields: Mapping, shipped_files: ShippedFiles, report: Report) -> C
         report.add(error.diagnostic)
         entries = list(shipped_entries(fields.without("packages"), shipped_files))
     for entry in entries:
-        try:
+        with reporting(report):
             _add_entry(entry, fields, shipped_files, files)
-        except InputError as error:
-            report.add(error.diagnostic)
         if len(files) > limits.SHIPPED_FILES:
             message = f"with `{entry.text}`, more than {limits.SHIPPED_FILES:,} files are shipped"
             raise InputError(TOO_MUCH_CODE.at(entry.mark, message, hint=TOO_MUCH_HINT))

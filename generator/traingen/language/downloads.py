@@ -2,12 +2,13 @@
 
 import re
 
-from traingen.base.diagnostics import InputError, Report
+from traingen.base.diagnostics import Report
 from traingen.base.nodes import Mapping, Node, Scalar, mapping_of
 from traingen.base.quantity import amount, format_resource
 from traingen.catalog.versions import load_data
 from traingen.language.mounts import Mount, with_storage_class
 from traingen.language.run_spec import RunSpec
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, quantity
 
@@ -51,22 +52,13 @@ def download_fields(field: str, spec: RunSpec, report: Report) -> Mapping:
 def download_mounts(spec: RunSpec, report: Report) -> tuple[Mount, ...]:
     """Return the mounts where other pods find the downloads, which are folders of one scratch volume."""
     fields = [field for field in DOWNLOADS if field in spec.fields.entries]
+    if not fields:
+        return ()
     total = 0
     for field in fields:
         size = _options(field, spec).entries.get("size")
-        try:
+        with reporting(report, f"{field}.size"):
             total += int(amount(quantity(size, "storage") if size else DEFAULT_SIZE))
-        except InputError as error:
-            report.add(error.diagnostic._replace(path=f"{field}.size"))
-    mounts = [
-        Mount(
-            f"/workspace/{field}",
-            "scratch",
-            VOLUME,
-            spec.mark(field),
-            size=format_resource("storage", total),
-            sub_path=field,
-        )
-        for field in fields
-    ]
+    volume = Mount("", "scratch", VOLUME, spec.mark(), size=format_resource("storage", total))
+    mounts = [volume._replace(path=f"/workspace/{field}", mark=spec.mark(field), sub_path=field) for field in fields]
     return tuple(with_storage_class(mount, None, spec, report) for mount in mounts)

@@ -12,6 +12,7 @@ from traingen.base.words import listing
 from traingen.language.layers import FIELD_CONFLICT, MOUNT_SOURCES, check_one_of, merge
 from traingen.language.run_spec import RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, flag, quantity, unknown_name
 
@@ -83,10 +84,8 @@ def kept_volumes(spec: RunSpec, report: Report) -> list[Mount]:
     for _, fields in parts(spec.fields):
         for key, node in _entries(fields):
             if isinstance(node, Mapping) and "keep" in node.entries:
-                try:
+                with reporting(report):
                     kept.append(_read_mount(key, node, spec, report))
-                except InputError as error:
-                    report.add(error.diagnostic)
     return distinct_volumes(kept, report)
 
 

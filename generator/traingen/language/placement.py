@@ -13,6 +13,7 @@ from traingen.base.words import count, listing
 from traingen.language.cluster.model import SMALL_POD, Cluster, Fabric, Pool, Team
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.pod_additions import added_requests
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.values import quantity, read_int, scalars, unknown_name
 
 NO_POOL = Rule(
@@ -95,10 +96,8 @@ def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabri
                 report.add(FIELD_CONFLICT.at(resources.keys[name].mark, message, hint=hint, path="resources"))
             wanted[name] = node
     for name, node in wanted.items():
-        try:
+        with reporting(report, name if name in entries else f"resources.{name}"):
             sizes[name] = quantity(node, name)
-        except InputError as error:
-            report.add(error.diagnostic._replace(path=name if name in entries else f"resources.{name}"))
     named = []
     for node in scalars(entries.get("pool")):
         if node.text in cluster.pools:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
-from traingen.base.diagnostics import ERROR, InputError, Mark, Report, Rule, Severity, all_rules, find_rule
+from traingen.base.diagnostics import ERROR, Mark, Report, Rule, Severity, all_rules, find_rule
 from traingen.base.files import PROJECT_FILES
 from traingen.base.nodes import Mapping, Node, Scalar
 from traingen.language.cluster.model import Cluster
@@ -25,6 +25,7 @@ from traingen.language.syntax.documents import (
     inside,
     list_folder,
     read_documents,
+    reporting,
     yaml_files,
 )
 from traingen.language.syntax.schema import check_document
@@ -144,10 +145,8 @@ def _crds_are_inside(root: Path, report: Report) -> bool:
     failures = report.failures
     for names in list_folder(root, CRDS, report, hidden=True):
         for name in names:
-            try:
+            with reporting(report):
                 inside(root, f"{CRDS}/{name}")
-            except InputError as error:
-                report.add(error.diagnostic)
     return report.failures == failures
 
 

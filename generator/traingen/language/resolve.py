@@ -1,12 +1,13 @@
 """Resolves a linked `RunSpec` into a `Run`, by typing its fields and checking them against the cluster."""
 
-from traingen.base.diagnostics import InputError, Report
+from traingen.base.diagnostics import Report
 from traingen.base.files import LIMIT_EXCEEDED
 from traingen.base.nodes import Mapping
 from traingen.language.consistency import check_run_fields
 from traingen.language.roles import read_roles
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, flag, quantity, read_int, scalars, seconds, text, texts
 from traingen.language.templates import BAD_EXPRESSION
@@ -20,11 +21,9 @@ def resolve_run(spec: RunSpec, report: Report) -> Run | None:
         spec = spec._replace(broken=True)
         if any(diagnostic.path == "runtime" for diagnostic in spec.deferred_errors):
             return None  # the other fields would be checked against the wrong runtime
-    try:
+    with reporting(found):
         run = _read_run(spec, found)
         check_run_fields(run, found)
-    except InputError as error:
-        found.add(error.diagnostic)
     if found:
         # A value whose expression failed is left out, and must not also be reported as missing.
         gaps = any(diagnostic.rule in (BAD_EXPRESSION.id, LIMIT_EXCEEDED.id) for diagnostic in found)
@@ -45,12 +44,12 @@ def _read_run(spec: RunSpec, report: Report) -> Run:
         shared_runtime=flag(entries.get("sharedRuntime")),
         roles=roles,
         processes=read_int(entries["processes"]) if "processes" in entries else gpus or 1,
-        shm=_shm(fields, report),
+        shm=_shm(fields, report) if "shm" in entries else None,
         topology=topology,
         restarts=read_int(entries["restarts"]) if "restarts" in entries else 0,
         fatal_exit_codes=tuple(sorted({read_int(node) for node in scalars(entries.get("fatalExitCodes"))})),
-        timeout=_duration(fields, "timeout", report),
-        grace_period=_duration(fields, "gracePeriod", report),
+        timeout=_duration(fields, "timeout", report) if "timeout" in entries else None,
+        grace_period=_duration(fields, "gracePeriod", report) if "gracePeriod" in entries else None,
         coordinator=flag(entries.get("coordinator")),
         pull_secrets=tuple(dict.fromkeys(texts(entries.get("pullSecrets")))),
         service_account=fields.text("serviceAccount"),
@@ -74,22 +73,16 @@ def _topology(fields: Mapping, report: Report) -> tuple[str, str] | None:
 
 
 def _shm(fields: Mapping, report: Report) -> str | None:
-    try:
-        return quantity(fields.entries["shm"], "memory") if "shm" in fields.entries else None
-    except InputError as error:
-        report.add(error.diagnostic._replace(path="shm"))
-        return None
+    with reporting(report, "shm"):
+        return quantity(fields.entries["shm"], "memory")
+    return None
 
 
 def _duration(fields: Mapping, field: str, report: Report) -> int | None:
-    if field not in fields.entries:
-        return None
-    try:
-        duration = seconds(fields.entries[field])
-    except InputError as error:
-        report.add(error.diagnostic._replace(path=field))
-        return None
-    if field == "timeout" and not duration:
-        message, hint = "a `timeout` of 0 ends the run at once", "remove `timeout` for no limit"
-        report.add(BAD_VALUE.at(fields.entries[field].mark, message, hint=hint, path=field))
-    return duration
+    with reporting(report, field):
+        duration = seconds(node := fields.entries[field])
+        if field == "timeout" and not duration:
+            hint = "remove `timeout` for no limit"
+            report.add(BAD_VALUE.at(node.mark, "a `timeout` of 0 ends the run at once", hint=hint, path=field))
+        return duration
+    return None

@@ -21,6 +21,7 @@ from traingen.language.placement import Placement, Placer, read_demand
 from traingen.language.run import LAUNCHER, TRAINING, Part, Role, hosts
 from traingen.language.run_spec import RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, flag, kubernetes_data, read_int, texts, unknown_name
 from traingen.language.templates import Scope
@@ -235,11 +236,9 @@ class _RoleReader:
         if "jobSet" in patch.entries and source.part != "training":
             message = "only the job's own `patch` can change the JobSet"
             self.report.add(FIELD_CONFLICT.at(patch.keys["jobSet"].mark, message, path="patch.jobSet"))
-        try:
+        with reporting(self.report):
             return dict(kubernetes_data(patch))
-        except InputError as error:
-            self.report.add(error.diagnostic)
-            return {}
+        return {}
 
 
 class _Hosts(dict[str, object]):

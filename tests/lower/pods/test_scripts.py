@@ -12,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support.projects import write
-from traingen.lower.pods.text import script
+from traingen.lower.pods.code import script
 
 GIT = {
     "PATH": os.environ["PATH"],

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report, Rule
+from traingen.base.diagnostics import ERROR, Diagnostic, Mark, Report, Rule
 from traingen.kube.manifests import SUFFIXES, read_manifests
 from traingen.kube.resource import Resource
-from traingen.language.syntax.documents import read_project_text, yaml_files
+from traingen.language.syntax.documents import read_project_text, reporting, yaml_files
 
 MANIFEST_UNFIT = Rule(
     "manifest-not-syncable",
@@ -31,10 +31,8 @@ def read_cluster_manifests(root: Path, folder: str, report: Report) -> tuple[Res
     """Return the objects that can be written out. Their fields are checked later, with the rest of the platform."""
     resources: list[Resource] = []
     for name in yaml_files(root, folder, report, recursive=True, suffixes=SUFFIXES):
-        try:
+        with reporting(report):
             resources += read_manifests(read_project_text(root, name), name, report, _refuse_document)
-        except InputError as error:
-            report.add(error.diagnostic)
     faults = {resource: list(_find_errors(resource)) for resource in resources}
     report.extend(fault for each in faults.values() for fault in each)
     return tuple(resource for resource in resources if not faults[resource])

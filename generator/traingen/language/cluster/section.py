@@ -5,11 +5,12 @@ from fractions import Fraction
 from typing import TypeAlias, TypeVar
 
 from traingen.base.data import Data, FieldPath, format_path
-from traingen.base.diagnostics import ERROR, WARNING, InputError, Report, Rule
+from traingen.base.diagnostics import ERROR, WARNING, Report, Rule
 from traingen.base.names import slug
 from traingen.base.nodes import Mapping, Node, Scalar, is_null, mark_at
 from traingen.base.quantity import amount
 from traingen.language.syntax import values
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.values import BAD_VALUE
 
 T = TypeVar("T")
@@ -77,11 +78,9 @@ class Section:
 
     def read(self, key: str, reader: Callable[[Node], T]) -> T | None:
         node = self.get(key)
-        try:
+        with reporting(self.report, format_path((*self.path, key))):
             return reader(node) if node else None
-        except InputError as error:
-            self.report.add(error.diagnostic._replace(path=format_path((*self.path, key))))
-            return None
+        return None
 
     def text(self, key: str) -> str | None:
         return self.node.text(key)

@@ -1,6 +1,8 @@
 """Finds and reads a project's files, and refuses paths that lead outside the project."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from traingen.base import limits
@@ -27,6 +29,15 @@ WRONG_KIND = Rule(
 
 SUFFIXES = (".yaml", ".yml")
 CRDS = "schemas/crds"
+
+
+@contextmanager
+def reporting(report: Report, path: str = "") -> Iterator[None]:
+    """Report an InputError that ends the block, and continue after it. `path` names the field that caused it."""
+    try:
+        yield
+    except InputError as error:
+        report.add(error.diagnostic._replace(path=path) if path else error.diagnostic)
 
 
 def inside(root: Path, name: str, mark: Mark | None = None) -> Path:
@@ -64,17 +75,14 @@ def read_project_text(root: Path, name: str) -> str:
 
 def list_folder(root: Path, folder: str, report: Report, *, hidden: bool = False) -> tuple[list[str], list[str]]:
     """Return the sorted names of a folder's files, and those of its subfolders."""
+    found = []
     try:
-        with os.scandir(inside(root, folder)) as entries:
+        with reporting(report), os.scandir(inside(root, folder)) as entries:
             found = sorted((entry.name, _is_folder(entry)) for entry in entries if hidden or entry.name[0] != ".")
     except FileNotFoundError:
-        found = []
-    except InputError as error:
-        report.add(error.diagnostic)
-        found = []
+        pass
     except OSError as error:
         report.add(FILE_UNREADABLE.at(Mark(folder), f"cannot read the folder {folder}: {error.strerror}"))
-        found = []
     return [name for name, is_folder in found if not is_folder], [name for name, is_folder in found if is_folder]
 
 
@@ -100,11 +108,9 @@ def yaml_files(
 
 def read_documents(root: Path, name: str, report: Report) -> list[Mapping]:
     """Return the documents of a file that can be parsed, and report the file's errors."""
-    try:
+    with reporting(report):
         return parse_documents(read_project_text(root, name), name, report)
-    except InputError as error:
-        report.add(error.diagnostic)
-        return []
+    return []
 
 
 def parse_documents(text: str, name: str, report: Report) -> list[Mapping]:

@@ -7,8 +7,8 @@ from traingen.base.expansion import literal
 from traingen.language.run import Role
 from traingen.lower.frameworks.mpi_group import FS_GROUP, MPIUSER, replace_fs_group
 from traingen.lower.frameworks.ssh_account import add_account
+from traingen.lower.pods.code import script
 from traingen.lower.pods.framework import Framework
-from traingen.lower.pods.text import script
 
 HOSTFILE = "/etc/mpi/hostfile"
 # What torch.distributed and DeepSpeed read, so that neither needs mpi4py.
@@ -81,9 +81,8 @@ class Mpi(Framework):
             return super().launch(role, options, target, is_python)
         counted = self.shared or {"-n", "-np", "--np"}.intersection((*launcher, *options))
         ranks = [] if counted else ["-np", str(self.run.training.nodes * self.run.processes)]
-        forwarded = [
-            word for name, value in role.env.items() if self._same_on_workers(name, value) for word in ("-x", name)
-        ]
+        names = [name for name, value in role.env.items() if self._same_on_workers(name, value)]
+        forwarded = [word for name in names for word in ("-x", name)]
         rank = ["sh", "-c", RANK_VARIABLES, "rank", *(["python"] if is_python else [])]
         return [*launcher, "--hostfile", HOSTFILE, *ranks, *forwarded, *options, *rank, *target]
 

@@ -17,13 +17,7 @@ def lower_kept(spec: RunSpec, report: Report) -> list[Resource]:
 
 
 def _claim(spec: RunSpec, mount: Mount) -> Resource:
-    claim = make_object(
-        "v1",
-        "PersistentVolumeClaim",
-        mount.claim or "",
-        spec.team.namespace,
-        labels={TEAM_LABEL: spec.team.name, JOB_LABEL: spec.job.name},
-        annotations=SyncPolicy(keep=True).annotations(),
-        spec=claim_spec(mount),
-    )
+    labels, place = {TEAM_LABEL: spec.team.name, JOB_LABEL: spec.job.name}, (mount.claim or "", spec.team.namespace)
+    data = make_object("v1", "PersistentVolumeClaim", *place, labels=labels, spec=claim_spec(mount))
+    claim = SyncPolicy(keep=True).apply(data)
     return Resource(claim, lambda _: mount.mark)

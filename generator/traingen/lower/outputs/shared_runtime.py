@@ -16,6 +16,7 @@ from traingen.language.project import Project
 from traingen.language.run import Run
 from traingen.language.runtime import Runtime
 from traingen.language.stock_runtimes import own_runtime_name, shared_runtime_name
+from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME, unknown_name
 from traingen.language.templates import BAD_EXPRESSION
 from traingen.lower.frameworks.choose import FRAMEWORKS
@@ -51,13 +52,11 @@ def lower_runtimes(
             continue
         namespaces = _namespaces(runtime, project, cluster, report)
         if cluster.stack.trainer and not project.broken and name not in platform_runtimes(cluster.stack):
-            try:
+            with reporting(report):
                 names = {shared_runtime_name(runtime, cluster)}
                 names |= {each for each in referenced if own_runtime_name(each) == name}
                 for resource in _lower_runtime(runtime, namespaces, project, cluster, report):
                     resources += (protect(_renamed(resource, each), cluster) for each in sorted(names))
-            except InputError as error:
-                report.add(error.diagnostic)
     return resources
 
 

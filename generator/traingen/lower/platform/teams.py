@@ -83,8 +83,6 @@ def _claims(cluster: Cluster, team: Team) -> Iterator[Placed]:
     """Yield a team's claims. They sync with the jobs, since a claim may not bind until a pod uses it."""
     for volume in cluster.volumes.values():
         if volume.claim:
-            annotations, spec = SyncPolicy(keep=True).annotations(), clone(volume.claim)
-            claim = make_object(
-                "v1", "PersistentVolumeClaim", volume.name, team.namespace, annotations=annotations, spec=spec
-            )
+            data = make_object("v1", "PersistentVolumeClaim", volume.name, team.namespace, spec=clone(volume.claim))
+            claim = SyncPolicy(keep=True).apply(data)
             yield place(f"{jobs_folder(team)}/_claims", claim, cluster, ("volumes", volume.name, "size"))

@@ -3,6 +3,8 @@
 import base64
 import posixpath
 import re
+from functools import cache
+from pathlib import Path
 
 from traingen.base.data import Data, present
 from traingen.base.expansion import literal
@@ -11,7 +13,6 @@ from traingen.language.downloads import helper_image
 from traingen.language.mounts import OWN_FOLDER
 from traingen.language.run import Role, Run
 from traingen.lower.metadata import make_object
-from traingen.lower.pods.text import script
 from traingen.lower.sync.policy import CLIENT_SIDE_FILE_BYTES, SyncPolicy
 
 WORK = f"{OWN_FOLDER}/work"
@@ -19,6 +20,12 @@ FILES = f"{OWN_FOLDER}/files"
 PACKAGES = f"{OWN_FOLDER}/packages"
 CALL = ".traingen-call.py"
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+@cache
+def script(name: str) -> str:
+    """Read one of the small programs that run in the pods."""
+    return (Path(__file__).parent / "scripts" / name).read_text(encoding="utf-8")
 
 
 def _has_work_folder(role: Role) -> bool:

@@ -44,9 +44,8 @@ def settings_patch(cluster: Cluster) -> Data:
     """Build the patch. An operator rewrites `argocd-cm` from its ArgoCD object, where `extraConfig` merges by key."""
     argocd, checks = cluster.argocd, dict(health_checks())
     if argocd.instance:
-        return make_object(
-            "argoproj.io/v1beta1", "ArgoCD", argocd.instance, argocd.namespace, spec={"extraConfig": checks}
-        )
+        spec = {"extraConfig": checks}
+        return make_object("argoproj.io/v1beta1", "ArgoCD", argocd.instance, argocd.namespace, spec=spec)
     return make_object("v1", "ConfigMap", "argocd-cm", argocd.namespace, data=checks)
 
 
