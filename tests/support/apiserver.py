@@ -52,9 +52,10 @@ class ApiServer:
 
     def __init__(self, folder, port, token):
         self.url = f"https://{LOOPBACK}:{port}"
+        self.certificate, self.key = folder / "apiserver.crt", folder / "apiserver.key"
         self.kubeconfig = folder / "kubeconfig"
         self._folder, self._token = folder, token
-        certificate = folder / "apiserver.crt"
+        certificate = self.certificate
         self._connection = http.client.HTTPSConnection(
             LOOPBACK, port, timeout=_PATIENCE, context=ssl.create_default_context(cafile=certificate)
         )
@@ -106,16 +107,27 @@ class ApiServer:
         options = _options(dry_run, fieldManager=manager)
         return self.request("PATCH", self._path(data), patch, "application/merge-patch+json", **options)
 
-    def patch_status(self, data, status):
+    def patch_status(self, data, status, content_type="application/merge-patch+json"):
         """Sets status as the object's controller would."""
-        return self.request("PATCH", f"{self._path(data)}/status", {"status": status}, "application/merge-patch+json")
+        return self.request("PATCH", f"{self._path(data)}/status", {"status": status}, content_type)
 
     def get(self, data):
         """Reads the object that `data` names: a manifest, or a `reference`."""
         return self.request("GET", self._path(data))
 
-    def delete(self, data):
-        return self.request("DELETE", self._path(data), propagationPolicy="Background")
+    def list(self, api_version, kind, namespace=None, **query):
+        """The objects of a kind, in all namespaces by default. `query` takes `labelSelector` and `fieldSelector`."""
+        steps = [_root(api_version), *(["namespaces", namespace] if namespace else [])]
+        found = self.request("GET", "/".join([*steps, self._kind(api_version, kind)["name"]]), **query).unwrap()
+        return [{"apiVersion": api_version, "kind": kind, **item} for item in found["items"]]
+
+    def delete(self, data, **options):
+        return self.request("DELETE", self._path(data), propagationPolicy="Background", **options)
+
+    def evict(self, pod):
+        """Asks the Eviction API to remove a pod, as `kubectl drain` does."""
+        eviction = reference("policy/v1", "Eviction", pod["metadata"]["name"], pod["metadata"]["namespace"])
+        return self.request("POST", f"{self._path(pod)}/eviction", eviction)
 
     def namespace(self, name=None, labels=None):
         """Makes a namespace with the ServiceAccount that pods need, and returns its name: a new one by default."""
@@ -143,6 +155,9 @@ class ApiServer:
             crd["spec"].pop("conversion", None)  # no webhook runs here
             response = self.create({key: crd[key] for key in ("apiVersion", "kind", "metadata", "spec")})
             assert response.ok or response.body.get("reason") == "AlreadyExists", response.message
+        self.wait_until_served(crds)
+
+    def wait_until_served(self, crds):
         for spec in (crd["spec"] for crd in crds):
             for version in (version["name"] for version in spec["versions"] if version["served"]):
                 served = (f"{spec['group']}/{version}", spec["names"]["kind"])
@@ -181,7 +196,7 @@ def wait_for(condition, what):
 def running(folder):
     """Starts a server that keeps its data and logs in `folder`, and yields its client."""
     folder.mkdir(parents=True, exist_ok=True)
-    port, etcd_port, peer_port = _free_ports(3)
+    port, etcd_port, peer_port = free_ports(3)
     etcd_url, peer_url = f"http://{LOOPBACK}:{etcd_port}", f"http://{LOOPBACK}:{peer_port}"
     token = secrets.token_hex(16)
     (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
@@ -211,14 +226,12 @@ def running(folder):
         "enable-priority-and-fairness": "false",
     }
     with ExitStack() as stack:
-        processes = [
-            stack.enter_context(_process(folder, *it)) for it in (("etcd", etcd), ("kube-apiserver", apiserver))
-        ]
+        programs = {"etcd": etcd, "kube-apiserver": apiserver}
+        processes = [stack.enter_context(Daemon(conda_bin() / name, flags, folder)) for name, flags in programs.items()]
 
         def when(condition):
             for process in processes:
-                log = folder / f"{process.args[0].name}.log"
-                assert process.poll() is None, f"{log.stem} stopped:\n{log.read_text()[-3000:]}"
+                process.check()
             try:
                 return condition()
             except OSError:
@@ -233,16 +246,27 @@ def running(folder):
         yield server
 
 
-@contextmanager
-def _process(folder, program, flags):
-    command = [conda_bin() / program, *(f"--{flag}={value}" for flag, value in flags.items())]
-    with (folder / f"{program}.log").open("w") as log:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=_tie_to_parent)
-    try:
-        yield process
-    finally:
-        process.kill()  # its data is thrown away, so there is nothing to shut down gently for
-        process.wait()
+class Daemon:
+    """A program that runs until its `with` block ends, and logs to a file in `folder`."""
+
+    def __init__(self, program, flags, folder, env=None):
+        command = [program, *(f"--{flag}={value}" for flag, value in flags.items())]
+        self._log = folder / f"{program.name}.log"
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, preexec_fn=_tie_to_parent
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()  # its data is thrown away, so there is nothing to shut down gently for
+        self._process.wait()
+
+    def check(self):
+        """Fails the test, with the end of the log, if the program has stopped."""
+        assert self._process.poll() is None, f"{self._log.stem} stopped:\n{self._log.read_text()[-3000:]}"
 
 
 def _tie_to_parent():
@@ -251,7 +275,7 @@ def _tie_to_parent():
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _free_ports(number):
+def free_ports(number):
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(number)]
 
