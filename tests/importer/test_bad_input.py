@@ -38,7 +38,7 @@ CASES = [
     (
         worker("replicas", "two"),
         "import-invalid",
-        "`spec.pytorchReplicaSpecs.Worker.replicas` must be a whole number, not `two`",
+        "`spec.pytorchReplicaSpecs.Worker.replicas` must be an integer, not `two`",
     ),
     (worker("template", {"spec": {}}), "import-invalid", "`Worker` has no container"),
     (pytorch_job(image=None), "import-invalid", "`Master` has no image"),

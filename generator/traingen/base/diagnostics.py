@@ -153,3 +153,7 @@ class InputError(Exception):
 
 class UsageError(Exception):
     """An argument is wrong, such as an unknown job, cluster or git ref. Commands exit with 2."""
+
+
+class NoSimilarNameError(UsageError):
+    """An unknown name resembles none of the known ones, so it may be a name of another kind."""

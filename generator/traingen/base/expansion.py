@@ -9,6 +9,9 @@ from collections.abc import Mapping
 
 #: Matches `$$`, or a reference with its name as group 1.
 TOKEN = re.compile(r"\$\$|\$\(([^)]*+)\)")
+# An odd run of dollars before `(` opens a reference, which is taken whole unless another `$(` starts inside it.
+_TYPED = re.compile(r"(?P<escapes>(?:\$\$)++\()|(?:\$\$)*+\$\((?:(?!\$\()[^)])*+\)|(?P<dollars>\$++)(?P<outer>\()?")
+_SPECIAL = re.compile(r"\$(?=[$(])|(?<=\$)\$")
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
@@ -19,11 +22,6 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 def references(text: str) -> list[str]:
     """Return the names that Kubernetes looks up."""
     return list(filter(None, TOKEN.findall(text))) if "$(" in text else []
-
-
-# An odd run of dollars before `(` opens a reference, which is taken whole unless another `$(` starts inside it.
-_TYPED = re.compile(r"(?P<escapes>(?:\$\$)++\()|(?:\$\$)*+\$\((?:(?!\$\()[^)])*+\)|(?P<dollars>\$++)(?P<outer>\()?")
-_SPECIAL = re.compile(r"\$(?=[$(])|(?<=\$)\$")
 
 
 def as_typed(text: str) -> str:

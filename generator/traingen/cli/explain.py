@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from traingen.base.diagnostics import ERROR, Report, Rule, UsageError, all_rules, find_rule
+from traingen.base.diagnostics import ERROR, NoSimilarNameError, Report, Rule, UsageError, all_rules, find_rule
 from traingen.base.words import closest
 from traingen.cli.formats.json import print_json
 from traingen.cli.formats.terminal import say
@@ -31,7 +31,7 @@ def explain_command(name: str, cluster: str | None, base: str | None, format_: s
             problem = error
     rule = find_rule(name)
     if rule is None:
-        likely = closest(name, all_rules()) if "did you mean" not in str(problem) else None
+        likely = closest(name, all_rules()) if not root or isinstance(problem, NoSimilarNameError) else None
         raise UsageError(f"there is no job or rule `{name}`; did you mean `{likely}`?") if likely else problem
     _explain_rule(rule, format_)
 

@@ -146,9 +146,16 @@ def _target(root: Path, project: Project | None, request: ImportRequest) -> Impo
     chosen = {field: value for field in ("team", "runtime") if (value := defaults.text(field))}
     if any(layer.text("runtime") for layer in layers.team_defaults.values()):
         chosen["runtime"] = ""
-    jobs = {(job.team, job.name) for job in project.jobs}
-    names_cluster = len(project.clusters) > 1 and name != default
-    return ImportTarget(project.clusters[name], layers.runtimes, chosen, names_cluster, jobs, paths, True, request.team)
+    return ImportTarget(
+        cluster=project.clusters[name],
+        runtimes=layers.runtimes,
+        defaults=chosen,
+        names_cluster=len(project.clusters) > 1 and name != default,
+        jobs={(job.team, job.name) for job in project.jobs},
+        paths=paths,
+        on_disk=True,
+        team=request.team,
+    )
 
 
 def _sections(imported: Imported, report: Report) -> Sections:

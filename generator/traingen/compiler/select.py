@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from traingen.base.diagnostics import UsageError
-from traingen.base.words import listing, suggest
+from traingen.base.diagnostics import NoSimilarNameError, UsageError
+from traingen.base.words import closest, listing, suggest
 from traingen.compiler.workspace import Workspace
 from traingen.language.run_spec import RunSpec
 
@@ -59,7 +59,8 @@ def check_choice(pattern: str, teams: list[str], known: Iterable[tuple[str, str]
     if not teams:
         names = {f"{team}/{name}" if "/" in pattern else name for team, name in known}
         problem = f"no job matches `{pattern}`" if is_glob(pattern) else f"there is no job `{pattern}`"
-        raise UsageError(f"{problem}; {suggest(pattern, names, 'jobs')}")
+        error = UsageError if closest(pattern, names) else NoSimilarNameError
+        raise error(f"{problem}; {suggest(pattern, names, 'jobs')}")
     if len(set(teams)) > 1 and not is_glob(pattern):
         choices = listing((f"`{team}/{pattern}`" for team in sorted(set(teams))), "or")
         raise UsageError(f"several teams have a job `{pattern}`; say {choices}")

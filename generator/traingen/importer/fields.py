@@ -41,7 +41,7 @@ class FieldReader:
     def integer(self, key: str) -> int | None:
         text = self.text(key)
         if text and not (text.isascii() and text.isdigit() and len(text) < 10):
-            raise self.wrong(key, "a whole number")
+            raise self.wrong(key, "an integer")
         return int(text) if text else None
 
     def flag(self, key: str) -> bool:

@@ -1,8 +1,9 @@
 """The interface between the scheduler and a backend, which starts containers."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from traingen.base.data import Data
 from traingen.kube.resource import Finding
@@ -11,7 +12,8 @@ from traingen.local.plan import PodPlan, RunPlan
 from traingen.local.secrets import Secrets
 
 
-class Setup(NamedTuple):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Setup:
     """A run and the user's choices for it. It holds secrets, so it is never saved."""
 
     plan: RunPlan

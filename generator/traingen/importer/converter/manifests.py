@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from collections.abc import Mapping as Map
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from traingen.base.data import Data, present
@@ -39,12 +40,13 @@ EXISTS = Rule(
 )
 
 
-class ImportTarget(NamedTuple):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ImportTarget:
     """The project that the specs are for."""
 
     cluster: Cluster | None = None
     runtimes: Runtimes | None = None
-    defaults: Map[str, str] = {}  # its default team and runtime
+    defaults: Map[str, str] = field(default_factory=dict)  # its default team and runtime
     names_cluster: bool = False
     jobs: Collection[tuple[str, str]] = ()  # the team and name of each of its jobs
     paths: Collection[str] = ()  # its files under specs/
@@ -203,5 +205,5 @@ def _longest_name(workload: SourceJob) -> int:
     Pods are named `<run>-<role>-<replica>-<index>-xxxxx`.
     """
     endings = [f"-{role.new_name}-{role.replicas - 1}-{role.count - 1}-xxxxx" for role in workload.roles]
-    endings += [f"-{field}-initializer-0-0-xxxxx" for field in ("dataset", "model") if field in workload.fields]
+    endings += [f"-{key}-initializer-0-0-xxxxx" for key in ("dataset", "model") if key in workload.fields]
     return max(min(63 - max(map(len, endings)), 26 if workload.fields.get("coordinator") else 63), 12)

@@ -64,7 +64,7 @@ class _QueueReader:
         root.skip("description")
         value = root.text("value")
         if value and not re.fullmatch("-?[0-9]{1,10}", value):
-            raise root.wrong("value", "a whole number")
+            raise root.wrong("value", "an integer")
         self.site.need_priority(slug(source.name), source.mark, int(value) if value else None)
 
     def flavor(self, source: Source, root: FieldReader, notes: Notes) -> None:

@@ -45,8 +45,15 @@ class Launch:
             plan = shape.with_mpi_in_launcher(plan)
             devices["launcher-0"] = tuple(device for pod in self._workers for device in devices.get(pod, ()))
         self._project, self._choices = project, choices
-        secrets = Secrets(plan, choices.environ, choices.secrets)
-        self.setup = Setup(plan, secrets, choices.environ, choices.mounts, volumes_folder(project), devices, Path.cwd())
+        self.setup = Setup(
+            plan=plan,
+            secrets=Secrets(plan, choices.environ, choices.secrets),
+            environ=choices.environ,
+            mounts=choices.mounts,
+            volumes=volumes_folder(project),
+            devices=devices,
+            folder=Path.cwd(),
+        )
         self.backend: Backend = (
             EngineBackend(self.setup, choices.engine) if choices.engine else ProcessBackend(self.setup)
         )
