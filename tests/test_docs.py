@@ -1,5 +1,6 @@
 """The manual: its examples run, its links lead somewhere, and its generated pages are fresh."""
 
+import functools
 import re
 import runpy
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests.support.docs import run_page
 from tests.support.tools import ROOT
+from traingen.base.diagnostics import all_rules
 
 PAGES = [ROOT / "README.md", *ROOT.glob("specs/*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -21,20 +23,29 @@ def test_the_examples_run(page, tmp_path):
 
 
 def test_links_lead_to_a_file_and_a_heading():
+    @functools.cache
+    def find_anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
     broken = []
     for page in PAGES:
         for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
-            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-            if not target.exists() or (anchor and anchor not in anchors):
+            if not target.exists() or (anchor and anchor not in find_anchors(target)):
                 broken.append(f"{name(page)}: {file}#{anchor}")
     assert broken == []
 
 
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [name(page) for page in PAGES[1:] if f"({name(page)}" not in readme] == []
+    pages = [page for page in PAGES[1:] if page.parent.name != "rules"]  # the index of rules leads to those
+    assert [name(page) for page in pages if f"({name(page)}" not in readme] == []
+
+
+def test_troubleshooting_names_only_real_rules():
+    page = (ROOT / "docs/guides/troubleshooting.md").read_text()
+    assert set(re.findall(r"`([a-z]+(?:-[a-z]+)+)`", page)) - all_rules().keys() == set()
 
 
 def test_the_generated_pages_are_fresh():

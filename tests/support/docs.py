@@ -1,10 +1,10 @@
-"""Runs the examples of a manual page, top to bottom, in one folder.
+"""Runs the examples of a manual page from top to bottom, starting in an empty folder.
 
-- `<!-- project: NAME -->` starts from an example project; `small` is the project of `make_project`.
 - A fenced block with `title="PATH"` is written to that file.
-- In a `console` block, each `$ ` line is run by the shell. The lines after it must appear in its output, in order;
-  `...` stands for any text. A command must succeed, unless it ends in `# fails`.
-- `sh` blocks need a cluster or another machine, and are not run.
+- A fenced block with `edit="PATH"` replaces top-level keys of that YAML file, and adds those that the file lacks.
+- In a `console` block, the shell runs each `$ ` line. The lines after it must appear in its output, in order, and
+  `...` stands for any text. The command must fail if those lines show an `error[`, and must succeed otherwise.
+- Other blocks are not run. An `sh` block holds commands that need a cluster or the network.
 """
 
 import os
@@ -13,9 +13,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.projects import copy_example, make_project, write
+from tests.support.projects import write
 
-_STEP = re.compile(r"^<!-- project: (\S+) -->$|^```([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"^```([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _GIT_USER = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -24,7 +24,7 @@ _GIT_USER = {
 
 
 def run_page(page, folder, env=None):
-    """Returns how many commands were run."""
+    """Run a page's examples in `folder`, and return how many commands were run."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = {
         **os.environ,
@@ -34,12 +34,13 @@ def run_page(page, folder, env=None):
         "TRAINGEN_STATE": str(folder / ".state"),
         **(env or {}),
     }
+    folder.mkdir(exist_ok=True)
     commands = 0
-    for project, info, body in _STEP.findall(page.read_text(encoding="utf-8")):
-        if project:
-            make_project(folder) if project == "small" else copy_example(project, folder)
-        elif title := re.search(r'title="([^"]+)"', info):
+    for info, body in _BLOCK.findall(page.read_text(encoding="utf-8")):
+        if title := re.search(r'title="([^"]+)"', info):
             write(folder, {title[1]: body.encode()})
+        elif edit := re.search(r'edit="([^"]+)"', info):
+            _replace_keys(folder / edit[1], body)
         elif info == "console":
             for step in re.split(r"^\$ ", body, flags=re.MULTILINE)[1:]:
                 command, *expected = step.rstrip("\n").split("\n")
@@ -51,11 +52,19 @@ def run_page(page, folder, env=None):
     return commands
 
 
+def _replace_keys(file, edit):
+    def split_at_keys(text):
+        return {part.partition(":")[0]: part for part in re.split(r"^(?=\w+:)", text, flags=re.MULTILINE) if part}
+
+    parts = split_at_keys(file.read_text(encoding="utf-8")) | split_at_keys(edit)
+    file.write_text("".join(parts.values()), encoding="utf-8")
+
+
 def _run(command, expected, folder, env):
     done = subprocess.run(
         command, shell=True, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
-    assert (done.returncode != 0) == command.endswith("# fails"), f"$ {command}\n{done.stdout}"
+    assert (done.returncode != 0) == any("error[" in line for line in expected), f"$ {command}\n{done.stdout}"
     remaining = iter(line.rstrip() for line in done.stdout.split("\n"))
     for line in expected:
         pattern = ".*".join(re.escape(part) for part in line.rstrip().split("..."))

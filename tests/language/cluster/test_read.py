@@ -159,5 +159,5 @@ def test_the_limit_on_waiting_for_pods_reaches_the_model(value, seconds):
 
 
 def test_the_manual_lists_every_card():
-    page = (ROOT / "docs/concepts/clusters.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/versions.md").read_text(encoding="utf-8")
     assert [name for name in cards() if f"`{name}`" not in page] == []
