@@ -165,9 +165,8 @@ def find_in_data(data: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath
 
 def _find_in_value(name: object, value: object, path: FieldPath) -> Iterator[tuple[FieldPath, Credential]]:
     if isinstance(name, str) and isinstance(value, str) and (credential := find_in_pair(name, value)):
-        yield path, credential
-    else:
-        yield from find_in_data(value, path)
+        return iter([(path, credential)])
+    return find_in_data(value, path)
 
 
 def mask(data: Any, known: Collection[str] = ()) -> Any:

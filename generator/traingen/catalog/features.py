@@ -75,7 +75,7 @@ class Feature(Enum):
 
     def is_in(self, release: Version | None) -> bool:
         """Return whether this release of the component has the feature. None is an absent component."""
-        _, first, last = _load_table()[self.name]
+        _, first, last = _load_table()[self._name_]  # `name` is a slow descriptor
         return release is not None and first <= release <= (last or release)
 
 

@@ -28,9 +28,10 @@ def check_node_capacity(run: Run, verdict: Verdict) -> Iterator[Diagnostic]:
         for job, pod_sets in verdict.pod_sets.items()
         for pods in pod_sets
     }
-    for role in run.roles:
-        if role.name not in sizes:  # the model could not expand the job
-            sizes[role.name] = {name: amount(size) for name, size in role.placement.requests.items()}
+    placed = {role.name: {name: amount(size) for name, size in role.placement.requests.items()} for role in run.roles}
+    sizes = placed | sizes  # the model may be unable to expand the job
+    if len(sizes) == 1 and sizes == placed:  # nothing was added, so placement has checked all there is
+        return
     if too_large := [found for name, requests in sizes.items() if (found := _check_pod(run, name, requests))]:
         yield from too_large
         return

@@ -20,7 +20,7 @@ from traingen.kube.names import KUEUE, TRAINER_GROUP
 from traingen.kube.origin import Origin
 from traingen.kube.resource import Finding, Resource, attach_resource, is_error
 from traingen.kube.schema.check import SchemaResult, read_object
-from traingen.kube.trainer.check import check_runtime
+from traingen.kube.trainer.check import check_runtime, find_builder
 from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.expansion_errors import OVERRIDE_TARGET_UNKNOWN
 from traingen.kube.trainer.job_rules import ENV_SOURCE_LOST
@@ -170,7 +170,8 @@ def _check_expansion(
     errors = {finding.rule for finding in findings if is_error(finding)}
     runtime, jobset, expanded = find_runtime(trainjob, model), None, Expanded(it.given, None, [], pods_checked=False)
     if runtime and model.stack.trainer and runtime not in faulty and errors <= ERRORS_THAT_STILL_EXPAND:
-        made, others, problems = outline(trainjob.data, runtime.data, model.stack.trainer)
+        builder = find_builder(trainjob, runtime, model, model.stack.trainer)
+        made, others, problems = outline(trainjob.data, runtime.data, model.stack.trainer, builder)
         yield from problems
         if made is not None:
             jobset = Resource(made, Origin(made, trainjob, runtime), it.given)

@@ -95,9 +95,10 @@ def _check_credentials(run: Run, found: Report) -> None:
         return
     spec, root = run.spec, run.spec.project.root
     own = spec.job.document.only("vars", "matrix")
-    errors = [*check_fields(root, spec.fields.without("vars")), *check_fields(root, own)]
-    for role in run.roles:  # these fields are evaluated for each role
-        errors += check_fields(root, role.fields.only(*PER_ROLE_FIELDS), role.path)
+    errors = [*check_fields(root, spec.fields.without("vars")), *(check_fields(root, own) if own.entries else ())]
+    for role in run.roles:
+        if role.fields is not spec.fields:  # some fields are evaluated for each role
+            errors += check_fields(root, role.fields.only(*PER_ROLE_FIELDS), role.path)
     seen = {each.mark[:2] for each in found if each.rule == SECRET_NOT_REFERENCE.id} if errors else set()
     for error in errors:
         if error.mark[:2] not in seen:

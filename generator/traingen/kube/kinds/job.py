@@ -13,7 +13,8 @@ class BatchJobKind(JobKind):
     group, name = "batch", "Job"
 
     def pod_sets(self, job: Data, expansion: Data | None = None) -> tuple[PodSet, ...]:
-        return (read_job("main", job.get("spec"), ("spec",)),)  # Kueue's name for a Job's one pod set
+        # `main` is Kueue's name for a Job's one pod set.
+        return (read_job("main", job["spec"] if isinstance(job.get("spec"), dict) else {}, ("spec",)),)
 
     def check(self, job: Resource, model: ClusterModel) -> Iterator[Finding]:
         from traingen.kube.core.objects import check_object

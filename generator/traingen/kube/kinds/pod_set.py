@@ -1,8 +1,8 @@
 """Defines `PodSet`, through which the pods of every kind of job are read."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from traingen.base.data import Data, FieldPath, dig, dig_list
+from traingen.base.data import Data, FieldPath, dig_list
 
 
 class PodSet(NamedTuple):
@@ -28,11 +28,11 @@ class PodSet(NamedTuple):
         return self.metadata.get("annotations") or {}
 
 
-def read_job(name: str, job_spec: object, path: FieldPath, replicas: int = 1) -> PodSet:
+def read_job(name: str, job_spec: Data, path: FieldPath, replicas: int = 1) -> PodSet:
     """Read the pods of a Job's spec, which need not have passed its schema."""
     parallelism = _read_count(job_spec, "parallelism", 1)
     size = replicas * min(parallelism, _read_count(job_spec, "completions", parallelism))
-    template = dig(job_spec, "template")
+    template = _read_map(job_spec, "template")
     return PodSet(name, size, (*path, "template", "spec"), _read_map(template, "spec"), _read_map(template, "metadata"))
 
 
@@ -41,17 +41,16 @@ def read_replicated_jobs(data: Data, *path: str) -> tuple[PodSet, ...]:
     pod_sets = []
     for index, job in enumerate(dig_list(data, *path, "replicatedJobs")):
         job_path: FieldPath = (*path, "replicatedJobs", index, "template", "spec")
-        replicas = _read_count(job, "replicas", 1)
-        pod_sets.append(read_job(str(dig(job, "name")), dig(job, "template", "spec"), job_path, replicas))
+        job = job if type(job) is dict else {}
+        spec, replicas = _read_map(_read_map(job, "template"), "spec"), _read_count(job, "replicas", 1)
+        pod_sets.append(read_job(str(job.get("name")), spec, job_path, replicas))
     return tuple(pod_sets)
 
 
-def _read_count(owner: object, field: str, default: int) -> int:
-    value = dig(owner, field)
-    return (
-        max(int(value), 0) if isinstance(value, int) or (isinstance(value, float) and value.is_integer()) else default
-    )
+def _read_count(owner: Data, field: str, default: int) -> int:
+    value = owner.get(field)
+    return max(int(value), 0) if type(value) is int or (type(value) is float and value.is_integer()) else default
 
 
-def _read_map(owner: Any, field: str) -> Data:
-    return value if isinstance(value := dig(owner, field), dict) else {}
+def _read_map(owner: Data, field: str) -> Data:
+    return value if type(value := owner.get(field)) is dict else {}

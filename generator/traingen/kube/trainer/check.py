@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from traingen.base.data import dig
+from traingen.catalog.versions import Version
 from traingen.kube.jobset.check import check_template
 from traingen.kube.jobset.view import stored_name
 from traingen.kube.management import queue_name
@@ -33,6 +34,14 @@ def check_runtime(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     yield from prefix_paths(("spec", "template", "spec"), check_template(dig(spec, "template", "spec", default={})))
 
 
+def find_builder(trainjob: Resource, runtime: Resource, model: ClusterModel, release: Version) -> JobSetBuilder:
+    """Return a TrainJob's one builder in this model. Its checks read it first, and its expansion then changes it."""
+    kinds = [(trainjob.group, trainjob.kind)]
+    return model.derived(
+        (JobSetBuilder, trainjob), kinds, lambda _: JobSetBuilder(trainjob.data, runtime.data, release)
+    )
+
+
 def check_trainjob(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     spec, release = resource.data.get("spec") or {}, model.stack.trainer
     if release is None:
@@ -51,7 +60,7 @@ def check_trainjob(resource: Resource, model: ClusterModel) -> Iterator[Finding]
         message = f"ClusterTrainingRuntime `{runtime.name}` is deprecated, and a later release removes it"
         yield Finding(unexpected_pods.RUNTIME_DEPRECATED, RUNTIME_NAME, message, "move the job to another runtime")
 
-    builder = JobSetBuilder(resource.data, runtime.data, release)
+    builder = find_builder(resource, runtime, model, release)
     yield from runtime_structure.check_overridden_containers(builder, spec, runtime.data)
     yield from runtime_structure.check_initializers(builder, spec)
     yield from runtime_structure.check_volcano(builder)

@@ -53,13 +53,13 @@ def expand(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
     return Expansion(None, [], expansion.findings) if expansion.findings else expansion
 
 
-def outline(trainjob: Data, runtime: Data, trainer: Version) -> Expansion:
+def outline(trainjob: Data, runtime: Data, trainer: Version, builder: JobSetBuilder | None = None) -> Expansion:
     """Expand as `expand` does, but give a Flux or torchtune job an approximate JobSet, to check and not to print.
 
     A torchtune job gets the JobSet of a plain torch job. The real one has a longer command and two variables fewer.
     """
     spec = trainjob.get("spec") or {}
-    builder = JobSetBuilder(trainjob, runtime, trainer)
+    builder = builder or JobSetBuilder(trainjob, runtime, trainer)
     if findings := [*check_override_targets(builder, spec), *check_injection_targets(builder)]:
         return Expansion(None, [], findings)
 
