@@ -7,6 +7,7 @@ from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Rule
 from traingen.base.nodes import Mapping
 from traingen.base.quantity import amount
+from traingen.language.launching import started_launchers
 from traingen.language.run import ANY_RUN, Role, Run
 from traingen.language.runtime import is_bare_python
 from traingen.language.syntax.values import flag
@@ -59,7 +60,7 @@ def _launching(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
     runtime = run.spec.runtime
 
     def has_launcher(role: Role) -> bool:
-        is_bare = is_bare_python(runtime.launcher) or not role.trains
+        is_bare = is_bare_python(role.launcher)
         return role.entry.launched and (role.entry.is_python or not is_bare)
 
     hint = "put the program's own arguments in `args`, and those of a launcher that it starts in `command`"
@@ -72,6 +73,7 @@ def _launching(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
             message = f"{role.name} starts no launcher, so its `launcherArgs` is not used"
             yield (*role.path, "launcherArgs"), message, hint
     is_single = runtime.framework not in ("torch", "mpi") and is_bare_python(runtime.launcher)
+    is_single = is_single and "launcher" not in run.spec.fields.entries and not started_launchers(run.training)
     if run.processes > 1 and is_single and run.training.entry.launched and _is_own(run, "processes"):
         message = f"{runtime.name} starts one process on each node, whatever `processes` says"
         yield ("processes",), message, "remove it, and give the number in `args` if the program starts the others"

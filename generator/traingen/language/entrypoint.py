@@ -5,8 +5,9 @@ import posixpath
 from typing import NamedTuple
 
 from traingen.base.diagnostics import Report
-from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null
+from traingen.base.nodes import Mapping, Node, Scalar, Sequence
 from traingen.base.words import listing, suggest
+from traingen.language.arguments import read_arguments
 from traingen.language.code import Code, function_parts
 from traingen.language.fields import ENTRY_FIELDS
 from traingen.language.functions import defined_names, keyword_problems
@@ -37,7 +38,6 @@ class Entrypoint(NamedTuple):
 
 def read_entrypoint(fields: Mapping, code: Code, report: Report) -> Entrypoint:
     field = next((field for field in ENTRY_FIELDS if field in fields.entries), None)
-    args = fields.entries.get("args")
     launcher_args = texts(fields.entries.get("launcherArgs"))
     words = texts(fields.entries[field]) if field else ()
     if field == "function":
@@ -52,7 +52,7 @@ def read_entrypoint(fields: Mapping, code: Code, report: Report) -> Entrypoint:
     elif field == "command" and not words:
         report.add(BAD_VALUE.at(fields.entries[field].mark, "`command` is empty", hint="remove it", path=field))
     is_shell_string = field == "command" and isinstance(fields.entries[field], Scalar)
-    return Entrypoint(field, words, tuple(_arguments(args, report)), launcher_args, is_shell_string)
+    return Entrypoint(field, words, tuple(read_arguments(fields, report)), launcher_args, is_shell_string)
 
 
 def _program(node: Node, report: Report) -> tuple[str, ...]:
@@ -62,28 +62,6 @@ def _program(node: Node, report: Report) -> tuple[str, ...]:
         message = f"`program` must be one path or `-m package.module`, not `{node.text}`"
         report.add(BAD_VALUE.at(node.mark, message, hint="put arguments in `args`, or use `command`", path="program"))
     return words or ("",)
-
-
-def _arguments(node: Node | None, report: Report) -> list[str]:
-    if not isinstance(node, Mapping):
-        return list(texts(node))
-    words: list[str] = []
-    for key, value in node.entries.items():
-        option = key if key.startswith("-") else f"--{key}"
-        if isinstance(value, Scalar):
-            if typed(value) is True:
-                words.append(option)
-            elif value.text.startswith("-"):
-                words.append(f"{option}={value.text}")
-            elif not is_null(value):
-                words += [option, value.text]
-        elif isinstance(value, Sequence) and all(isinstance(item, Scalar) for item in value.items):
-            words += [option, *texts(value)]
-        else:
-            hint = "only a `function` takes nested values; quote JSON to pass it as text"
-            message = f"`args.{key}` must be a value or a list of values"
-            report.add(BAD_VALUE.at(value.mark, message, hint=hint, path=f"args.{key}"))
-    return words
 
 
 def _keywords(fields: Mapping, source: bytes | None, name: str, report: Report) -> str:

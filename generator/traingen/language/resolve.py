@@ -46,6 +46,7 @@ def _read_run(spec: RunSpec, report: Report) -> Run:
         processes=read_int(entries["processes"]) if "processes" in entries else gpus or 1,
         shm=_shm(fields, report) if "shm" in entries else None,
         topology=topology,
+        success=fields.text("success") or "all",
         restarts=read_int(entries["restarts"]) if "restarts" in entries else 0,
         fatal_exit_codes=tuple(sorted({read_int(node) for node in scalars(entries.get("fatalExitCodes"))})),
         timeout=_duration(fields, "timeout", report) if "timeout" in entries else None,

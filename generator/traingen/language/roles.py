@@ -15,6 +15,7 @@ from traingen.language.downloads import DOWNLOADS, download_fields, download_mou
 from traingen.language.entrypoint import read_entrypoint
 from traingen.language.environment import read_environment
 from traingen.language.fields import PER_ROLE_FIELDS, STEPS_INHERIT, fields_with
+from traingen.language.launching import NO_LAUNCHER, choose_launcher
 from traingen.language.layers import FIELD_CONFLICT, merge
 from traingen.language.mounts import read_mounts
 from traingen.language.placement import Placement, Placer, read_demand
@@ -140,13 +141,16 @@ class _RoleReader:
             mounts = (self.downloads[0]._replace(path="/workspace", sub_path=None),)
         elif part != "service":
             mounts += self.downloads
+        entry = read_entrypoint(fields, code, report)
+        launcher = spec.runtime.launcher if part == "role" else NO_LAUNCHER
         return Role(
             name=source.name,
             part=part,
             path=source.path,
             fields=fields,
             image=fields.text("image") or "",
-            entry=read_entrypoint(fields, code, report),
+            entry=entry,
+            launcher=choose_launcher(spec, entry, code) if part in ("training", "launcher") else launcher,
             code=code,
             env=read_environment(fields, spec.runtime.framework if part in ("training", "launcher") else "", report),
             env_from=texts(entries.get("envFrom")),

@@ -27,6 +27,7 @@ class Role(NamedTuple):
     fields: Mapping  # its own, with those that it inherits
     image: str
     entry: Entrypoint
+    launcher: tuple[str, ...]  # what would start a `script`, `function` or `program`
     code: Code
     env: Map[str, Data]  # each variable's `value` or `valueFrom`, by name
     env_from: tuple[str, ...]
@@ -60,6 +61,7 @@ class Run(NamedTuple):
     processes: int
     shm: str | None
     topology: tuple[str, str] | None  # `require` or `prefer`, and a level
+    success: str  # `all` or `first`
     restarts: int
     fatal_exit_codes: tuple[int, ...]
     timeout: int | None

@@ -284,6 +284,8 @@ def _may_match_later(glob: str) -> bool:
 def run_scope(fields: Mapping, facts: Map[str, object], cluster: Cluster, matrix: dict[str, Node]) -> Scope:
     matrix = {key: verbatim(value) for key, value in matrix.items()}
     job = {**facts, "nodes": fields.entries.get("nodes", 1), "gpus": fields.entries.get("gpus", 0)}
+    gpus = fields.text("gpus") or "0"
+    job["processes"] = fields.entries.get("processes", job["gpus"] if gpus.strip("0") else 1)
     return Scope({"vars": fields.mapping("vars"), "matrix": matrix, "job": job, "cluster": {"name": cluster.name}})
 
 

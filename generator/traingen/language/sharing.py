@@ -66,7 +66,16 @@ def _check_runtime_changes(run: Run) -> Iterator[Diagnostic]:
     if spec.runtime.name in platform_runtimes(spec.cluster.stack):
         return
     defaults, fields = spec.runtime.defaults, spec.fields
-    kept = SHARED_RUNTIME_FIELDS - {"vars", "env", "secrets", "program", "command", "launcherArgs"}
+    kept = SHARED_RUNTIME_FIELDS - {
+        "vars",
+        "env",
+        "secrets",
+        "program",
+        "command",
+        "launcherArgs",
+        "launcher",
+        "argStyle",
+    }
     removed = [field for field in defaults.entries if field in kept and field not in fields.entries]
     variables = [*defaults.mapping("env").entries, *defaults.mapping("secrets").entries]
     removed += [name for name in variables if name not in run.training.env]

@@ -35,7 +35,9 @@ class LocalJob:
 
     @property
     def succeeded(self) -> bool:
-        return sum(pod.phase == "Succeeded" for pod in self.pods.values()) == len(self.plan.pods)
+        ranks = {pod.plan.rank for pod in self.pods.values() if pod.phase == "Succeeded"}
+        is_first_enough = {"succeededIndexes": "0"} in dig(self.plan.spec, "successPolicy", "rules", default=())
+        return len(ranks) == len(self.plan.pods) or (is_first_enough and 0 in ranks)
 
     @property
     def ready(self) -> bool:

@@ -67,14 +67,16 @@ def test_a_variable_comes_after_those_that_it_refers_to(tmp_path):
     ("launcher", "option"),
     [
         (["accelerate", "launch"], ["--no_python"]),
-        (["/opt/bin/deepspeed"], ["--no_python"]),
+        (["/opt/bin/deepspeed"], ["--no_python", "--no_local_rank"]),
         (["python", "-m", "torch.distributed.run"], ["--no-python"]),
         (["srun"], []),
     ],
 )
 def test_no_launcher_hands_python_a_program_that_is_not_python(tmp_path, launcher, option):
     files = {"runtimes/r.yaml": f"kind: Runtime\nname: r\nextends: plain\nlauncher: {launcher}"}
-    assert compile_job(tmp_path, "runtime: r\nprogram: /bin/a", files).argv() == [*launcher, *option, "/bin/a"]
+    argv = compile_job(tmp_path, "runtime: r\nprogram: /bin/a", files).argv()
+    assert argv[: len(launcher)] == launcher
+    assert argv[-len(option) - 1 :] == [*option, "/bin/a"]
 
 
 @pytest.mark.parametrize(

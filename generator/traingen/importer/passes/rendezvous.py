@@ -149,7 +149,12 @@ def set_processes(workload: SourceJob) -> None:
 
     by_torchrun = launched and workload.framework == "torch"
     is_given = processes == 1 and not by_torchrun and workload.framework != "mpi"
-    for name, values in (("RANK", (_RANK,)), ("WORLD_SIZE", (_NODES, str(main.count)))):
+    sizes = {"NNODES": main.count, "NPROC_PER_NODE": processes, "GPUS_PER_NODE": fields.get("gpus", 0)}
+    for role in workload.trainers:
+        for name, size in sizes.items():
+            if role.fields.get("env", {}).get(name) == str(size):
+                del role.fields["env"][name]
+    for name, values in (("RANK", (_RANK,)), ("LOCAL_RANK", ("0",)), ("WORLD_SIZE", (_NODES, str(main.count)))):
         referred_to = any(f"$({name})" in text for text in strings([fields, main.container]))
         if (by_torchrun and not referred_to) or (is_given and env.get(name) in values):
             env.pop(name, None)

@@ -2,6 +2,7 @@
 
 from traingen.lower.frameworks.jax import Jax
 from traingen.lower.frameworks.mpi import Mpi
+from traingen.lower.frameworks.ray import Ray
 from traingen.lower.frameworks.tensorflow import TensorFlow
 from traingen.lower.frameworks.torch import Torch
 from traingen.lower.frameworks.xgboost import XGBoost
@@ -14,5 +15,6 @@ FRAMEWORKS: dict[str, type[Framework]] = {
     "tensorflow-ps": TensorFlow,
     "jax": Jax,
     "xgboost": XGBoost,
+    "ray": Ray,
     "plain": Framework,
 }

@@ -33,6 +33,7 @@ LAUNCHER_VARIABLES = {
 
 class Mpi(Framework):
     counts_processes = True
+    joins_launchers = False
 
     def ml_policy(self) -> Data:
         return {"mpi": {"sshAuthMountPath": self.run.spec.runtime.mpi.ssh_home}}

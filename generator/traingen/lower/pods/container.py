@@ -12,7 +12,7 @@ from traingen.lower.pods.framework import Framework
 
 _JOBSET_NAME = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
 # A cluster-wide runtime leaves these out, since each of its jobs chooses its own size.
-_SIZED = ("NUM_NODES", "RANK", "WORLD_SIZE")
+_SIZED = ("NUM_NODES", "NNODES", "NPROC_PER_NODE", "GPUS_PER_NODE", "RANK", "LOCAL_RANK", "WORLD_SIZE")
 
 
 def main_container(run: Run, role: Role, framework: Framework, mounts: list[Data]) -> Data:

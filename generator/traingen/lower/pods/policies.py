@@ -31,7 +31,10 @@ def job_policies(run: Run, role: Role, container: str) -> Data:
         codes = {"containerName": container, "operator": "In", "values": list(run.fatal_exit_codes)}
         rules.append({"action": "FailJob", "onExitCodes": codes})
     timeout = run.timeout if role.finishes or role.part in ("step", "initializer") else None
-    return present(backoffLimit=0, activeDeadlineSeconds=timeout, podFailurePolicy={"rules": rules})
+    success = {"rules": [{"succeededIndexes": "0"}]} if run.success == "first" and role.part == "training" else None
+    return present(
+        backoffLimit=0, activeDeadlineSeconds=timeout, podFailurePolicy={"rules": rules}, successPolicy=success
+    )
 
 
 def jobset_policies(run: Run) -> Data:

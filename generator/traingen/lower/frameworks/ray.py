@@ -1,0 +1,30 @@
+"""Starts a Ray cluster on the run's own pods. The first node is the head, and runs the entry."""
+
+import math
+
+from traingen.base.expansion import literal
+from traingen.base.quantity import amount
+from traingen.language.run import Role
+from traingen.lower.pods.code import script
+from traingen.lower.pods.framework import Framework
+
+PORT = 6379
+
+
+class Ray(Framework):
+    joins_launchers = False
+
+    def variables(self, role: Role) -> dict[str, str]:
+        # The entry is a driver and no rank. Ray's libraries give ranks to the workers that they start.
+        return {**self.sizes(), "RAY_ADDRESS": f"{self.run.first_host()}:{PORT}", "RAY_USAGE_STATS_ENABLED": "0"}
+
+    def ports(self, role: Role) -> dict[int, str | None]:
+        return {PORT: "ray"} if role.part == "training" else {}
+
+    def command(self, role: Role) -> tuple[list[str], list[str]]:
+        command, args = super().command(role)
+        if role.part != "training" or not command:
+            return command, args
+        # A pod has no CPU limit, so Ray would count all the cores of its machine.
+        cpus = math.ceil(amount(role.placement.requests.get("cpu", "1")))
+        return ["python", "-c", literal(script("ray_node.py")), str(cpus), *command], args
