@@ -13,6 +13,7 @@ from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import ClusterModel
 from traingen.language.resolve import resolve_run
 from traingen.language.run import Run
+from traingen.lower.outputs.fs_group import check_fs_groups
 from traingen.lower.outputs.run import lower_run
 from traingen.release.applications import list_object_keys
 from traingen.release.baseline import Baseline
@@ -111,6 +112,8 @@ def compile_run(match: RunMatch, model: ClusterModel | None, baseline: Baseline)
         source = run if model and frozen.is_current else None
         model = model or ClusterModel(spec.cluster.settings._replace(owned=frozenset()))
         verdict = check_run(spec, active.objects, model, faults, source)
+        if run and not frozen.is_current:  # the released pods still do this harm, whatever else has changed since
+            faults.extend(check_fs_groups(run, active.objects))
     return CompiledRun(
         match=match, run=run, frozen=frozen, verdict=verdict, faults=faults, release_errors=release_errors
     )
