@@ -1,6 +1,7 @@
 """Runs rendered pods as they are, with their real paths, users and ports, where there is no container engine.
 
 The image is a throwaway overlay on this machine's files. All pods share a private network that has only loopback.
+With `network=[]` they use this machine's network instead, as a download from the model hub must.
 """
 
 import base64
@@ -104,7 +105,10 @@ class Cluster:
                 process.wait()
 
     def volume(self, name, volume):
-        return self._folder / name / volume
+        """The folder of a pod's volume. Pods that mount one claim get the same."""
+        source = next((it for it in self.pods[name].spec["volumes"] if it["name"] == volume), {})
+        claim = source.get("scratch") or dig(source, "persistentVolumeClaim", "claimName")
+        return self._folder / "claims" / claim if claim else self._folder / name / volume
 
     def output(self, name):
         return (self._folder / name / "output").read_text(errors="replace")
@@ -112,6 +116,7 @@ class Cluster:
     def start(self, name):
         """Runs the init containers, and starts the main one unless one of them fails."""
         pod = self.pods[name]
+        (self._folder / name).mkdir(exist_ok=True)
         for volume in pod.spec["volumes"]:
             self._fill(self.volume(name, volume["name"]), volume, pod)
         for container in pod.containers:
@@ -152,9 +157,11 @@ class Cluster:
 
     def _fill(self, folder, volume, pod):
         """As the kubelet does: files lie behind two links, and the pod's `fsGroup` may read them."""
+        if folder.exists():
+            return
         folder.mkdir(parents=True)
         folder.chmod(0o777)
-        if "persistentVolumeClaim" in volume:  # a new disk, which belongs to root
+        if "persistentVolumeClaim" in volume or "scratch" in volume:  # a new disk, which belongs to root
             os.chown(folder, 0, self._group(pod))
             folder.chmod(0o2775 if self._group(pod) else 0o755)
         source = volume.get("configMap") or volume.get("secret") or {}
@@ -186,6 +193,7 @@ class Cluster:
         user = OPENSHIFT_USER if self._openshift else dig(container, "securityContext", "runAsUser", default=user)
         folders = {path: path for path in (TOOLS, Path(sys.base_prefix))} | image.folders
         hosts = [f"127.0.1.1{peer.rank} {peer.host} {peer.hostname}" for peer in self._plan.pods if peer.role == "node"]
+        hosts += [] if self._network else Path("/etc/hosts").read_text().splitlines()
         build = [
             ["hostname", pod.hostname],
             ["mount", "-t", "tmpfs", "none", box],
@@ -204,7 +212,8 @@ class Cluster:
         if self._openshift and "/etc/passwd" not in mounts:
             build.append(_write("/etc/passwd", f"{user}:x:{user}:0:{user} user:/:/sbin/nologin", ">>"))
         for path, mount in mounts.items():
-            build += _bind(self.volume(pod.name, mount["name"]) / mount.get("subPath", ""), path)
+            source = self.volume(pod.name, mount["name"]) / mount.get("subPath", "")
+            build += [["sh", "-c", '[ -e "$1" ] || mkdir -pm 777 "$1"', "sh", source], *_bind(source, path)]
         build.append(["exec", "chroot", "root", *self._command(pod, container, user)])
         return "\n".join(shlex.join(map(str, step)) for step in build)
 

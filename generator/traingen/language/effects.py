@@ -84,7 +84,7 @@ def _other_settings(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
         if role.part == "launcher" and "finishes" in role.fields.entries and not flag(role.fields.entries["finishes"]):
             yield (*role.path, "finishes"), "an MPI run always ends with its launcher", "remove `finishes`"
         if role.part == "initializer" and _is_own(run, str(role.path[0]), "env", "STORAGE_URI"):
-            yield (*role.path, "env", "STORAGE_URI"), "`STORAGE_URI` would replace `uri`", "give the address as `uri`"
+            yield (*role.path, "env", "STORAGE_URI"), "`STORAGE_URI` is not used", "give the address as `uri`"
 
 
 def _shared_memory(run: Run) -> Iterator[tuple[FieldPath, str, str]]:

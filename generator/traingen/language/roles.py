@@ -11,7 +11,8 @@ from traingen.base.names import dns_label_problem, slug, variable_prefix
 from traingen.base.nodes import Mapping, Scalar, Sequence, is_null
 from traingen.language.cluster.model import Pool
 from traingen.language.code import read_code
-from traingen.language.downloads import DOWNLOADS, download_fields, download_mounts
+from traingen.language.download_access import with_job_access
+from traingen.language.downloads import DOWNLOADS, WORKSPACE, download_fields, download_mounts
 from traingen.language.entrypoint import read_entrypoint
 from traingen.language.environment import read_environment
 from traingen.language.fields import PER_ROLE_FIELDS, STEPS_INHERIT, fields_with
@@ -50,6 +51,8 @@ def read_roles(spec: RunSpec, level: str | None, report: Report) -> tuple[Role, 
     for source in sources:
         if source is not training:
             roles[source.name] = reader.read(source, roles[training.name].placement.pools)
+        if source.part == "initializer":
+            roles[source.name] = with_job_access(roles[source.name], roles[training.name], spec.cluster.stack)
     return tuple(roles[source.name] for source in sources)
 
 
@@ -138,7 +141,7 @@ class _RoleReader:
         code = read_code(fields, spec.project.shipped_files, report)
         mounts = read_mounts(fields, spec, report)
         if part == "initializer":
-            mounts = (self.downloads[0]._replace(path="/workspace", sub_path=None),)
+            mounts = (self.downloads[0]._replace(path=WORKSPACE, sub_path=None),)
         elif part != "service":
             mounts += self.downloads
         entry = read_entrypoint(fields, code, report)

@@ -197,7 +197,7 @@ def test_services_downloads_and_steps_come_first_and_inherit_as_documented(tmp_p
     assert compiled.container("one")["resources"]["requests"] == {"cpu": "1", "memory": "2Gi"}
     assert [compiled.env(role).keys() & {"A", "B"} for role in ("my-store", "one", "two")] == [set(), {"A"}, {"A", "B"}]
     assert (compiled.env()["MY_STORE_HOST"], compiled.env()["MY_STORE_PORT"]) == ("job-my-store-0-0.job", "9000")
-    assert compiled.env("model-initializer")["STORAGE_URI"] == "hf://a/b"
+    assert compiled.container("model-initializer")["args"] == ["/workspace/model", "hf", "model", "a/b", "main", ""]
     assert {"name": "initializer", "mountPath": "/workspace/model", "subPath": "model"} in compiled.container()[
         "volumeMounts"
     ]

@@ -2,16 +2,18 @@
 
 import re
 
-from traingen.base.data import Data, dig, present
+from traingen.base.data import Data, dig, dig_list, present
 from traingen.base.merge import strategic_merge
 from traingen.base.quantity import amount, format_resource
 from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.passes.container import take_basics, take_variables
 from traingen.importer.sources import Source, Sources
-from traingen.kube.trainer.names import INITIALIZERS
+from traingen.kube.trainer.names import INITIALIZERS, NODE
+from traingen.language.download_address import format_address
 from traingen.language.downloads import DEFAULT_SIZE
 from traingen.language.jobs import RUN_SUFFIX
 from traingen.lower.metadata import JOB_LABEL
+from traingen.lower.pods.download import is_download
 
 
 def own_claims(workload: SourceJob, sources: Sources, storage_class: str | None) -> dict[str, Data]:
@@ -78,9 +80,12 @@ def take_downloads(workload: SourceJob, claims: dict[str, Data]) -> None:
         download = SourceRole(
             name, workload.marks.get(name) or (owner.mark if owner else workload.mark), container=dict(container)
         )
-        uri = download.value("STORAGE_URI")
-        if re.fullmatch(r"(hf|s3)://\S+", uri) and "command" not in container:
-            workload.fields[field] = _download(download)
+        own_uri = format_address(container.get("args", [])[1:], field) if is_download(container) else ""
+        uri = own_uri or download.value("STORAGE_URI")
+        if own_uri or (re.fullmatch(r"(hf|s3)://\S+", uri) and "command" not in container):
+            if own_uri:
+                _remove_inherited(download.container, workload)
+            workload.fields[field] = _download(download, uri)
             fetched[field] = download
         elif field in workload.downloads and not owner:
             workload.notes.dropped(download.mark, f"the {field} `{uri}`", f"`{field}` takes `hf://` and `s3://` only")
@@ -89,8 +94,17 @@ def take_downloads(workload: SourceJob, claims: dict[str, Data]) -> None:
         _take_volume(workload, field, download, claims, len(fetched))
 
 
-def _download(download: SourceRole) -> str | Data:
-    uri = download.value("STORAGE_URI")
+def _remove_inherited(container: Data, workload: SourceJob) -> None:
+    """Remove the variables that a download which traingen rendered takes from its job."""
+    job = workload.role(NODE)
+    for key in ("env", "envFrom"):
+        inherited = dig_list(job and job.container, key)
+        container[key] = [it for it in container.get(key, ()) if it not in inherited and it.keys() != {"name"}]
+        if not container[key]:
+            del container[key]
+
+
+def _download(download: SourceRole, uri: str) -> str | Data:
     download.unset("STORAGE_URI", *(["HF_HOME"] if download.value("HF_HOME") == "/tmp/huggingface" else []))
     take_variables(download)
     take_basics(download)

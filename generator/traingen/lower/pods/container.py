@@ -8,6 +8,7 @@ from traingen.base.names import variable_prefix
 from traingen.kube.trainer.names import POD_INDEX_FIELD
 from traingen.language.run import ANY_RUN, Role, Run
 from traingen.lower.pods.code import PACKAGES, working_directory
+from traingen.lower.pods.download import download_command
 from traingen.lower.pods.framework import Framework
 
 _JOBSET_NAME = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
@@ -16,7 +17,7 @@ _SIZED = ("NUM_NODES", "NNODES", "NPROC_PER_NODE", "GPUS_PER_NODE", "RANK", "LOC
 
 
 def main_container(run: Run, role: Role, framework: Framework, mounts: list[Data]) -> Data:
-    command, args = framework.command(role)
+    command, args = download_command(role) if role.part == "initializer" else framework.command(role)
     if command and role.code.packages:
         command = [f"{PACKAGES}/run", *command]
     container = present(
