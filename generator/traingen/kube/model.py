@@ -85,7 +85,11 @@ class ClusterModel:
     ) -> Finding:
         """Report a reference that `get` could not follow. `blocks` says that no job runs without the object."""
         facts = MissingObject(kind=kind, name=name, consequence=consequence)
-        likely = closest(name, {resource.name for resource in self.all(group, kind)} - {name})
+        likely = self.derived(
+            (closest, group, kind, name),
+            [(group, kind)],
+            lambda model: closest(name, {resource.name for resource in model.all(group, kind)} - {name}),
+        )
         hint = f"did you mean `{likely}`?" if likely else ""
         if not self.knows_all(kind):
             message = facts.describe("is not among these manifests")

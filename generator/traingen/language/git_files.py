@@ -10,7 +10,6 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from traingen.base.git import Git, GitError, IgnoreRule
@@ -117,6 +116,8 @@ class GitFiles:
         if git := Git.nested(home) if home != self._root else Git.around(home) if self._in_repository else None:
             yield git
         else:  # what `git init` would make of the project
+            from tempfile import TemporaryDirectory  # slow to import, and rarely needed
+
             with TemporaryDirectory(prefix="traingen-") as folder:
                 yield Git.empty(home, Path(folder))
 
