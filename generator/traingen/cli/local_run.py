@@ -18,6 +18,7 @@ from traingen.cli.formats.terminal import say
 from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import print_report
 from traingen.cli.project import directory_option, project_root
+from traingen.cli.settings import parse_pairs, set_option
 from traingen.cli.streams import drop_output, format_age, own_line, print_lines, reporting_errors
 from traingen.commands import local_runs
 from traingen.local.store import RunFolder
@@ -26,16 +27,9 @@ from traingen.local.store import RunFolder
 _ECHO_SECONDS = 0.3
 
 
-def _pairs(ctx: click.Context, parameter: click.Parameter, items: tuple[str, ...]) -> dict[str, str]:
-    """Parse `NAME=VALUE` options. The error does not repeat the text, which may be a secret."""
-    if not all(item.find("=") > 0 for item in items):
-        raise click.BadParameter(f"write it as {parameter.metavar}")
-    return dict(item.partition("=")[::2] for item in items)
-
-
 def _mounts(ctx: click.Context, parameter: click.Parameter, items: tuple[str, ...]) -> dict[str, Path]:
     mounts = {}
-    for path, name in _pairs(ctx, parameter, items).items():
+    for path, name in parse_pairs(ctx, parameter, items).items():
         if not path.startswith("/") or not posixpath.normpath(path).strip("/"):
             raise click.BadParameter(f"`{path}` must be a path in the container, such as /data, with DIR after the `=`")
         folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (Path's raises for an unknown user)
@@ -64,14 +58,15 @@ def _set_variables(ctx: click.Context, parameter: click.Parameter, names: tuple[
 )
 @click.option("--nodes", type=click.IntRange(1, 256), metavar="N", help="The number of training pods.")
 @click.option("--processes", type=click.IntRange(1, 256), metavar="N", help="Processes per node.")
+@set_option
 @click.option("--mount", metavar="PATH=DIR", multiple=True, callback=_mounts, help="A local folder for a mount path.")
-@click.option("--env", metavar="NAME=VALUE", multiple=True, callback=_pairs, help="Set a variable, as `env` does.")
+@click.option("--env", metavar="NAME=VALUE", multiple=True, callback=parse_pairs, help="Set a variable, as `env` does.")
 @click.option("--secret", metavar="NAME", multiple=True, callback=_set_variables, help="Pass and mask a variable.")
 @click.option(
     "--service",
     metavar="NAME=COMMAND",
     multiple=True,
-    callback=_pairs,
+    callback=parse_pairs,
     help="Start this shell command as a service; or, with NAME=HOST:PORT, use one that is running.",
 )
 @click.option("--cluster", metavar="NAME", help="The cluster, for a job that runs on several.")
@@ -83,6 +78,7 @@ def run_command(
     backend: str | None,
     nodes: int | None,
     processes: int | None,
+    settings: dict[str, str],
     mount: dict[str, Path],
     env: dict[str, str],
     secret: tuple[str, ...],
@@ -104,7 +100,7 @@ def run_command(
     engine, why = local_runs.choose_engine(backend, environ)
     tell(f"using the {engine.name if engine else 'process'} backend" + (f": {why}" if why else ""))
     choices = Choices(engine, environ, mount, service, secret, processes=processes)
-    prepared = prepare_run(root, Request(job, cluster, nodes, env), choices, report)
+    prepared = prepare_run(root, Request(job, cluster, nodes, env, settings), choices, report)
     if prepared is None:
         print_report((diagnostic for diagnostic in report if diagnostic.severity == ERROR), SourceLines(root))
         sys.exit(1)

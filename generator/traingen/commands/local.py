@@ -16,6 +16,7 @@ from traingen.kube.resource import Finding
 from traingen.language.own_inputs import own_inputs
 from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
+from traingen.language.settings import apply_settings
 from traingen.local import gpus
 from traingen.local.plan import RunPlan, make_plan
 from traingen.local.runs.launch import Choices, Launch
@@ -33,6 +34,7 @@ class Request(NamedTuple):
     cluster: str | None
     nodes: int | None
     env: Mapping[str, str]
+    settings: Mapping[str, str] = {}  # the values of `--set`, by field
 
 
 class Prepared(NamedTuple):
@@ -45,7 +47,7 @@ class Prepared(NamedTuple):
 
 def prepare_run(root: Path, request: Request, choices: Choices, report: Report) -> Prepared | None:
     """Return None if the job cannot start, and say why in `report`. Errors in other jobs do not matter."""
-    spec = _find(root, request.job, request.cluster, report)
+    spec = _find(root, request, report)
     sizes = present(nodes=request.nodes, processes=choices.processes)
     if spec is None or (compiled := _compile(spec, sizes, report)) is None:
         return None
@@ -80,15 +82,16 @@ def _take_secrets(env: Mapping[str, str], plan: RunPlan, choices: Choices) -> tu
     return choices, {name: value for name, value in env.items() if name not in secret}
 
 
-def _find(root: Path, name: str, cluster: str | None, report: Report) -> RunSpec | None:
-    found = Report()
+def _find(root: Path, request: Request, report: Report) -> RunSpec | None:
+    found, name, cluster = Report(), request.job, request.cluster
     workspace = Workspace.open(root, found, cluster=cluster)
     specs = select_runs(workspace, name) if workspace else []
-    if not specs or any(spec.broken or spec.cluster.broken for spec in specs):
+    if not workspace or not specs or any(spec.broken or spec.cluster.broken for spec in specs):
         report.extend(found)
         return None
     first = cluster or specs[0].job.clusters[0]
-    return only_run(name, [spec for spec in specs if spec.cluster.name == first] or specs)
+    spec = only_run(name, [spec for spec in specs if spec.cluster.name == first] or specs)
+    return apply_settings(spec, request.settings, workspace.specs(spec.cluster.name))
 
 
 def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, RunPlan] | None:

@@ -12,7 +12,7 @@ from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Resource
 from traingen.language.cluster.model import Cluster
 from traingen.language.run_spec import RunSpec
-from traingen.lower.outputs.claims import lower_kept
+from traingen.lower.outputs.claims import lower_kept, merge_shared
 from traingen.lower.outputs.shared_runtime import lower_runtimes
 from traingen.lower.platform.cluster import check_platform, lower_cluster
 from traingen.release.applications import check_unique
@@ -92,4 +92,4 @@ def _lower_claims(specs: list[RunSpec], matches: list[RunMatch], report: Report)
         for claim in lower_kept(spec, found)
     ]
     report.extend(diagnostic for diagnostic in found if diagnostic.severity == ERROR)
-    return claims
+    return merge_shared(claims, report)

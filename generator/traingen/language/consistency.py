@@ -17,7 +17,7 @@ from traingen.language.mounts import distinct_volumes
 from traingen.language.run import ANY_RUN, Run
 from traingen.language.sharing import check_shareable
 from traingen.language.shipped_files import TOO_MUCH_CODE, TOO_MUCH_HINT
-from traingen.language.storage import check_access_modes, check_service_data
+from traingen.language.storage import check_access_modes, check_local_sizes, check_service_data
 from traingen.language.syntax.schema import SECRET_NOT_REFERENCE
 from traingen.language.syntax.values import BAD_VALUE
 
@@ -83,7 +83,7 @@ def check_run_fields(run: Run, report: Report) -> None:
     _check_credentials(run, report)
     if any(role.mounts for role in run.roles):
         distinct_volumes([mount for role in run.roles for mount in role.mounts if mount.source == "scratch"], report)
-        report.extend((*check_access_modes(run), *check_service_data(run)))
+        report.extend((*check_access_modes(run), *check_local_sizes(run), *check_service_data(run)))
 
 
 def _check_credentials(run: Run, found: Report) -> None:

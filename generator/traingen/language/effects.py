@@ -88,11 +88,10 @@ def _other_settings(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
 
 
 def _shared_memory(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
-    if not run.shm:
-        return
-    memory = run.training.placement.requests.get("memory")
-    if any(mount.path == "/dev/shm" for mount in run.training.mounts):
-        yield ("shm",), "`mounts` puts another volume at `/dev/shm`, so `shm` is not used", "remove one of the two"
-    elif memory and amount(run.shm) > amount(memory):
-        message = f"`/dev/shm` counts as memory, and {run.shm} is more than the pod's {memory}"
-        yield ("shm",), message, "raise `memory`, or lower `shm`"
+    for role in run.roles:
+        path, memory = (*role.path, "shm"), role.shm and role.placement.requests.get("memory")
+        if role.shm and any(mount.path == "/dev/shm" for mount in role.mounts):
+            yield path, "`mounts` puts another volume at `/dev/shm`, so `shm` is not used", "remove one of the two"
+        elif role.shm and memory and amount(role.shm) > amount(memory):
+            message = f"`/dev/shm` counts as memory, and {role.shm} is more than the pod's {memory}"
+            yield path, message, "raise `memory`, or lower `shm`"

@@ -10,11 +10,11 @@ from traingen.base.names import dns_label_problem, dns_subdomain_problem, short_
 from traingen.base.nodes import Mapping, Node, Scalar
 from traingen.base.words import listing
 from traingen.language.layers import FIELD_CONFLICT, MOUNT_SOURCES, check_one_of, merge
-from traingen.language.run_spec import RunSpec
+from traingen.language.run_spec import KeptVolume, RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
 from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
-from traingen.language.syntax.values import BAD_VALUE, flag, quantity, unknown_name
+from traingen.language.syntax.values import BAD_VALUE, UNKNOWN_NAME, flag, quantity, unknown_name
 
 NO_STORAGE_CLASS = Rule(
     "storage-class-unset",
@@ -26,7 +26,7 @@ NO_STORAGE_CLASS = Rule(
 
 OWN_FOLDER = "/traingen"
 _CLAIM_OPTIONS = ("name", "storageClass", "accessMode")
-_OPTIONS = {"keep": _CLAIM_OPTIONS, "scratch": _CLAIM_OPTIONS, "job": ("name",)}
+_OPTIONS = {"keep": (*_CLAIM_OPTIONS, "shared"), "scratch": _CLAIM_OPTIONS, "job": ("name",)}
 
 
 class Mount(NamedTuple):
@@ -42,6 +42,7 @@ class Mount(NamedTuple):
     read_only: bool = False
     storage_class: str | None = None
     access_mode: str = "ReadWriteMany"
+    folder: str | None = None  # the combination's folder on a `shared` claim; `sub_path` starts with it
 
 
 def parts(fields: Mapping) -> Iterator[tuple[FieldPath, Mapping]]:
@@ -94,7 +95,14 @@ def distinct_volumes(mounts: list[Mount], report: Report) -> list[Mount]:
     volumes: dict[str, Mount] = {}
     for mount in mounts:
         first = volumes.setdefault(mount.name, mount)
-        if (first.size, first.storage_class, first.access_mode) != (mount.size, mount.storage_class, mount.access_mode):
+        if first.folder != mount.folder:
+            message = f"the volume `{mount.name}` is `shared` either here or at {first.mark.where}, but not at both"
+            report.add(DUPLICATE_NAME.at(mount.mark, message, hint="write `shared: true` at both", path="mounts"))
+        elif (first.size, first.storage_class, first.access_mode) != (
+            mount.size,
+            mount.storage_class,
+            mount.access_mode,
+        ):
             message = f"the volume `{mount.name}` has another size, class or access mode at {first.mark.where}"
             hint = "give one of them a `name` of its own"
             report.add(DUPLICATE_NAME.at(mount.mark, message, hint=hint, path="mounts"))
@@ -116,7 +124,7 @@ def _read_mount(key: Scalar, node: Node, spec: RunSpec, report: Report) -> Mount
         raise InputError(FIELD_MISSING.at(key.mark, f"the mount `{path}` has no source", hint=hint, path=field))
     source = sources[0]
     for option in options.entries:
-        if option in _CLAIM_OPTIONS and option not in _OPTIONS.get(source, ()):
+        if option in _OPTIONS["keep"] and option not in _OPTIONS.get(source, ()):
             message = f"`{option}` has no meaning beside `{source}`"
             report.add(FIELD_CONFLICT.at(options.keys[option].mark, message, hint="remove it", path=field))
 
@@ -151,7 +159,20 @@ def _read_mount(key: Scalar, node: Node, spec: RunSpec, report: Report) -> Mount
         return mount
     mount = mount._replace(access_mode=options.text("accessMode") or mount.access_mode)
     mount = with_storage_class(mount, options.text("storageClass"), spec, report)
-    return mount._replace(claim=f"{spec.name}-{name}") if source == "keep" else mount
+    if source == "scratch":
+        return mount
+    if not (flag(options.entries.get("shared")) and spec.combination):
+        return mount._replace(claim=f"{spec.name}-{name}")
+    if mount.access_mode != "ReadWriteMany":
+        message = f"the runs of a matrix cannot all write to a {mount.access_mode} volume"
+        hint, mark = "remove `accessMode` or `shared`", options.entries["accessMode"].mark
+        raise InputError(FIELD_CONFLICT.at(mark, message, hint=hint, path=field))
+    return _on_claim(mount, KeptVolume(f"{spec.job.name}-{name}", spec.name, mount.access_mode))
+
+
+def _on_claim(mount: Mount, volume: KeptVolume) -> Mount:
+    sub_path = "/".join(filter(None, (volume.folder, mount.sub_path))) or None
+    return mount._replace(claim=volume.claim, folder=volume.folder, sub_path=sub_path, access_mode=volume.access_mode)
 
 
 def with_storage_class(mount: Mount, chosen: str | None, spec: RunSpec, report: Report) -> Mount:
@@ -181,6 +202,10 @@ def _read_job_mount(mount: Mount, options: Mapping, spec: RunSpec, field: str) -
         place = f"in team {spec.team.name} on {spec.cluster.name}"
         raise InputError(unknown_name(options.entries["job"], "job", links.candidates, place=place, path=field))
     if mount.name not in kept and owner not in links.broken:
+        if run := links.matrices.get(owner):
+            message = f"`{owner}` is a matrix, and has no `shared` volume `{mount.name}`"
+            hint = f"add `shared: true` to its `keep` volume, or name one run, such as `{run}`"
+            raise InputError(UNKNOWN_NAME.at(options.entries["job"].mark, message, hint=hint, path=field))
         wanted = Scalar(mount.name, False, options.entries.get("name", options).mark)
         raise InputError(unknown_name(wanted, "kept volume", kept, place=f"in {owner}", path=field))
-    return mount._replace(claim=f"{owner}-{mount.name}", access_mode=kept.get(mount.name, mount.access_mode))
+    return _on_claim(mount, kept.get(mount.name) or KeptVolume(f"{owner}-{mount.name}", None, mount.access_mode))

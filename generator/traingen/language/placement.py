@@ -14,6 +14,7 @@ from traingen.language.cluster.model import SMALL_POD, Cluster, Fabric, Pool, Te
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.pod_additions import added_requests
 from traingen.language.syntax.documents import reporting
+from traingen.language.syntax.synonyms import find_synonym
 from traingen.language.syntax.values import quantity, read_int, scalars, unknown_name
 
 NO_POOL = Rule(
@@ -90,11 +91,12 @@ def read_demand(fields: Mapping, cluster: Cluster, level: str | None, uses_fabri
     if "resources" in entries:
         resources = fields.mapping("resources")
         for name, node in resources.entries.items():
-            field = "gpus" if cluster.is_gpu(name) else name
+            field = "gpus" if cluster.is_gpu(name) else find_synonym(name, ("cpu", "memory", "gpus")) or name
             if field in ("cpu", "memory", "gpus"):
                 message, hint = f"`{name}` does not belong in `resources`", f"use `{field}`"
                 report.add(FIELD_CONFLICT.at(resources.keys[name].mark, message, hint=hint, path="resources"))
-            wanted[name] = node
+            else:
+                wanted[name] = node
     for name, node in wanted.items():
         with reporting(report, name if name in entries else f"resources.{name}"):
             sizes[name] = quantity(node, name)

@@ -9,7 +9,7 @@ from traingen.language.run import Run
 from traingen.language.run_spec import RunSpec
 from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
-from traingen.language.syntax.values import BAD_VALUE, flag, quantity, read_int, scalars, seconds, text, texts
+from traingen.language.syntax.values import BAD_VALUE, flag, read_int, scalars, seconds, text, texts
 from traingen.language.templates import BAD_EXPRESSION
 
 
@@ -44,7 +44,6 @@ def _read_run(spec: RunSpec, report: Report) -> Run:
         shared_runtime=flag(entries.get("sharedRuntime")),
         roles=roles,
         processes=read_int(entries["processes"]) if "processes" in entries else gpus or 1,
-        shm=_shm(fields, report) if "shm" in entries else None,
         topology=topology,
         success=fields.text("success") or "all",
         restarts=read_int(entries["restarts"]) if "restarts" in entries else 0,
@@ -71,12 +70,6 @@ def _topology(fields: Mapping, report: Report) -> tuple[str, str] | None:
         return None
     [(mode, level)] = topology.entries.items()
     return mode, text(level)
-
-
-def _shm(fields: Mapping, report: Report) -> str | None:
-    with reporting(report, "shm"):
-        return quantity(fields.entries["shm"], "memory")
-    return None
 
 
 def _duration(fields: Mapping, field: str, report: Report) -> int | None:

@@ -25,7 +25,7 @@ from traingen.language.run_spec import RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
 from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
-from traingen.language.syntax.values import BAD_VALUE, flag, kubernetes_data, read_int, texts, unknown_name
+from traingen.language.syntax.values import BAD_VALUE, flag, kubernetes_data, quantity, read_int, texts, unknown_name
 from traingen.language.templates import Scope
 
 _ROLES_INHERIT = STEPS_INHERIT + fields_with(roles=True)
@@ -122,8 +122,16 @@ class _RoleReader:
         }
         self._check_pods(sources)
         self.scope: Scope | None = None
-        self.multi_node = sum(self.counts[o.name] for o in sources if o.part in ("training", "role")) > 1
+        self.fabric_users = self._find_fabric_users(sources)
         self.downloads = download_mounts(spec, report)
+
+    def _find_fabric_users(self, sources: list[_RoleSource]) -> set[str]:
+        """Name the roles that talk to other pods over the fabric. A service with GPUs may be sent the weights."""
+        trainers = {it.name for it in sources if it.part in ("training", "role")}
+        with_gpus = {it.name for it in sources if "gpus" in it.fields.entries and read_int(it.fields.entries["gpus"])}
+        servers = with_gpus & {it.name for it in sources if it.part == "service"}
+        groups = [trainers | servers] if trainers & with_gpus else [trainers, servers]
+        return {name for group in groups if sum(map(self.counts.__getitem__, group)) > 1 for name in group}
 
     def _check_pods(self, sources: list[_RoleSource]) -> None:
         """Limit the number of pods. This must run before any list of their addresses is made."""
@@ -165,6 +173,7 @@ class _RoleReader:
             port=read_int(entries["port"]) if "port" in entries else None,
             finishes=self._finishes(source),
             patch=self._patch(source),
+            shm=self._shm(source),
         )
 
     def _expand(self, source: _RoleSource) -> Mapping:
@@ -198,7 +207,7 @@ class _RoleReader:
         spec, failures = self.spec, self.report.failures
         trains = source.part in ("training", "role")
         level = self.level if source.part == "training" else None
-        demand = read_demand(source.fields, spec.cluster, level, trains and self.multi_node, self.report)
+        demand = read_demand(source.fields, spec.cluster, level, source.name in self.fabric_users, self.report)
         native = spec.runtime.native
         demand = demand._replace(
             container=TRAINING if trains or source.part == "launcher" else source.name,
@@ -229,6 +238,12 @@ class _RoleReader:
         if settings.text("finishes") is not None:
             return flag(settings.entries["finishes"])
         return source.part == "role" or self.spec.runtime.framework not in ("mpi", "tensorflow-ps")
+
+    def _shm(self, source: _RoleSource) -> str | None:
+        if "shm" in source.fields.entries:
+            with reporting(self.report, format_path((*source.path, "shm"))):
+                return quantity(source.fields.entries["shm"], "memory")
+        return None
 
     def _pod_patch(self, source: _RoleSource) -> object:
         try:

@@ -39,6 +39,7 @@ class Role(NamedTuple):
     port: int | None  # the port of a service
     finishes: bool  # whether the run waits for it to end
     patch: Data
+    shm: str | None  # the size limit of `/dev/shm`
 
     @property
     def trains(self) -> bool:
@@ -59,7 +60,6 @@ class Run(NamedTuple):
     shared_runtime: bool
     roles: tuple[Role, ...]  # in the order in which they start
     processes: int
-    shm: str | None
     topology: tuple[str, str] | None  # `require` or `prefer`, and a level
     success: str  # `all` or `first`
     restarts: int

@@ -42,12 +42,21 @@ class RunKey(NamedTuple):
     id: str
 
 
+class KeptVolume(NamedTuple):
+    """Where the files of a `keep` volume are."""
+
+    claim: str
+    folder: str | None  # a combination's folder on a `shared` claim
+    access_mode: str
+
+
 class Links(NamedTuple):
     """What a run takes from the other runs of its team on its cluster."""
 
-    kept_volumes: dict[str, dict[str, str]]  # for each run that it names, the access mode of each `keep` volume
+    kept_volumes: dict[str, dict[str, KeptVolume]]  # for each run or matrix that it names, the `keep` volumes by name
     broken: tuple[str, ...] = ()  # those of these runs that have errors, so that a volume may be missing
     candidates: tuple[str, ...] = ()  # the names of the team's runs, if it names one that does not exist
+    matrices: Map[str, str] = {}  # for each matrix that it names, the name of its first run
 
 
 class RunSpec(NamedTuple):
@@ -71,6 +80,7 @@ class RunSpec(NamedTuple):
     #: only when it is resolved, since they must not block a released or archived run.
     deferred_errors: tuple[Diagnostic, ...] = ()
     links: Links = Links({})  # set by `link_runs`
+    command_line: tuple[Mapping, ...] = ()  # the layers that `with_layer` has added
 
     @property
     def key(self) -> RunKey:
@@ -103,14 +113,18 @@ class RunSpec(NamedTuple):
         """Return the same run with plain values merged over it. Raise InputError if they are invalid."""
         layer = parse(dump(fields), "(command line)")[0].root
         assert isinstance(layer, Mapping)
-        report = Report()
+        return self.with_layer(layer)
+
+    def with_layer(self, layer: Mapping) -> "RunSpec":
+        """Return the same run with one more layer on top. Raise InputError if the result is invalid."""
+        report, layers = Report(), (*self.command_line, layer)
         combination = Combination(self.name, self.combination, self.overrides)
-        spec = _Expander(self.project, self.cluster, report).spec(self.job, combination, layer)
+        spec = _Expander(self.project, self.cluster, report).spec(self.job, combination, *layers)
         fields_ = check_document(spec.fields, "job", report)
         for diagnostic in report:
             if diagnostic.severity == ERROR:
                 raise InputError(diagnostic)
-        return spec._replace(fields=fields_, links=self.links)
+        return spec._replace(fields=fields_, links=self.links, command_line=layers)
 
 
 def expand_jobs(project: Project, cluster: Cluster, report: Report) -> list[RunSpec]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from traingen.base.data import format_path
 from traingen.base.diagnostics import WARNING, Diagnostic, Rule
+from traingen.base.quantity import amount
+from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.mounts import Mount
 from traingen.language.run import Run
 
@@ -35,6 +37,17 @@ def check_access_modes(run: Run) -> Iterator[Diagnostic]:
         if (pods := sum(nodes for _, nodes in uses.values())) > 1:
             message = f"{pods} pods mount `{mount.path}`, which is {mount.access_mode}"
             yield ONE_NODE_VOLUME.at(mount.mark, message, hint="use ReadWriteMany", path="mounts")
+
+
+def check_local_sizes(run: Run) -> Iterator[Diagnostic]:
+    """Report `local` volumes that the pod cannot fill. An `emptyDir` counts against its limit of ephemeral storage."""
+    for role in run.roles:
+        limit = role.placement.requests.get("ephemeral-storage")
+        for mount in role.mounts:
+            if limit and mount.source == "local" and mount.size and amount(mount.size) > amount(limit):
+                message = f"`{mount.path}` holds {mount.size}, but the pod is evicted once it has written {limit}"
+                hint = f"raise `resources.ephemeral-storage` above {mount.size}, or make the volume smaller"
+                yield FIELD_CONFLICT.at(mount.mark, message, hint=hint, path=format_path((*role.path, "mounts")))
 
 
 def check_service_data(run: Run) -> Iterator[Diagnostic]:

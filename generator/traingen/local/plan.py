@@ -153,6 +153,8 @@ def port_number(container: Data, probe: Data) -> int:
 def service_port(pod: PodPlan) -> int | None:
     """Return the `port` of a service; None for a pod that is no service."""
     given = {entry["name"]: entry.get("value", "") for entry in pod.main.get("env", ())}
-    port = given.get(f"{variable_prefix(pod.role)}_PORT", "")
+    named = (str(entry["containerPort"]) for entry in pod.main.get("ports", ()) if entry.get("name") == "service")
+    prefix = variable_prefix(pod.role)
+    port = given.get(f"{prefix}_PORT") or (next(named, "") if f"{prefix}_HOST" in given else "")
     is_service = "readinessProbe" in pod.main and port.isdecimal() and int(port) in pod.ports
     return int(port) if is_service else None

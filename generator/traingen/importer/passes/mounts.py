@@ -17,8 +17,8 @@ _RESERVED = RESERVED_NAMES | {"initializer"}
 
 
 def take_shared_memory(workload: SourceJob) -> None:
-    """Remove the `/dev/shm` volumes, which training pods and steps get anyway. The main role's size becomes `shm`."""
-    for role in (role for role in workload.roles if role.purpose != "service"):
+    """Remove the `/dev/shm` volumes, which the pods get anyway. Their size becomes `shm`."""
+    for role in workload.roles:
         mount = next((m for m in role.container.get("volumeMounts", ()) if m["mountPath"].rstrip("/") == _SHM), None)
         volume = role.volume(mount["name"]) if mount else None
         if dig(volume, "hostPath", "path", default="").rstrip("/") == _SHM:
@@ -30,8 +30,8 @@ def take_shared_memory(workload: SourceJob) -> None:
             workload.fields |= present(shm=size)
         elif role is workload.launcher:
             workload.notes.differs(role.at("volumes"), "the launcher runs no rank, and loses its `/dev/shm` volume")
-        elif size:
-            continue
+        else:
+            role.fields |= present(shm=size)
         if volume and volume["name"] not in _shared_volumes(role):
             role.take_mount(_SHM)
 

@@ -14,6 +14,7 @@ from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_a
 from traingen.base.words import closest, indefinite, suggest
 from traingen.base.yaml_out import flow
 from traingen.language.syntax.flow_maps import explain_split_entry
+from traingen.language.syntax.synonyms import find_synonym
 from traingen.language.syntax.values import BAD_VALUE, typed
 
 FIELD_UNKNOWN = Rule(
@@ -36,26 +37,6 @@ SECRET_NOT_REFERENCE = Rule(
     "`secrets` takes references only, so that no secret is ever committed. The value is not shown, since it "
     "may be the secret itself. Put it in a Secret on the cluster, and write `secret-name/key`.",
 )
-
-# Names that users of Kubernetes or of other launchers write, each with the field that means the same here.
-_SYNONYMS = {
-    "backoffLimit": "restarts",
-    "entrypoint": "command",
-    "environment": "env",
-    "imagePullPolicy": "pullPolicy",
-    "imagePullSecrets": "pullSecrets",
-    "namespace": "team",
-    "nodeSelector": "pool",
-    "numNodes": "nodes",
-    "queue": "team",
-    "replicas": "nodes",
-    "requirements": "packages",
-    "retries": "restarts",
-    "steps": "before",
-    "suspend": "state",
-    "volumes": "mounts",
-    "workers": "nodes",
-}
 
 
 @cache
@@ -143,8 +124,8 @@ def _explain(error: Any, root: Mapping, name: str) -> Iterator[tuple[FieldPath, 
 
     if error.kind.name == "additionalProperties" and isinstance(node, Mapping):
         for key in error.kind.unexpected:
-            synonym = _SYNONYMS.get(key)
-            hint = f"did you mean `{synonym}`?" if synonym in schema.fields else suggest(key, schema.fields, "fields")
+            synonym = find_synonym(key, schema.fields)
+            hint = f"did you mean `{synonym}`?" if synonym else suggest(key, schema.fields, "fields")
             if mistake := explain_split_entry(node, key):
                 hint = mistake[1]
             message = f"{subject} has no field `{key}`"
@@ -194,6 +175,8 @@ def _wrong_value(error: Any, node: Node, schema: Subschema, field: str) -> Diagn
         hint = "quote an item that holds `: `"
     elif isinstance(node, Scalar) and not node.plain and schema.body.get("type") == "integer" and node.text.isdigit():
         hint = "remove the quotes"
+    elif field == "run" and not (isinstance(node, Scalar) and any(map(str.isdigit, node.text[:2]))):
+        hint = "`run` numbers a job's runs; write what it starts as `command`"
     if not hint and "examples" in schema.body:
         hint = f"for example `{flow(schema.body['examples'][0])}`"
     hint = hint or schema.body.get("description", "").rstrip(".")

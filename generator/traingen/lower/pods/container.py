@@ -10,6 +10,7 @@ from traingen.language.run import ANY_RUN, Role, Run
 from traingen.lower.pods.code import PACKAGES, working_directory
 from traingen.lower.pods.download import download_command
 from traingen.lower.pods.framework import Framework
+from traingen.lower.pods.services import inline_vllm_port
 
 _JOBSET_NAME = "metadata.labels['jobset.sigs.k8s.io/jobset-name']"
 # A cluster-wide runtime leaves these out, since each of its jobs chooses its own size.
@@ -35,6 +36,7 @@ def main_container(run: Run, role: Role, framework: Framework, mounts: list[Data
     )
     if role.port:
         container["readinessProbe"] = {"tcpSocket": {"port": role.port}, "periodSeconds": 5}
+    inline_vllm_port(role, container)
     framework.finish_container(role, container)
     return container
 

@@ -102,8 +102,8 @@ class Volumes:
             mounts.append({"name": name, "mountPath": mount.path, **options})
             if mount.source != "scratch" or not self._by_policy:
                 volumes[name] = {"name": name, **self._source(mount, name)}
-        if role.part in ("training", "role", "step") and _needs_shm(role):
-            memory = present(medium="Memory", sizeLimit=self._run.shm if role.part == "training" else None)
+        if (role.shm or role.part not in ("launcher", "initializer")) and _needs_shm(role):
+            memory = present(medium="Memory", sizeLimit=role.shm)
             volumes["shm"] = {"name": "shm", "emptyDir": memory}
             mounts.append({"name": "shm", "mountPath": "/dev/shm"})
         return list(volumes.values()), mounts
