@@ -19,8 +19,8 @@ def test_arguments_and_exit_codes_arrive(tmp_path, shell, command, args, output,
 
 
 @pytest.mark.parametrize("as_pid_1", [False, True])
-@pytest.mark.parametrize(("command", "code"), STOPPED)
-def test_the_program_saves_after_sigterm_and_nothing_else_starts(tmp_path, shell, command, code, as_pid_1):
+@pytest.mark.parametrize("command", STOPPED)
+def test_the_program_saves_after_sigterm_and_nothing_else_starts(tmp_path, shell, command, as_pid_1):
     container = Container(tmp_path, shell, command)
-    assert container.stop(as_pid_1) == code
+    assert container.stop(as_pid_1) == 143
     container.assert_saved_once(command)

@@ -6,6 +6,7 @@ from tests.importer.helpers import MANIFESTS, render, rendered_jobsets
 from tests.support.projects import diagnostics, load_objects
 from traingen.base.data import dig
 from traingen.base.quantity import amount
+from traingen.base.wrapper import unwrap
 from traingen.kube.trainer.expand import expand
 
 SOURCES = [item for file in sorted(MANIFESTS.iterdir()) for item in load_objects(file.read_text(encoding="utf-8"))]
@@ -60,7 +61,7 @@ def source_pods(job):
 
 
 def argv(container):
-    words = [word.replace("$$", "$") for word in container.get("command", []) + container.get("args", [])]
+    words = [word.replace("$$", "$") for word in unwrap(container.get("command", [])) + container.get("args", [])]
     # traingen's SSH set-up ends by executing the launcher's own command.
     return words[6:] if words[3:4] == ["launcher"] else words
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 from tests.support.projects import CLUSTER, load_objects, make_project
+from traingen.base.wrapper import unwrap
 from traingen.catalog.profiles import profiles
 from traingen.compiler.project import compile_project
 from traingen.kube.trainer.expand import expand
@@ -48,6 +49,10 @@ class Compiled:
         return {item["name"]: item.get("value", item.get("valueFrom", "")) for item in self.container(role, run)["env"]}
 
     def argv(self, role="node", run="job"):
+        """What the wrapper runs."""
+        return unwrap(self.full_argv(role, run))
+
+    def full_argv(self, role="node", run="job"):
         container = self.container(role, run)
         return container.get("command", []) + container.get("args", [])
 

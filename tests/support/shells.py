@@ -52,21 +52,21 @@ OUTCOMES = [
     ("f() { ./fail 1 && true; }\nf || echo a\ncase x in x|y) true && echo b;; esac\necho c", None, "a\nb\nc\n", 0),
     ("true && cat <<'EOF'\na && b\nEOF\necho 'c && d\ne'", None, "a && b\nc && d\ne\n", 0),
 ]
-# A command that runs `./train`, and its exit code after SIGTERM.
+# A command that runs `./train`.
 STOPPED = [
-    ("./train 5", 5),
-    ("./train | tee log", 143),
-    ("./train 2>&1 | while read -r line; do echo $line; done >log", 143),
-    ("echo a\n./train 5\ntouch later", 5),
-    ("./train\ntouch later", 143),
-    ("./train 5 || touch later", 5),
-    ("for i in 1 2; do ./train; done | tee log", 143),
-    ("(cd . && ./train; touch later)\ntouch later", 143),
-    ("echo y | ./train", 143),
-    ("./train &\nwait\ntouch later", 143),
-    ("cd .\nexec ./train 5", 5),
-    ("bash run.sh", 143),
-    ("./run.sh", 143),
+    "./train 5",
+    "./train | tee log",
+    "./train 2>&1 | while read -r line; do echo $line; done >log",
+    "echo a\n./train 5\ntouch later",
+    "./train\ntouch later",
+    "./train 5 || touch later",
+    "for i in 1 2; do ./train; done | tee log",
+    "(cd . && ./train; touch later)\ntouch later",
+    "echo y | ./train",
+    "./train &\nwait\ntouch later",
+    "cd .\nexec ./train 5",
+    "bash run.sh",
+    "./run.sh",
 ]
 
 
@@ -76,7 +76,7 @@ class Container:
     def __init__(self, folder, shell, command, args=None):
         lines = "".join(f"  {line}\n" for line in command.splitlines())
         fields = f"runtime: plain\ncommand: |\n{lines}" + (f"args: {args}\n" if args else "")
-        self.argv = [expand(word, {"NUM_NODES": "1"}) for word in compile_job(folder / "project", fields).argv()]
+        self.argv = [expand(word, {"NUM_NODES": "1"}) for word in compile_job(folder / "project", fields).full_argv()]
         programs = {
             "train": f"#!{sys.executable} -S\n{TRAIN}",
             "show": '#!/bin/sh\nprintf "[%s]" "$@"; echo\n',
@@ -88,6 +88,7 @@ class Container:
             (folder / name).chmod(0o755)
         (folder / "bin").mkdir()
         (folder / "bin/sh").symlink_to(shutil.which(shell) or pytest.skip(f"{shell} is not installed"))
+        self.argv[0] = str(folder / "bin/sh")
         self.env = {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
 
     def run(self):

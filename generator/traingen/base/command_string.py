@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 
-from traingen.base.expansion import as_typed, literal
+from traingen.base.expansion import as_typed
 from traingen.base.shell import SHELL, Script
+from traingen.base.wrapper import unwrap
 
-# The wrapper's `$0`, which tells it whether the script needs `pipefail`.
+# Each of these scripts takes a string and its arguments, and runs the string until a line fails.
+_RUN = 'traingen_script="trap exit TERM; $1"; shift; exec {} -ec "$traingen_script" sh "$@"\n'
+_RUN_PIPES = """\
+if (set -o pipefail) 2>/dev/null; then traingen_shell=sh
+elif command -v bash >/dev/null; then traingen_shell='bash --posix'
+else echo "traingen: this sh cannot report a failure in a pipe; install bash, or remove the pipe" >&2; exit 126
+fi
+""" + _RUN.format("$traingen_shell -o pipefail")
 _WRAPPER_NAMES = ("traingen-command", "traingen-pipeline")
 # `set -e` ignores a failure to the left of `&&`. This repeats the list's status as a separate command.
 _CHECK_STATUS = "; (exit $?)"
@@ -20,21 +26,15 @@ _BUILT_IN = re.compile(
 )
 
 
-@cache
-def _wrapper() -> str:
-    return (Path(__file__).parent / "command.sh").read_text(encoding="utf-8")
-
-
 def shell_command(text: str, has_args: bool) -> list[str]:
     """Return a container's `command` for a shell string."""
-    wrapper = _wrapper()
-    return [literal(word) if word is wrapper else as_typed(word) for word in command_line(text, has_args, wrapper)]
+    return [as_typed(word) for word in command_line(text, has_args)]
 
 
-def command_line(text: str, has_args: bool, wrapper: str) -> list[str]:
+def command_line(text: str, has_args: bool) -> list[str]:
     """Return the words that run the string. Its arguments follow them.
 
-    One simple command takes the shell's place. Anything else, and a shell script, runs under `wrapper`.
+    One simple command takes the shell's place. Anything else, and a shell script, stops at its first failure.
     """
     script = Script(text)
     simple = script.simple_command()
@@ -45,7 +45,7 @@ def command_line(text: str, has_args: bool, wrapper: str) -> list[str]:
         return ["sh", "-c", f"{text[:start]}exec {text[start:]}", *["sh"] * has_args]
     ends = [0, *script.and_list_ends(), len(text)]
     checked = _CHECK_STATUS.join(text[start:end] for start, end in pairwise(ends))
-    return ["sh", "-c", wrapper, _WRAPPER_NAMES[script.has_pipe], checked]
+    return ["sh", "-c", _RUN_PIPES if script.has_pipe else _RUN.format("sh"), _WRAPPER_NAMES[script.has_pipe], checked]
 
 
 def is_program(script: Script) -> bool:
@@ -56,13 +56,14 @@ def is_program(script: Script) -> bool:
 
 
 def find_wrapper(argv: Sequence[str]) -> int | None:
-    """Return the index at which the wrapper's command line starts, if there is one."""
+    """Return the index at which the command line of a string with several commands starts, if there is one."""
     named = (index - 3 for index, word in enumerate(argv[:-1]) if word in _WRAPPER_NAMES and index >= 3)
     return next((start for start in named if list(argv[start : start + 2]) == ["sh", "-c"]), None)
 
 
 def without_wrapper(argv: Sequence[str]) -> list[str]:
-    """Return the command line with the wrapper replaced by a plain `sh -c` of the string."""
+    """Return the command line without traingen's scripts. A string becomes a plain `sh -c`."""
+    argv = unwrap(argv)
     if (start := find_wrapper(argv)) is None:
         return list(argv)
     text, *args = argv[start + 4 :]

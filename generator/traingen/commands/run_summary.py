@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from traingen.base.credentials import find_in_data, mask
 from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
+from traingen.base.wrapper import unwrap
 from traingen.compiler.run import CompiledRun
 from traingen.language.code import list_left_out, readable_entries
 from traingen.language.credential_checks import as_text
@@ -73,7 +74,7 @@ def _pods(job: Data, pools: list[str]) -> Data:
         "count": job.get("replicas", 1) * spec.get("parallelism", 1),
         "pools": pools,
         "image": container.get("image"),
-        "command": [*container.get("command", ()), *container.get("args", ())],
+        "command": [*unwrap(container.get("command", ())), *container.get("args", ())],
         "requests": dig(container, "resources", "requests", default={}),
         "after": [need["name"] for need in job.get("dependsOn", ())],
     }

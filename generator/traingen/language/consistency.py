@@ -14,6 +14,7 @@ from traingen.language.effects import check_unused_fields
 from traingen.language.fields import CODE_FIELDS, PER_ROLE_FIELDS
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.mounts import distinct_volumes
+from traingen.language.outcome import check_outcome
 from traingen.language.run import ANY_RUN, Run
 from traingen.language.sharing import check_shareable
 from traingen.language.shipped_files import TOO_MUCH_CODE, TOO_MUCH_HINT
@@ -69,6 +70,7 @@ def check_run_fields(run: Run, report: Report) -> None:
         _check_cluster,
         _check_runtime,
         _check_exit_codes,
+        check_outcome,
         check_commands,
         check_unused_fields,
         _check_image,

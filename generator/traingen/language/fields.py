@@ -39,6 +39,7 @@ JOB_FIELDS = {
     "output": JobField(in_pods=False),
     "image": JobField(steps=True, shared="trainjob"),
     "pullPolicy": JobField(steps=True, shared="runtime"),
+    "shell": JobField(steps=True, shared="trainjob"),
     "script": JobField(roles=True, entry=True, code=True),
     "function": JobField(roles=True, entry=True, code=True),
     "program": JobField(roles=True, entry=True, shared="trainjob"),

@@ -19,6 +19,7 @@ from traingen.language.fields import PER_ROLE_FIELDS, STEPS_INHERIT, fields_with
 from traingen.language.launching import NO_LAUNCHER, choose_launcher
 from traingen.language.layers import FIELD_CONFLICT, merge
 from traingen.language.mounts import read_mounts
+from traingen.language.outcome import read_has_shell
 from traingen.language.placement import Placement, Placer, read_demand
 from traingen.language.run import LAUNCHER, TRAINING, Part, Role, hosts
 from traingen.language.run_spec import RunSpec
@@ -162,6 +163,7 @@ class _RoleReader:
             image=fields.text("image") or "",
             entry=entry,
             launcher=choose_launcher(spec, entry, code) if part in ("training", "launcher") else launcher,
+            has_shell=read_has_shell(fields),
             code=code,
             env=read_environment(fields, spec.runtime.framework if part in ("training", "launcher") else "", report),
             env_from=texts(entries.get("envFrom")),

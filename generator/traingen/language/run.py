@@ -28,6 +28,7 @@ class Role(NamedTuple):
     image: str
     entry: Entrypoint
     launcher: tuple[str, ...]  # what would start a `script`, `function` or `program`
+    has_shell: bool  # whether its image has `/bin/sh`
     code: Code
     env: Map[str, Data]  # each variable's `value` or `valueFrom`, by name
     env_from: tuple[str, ...]
@@ -45,6 +46,11 @@ class Role(NamedTuple):
     def trains(self) -> bool:
         """Whether its pods start last, together with the training pods."""
         return self.part in ("training", "role", "launcher")
+
+    @property
+    def is_wrapped(self) -> bool:
+        """Whether its fields give it a command, which then runs under the wrapper."""
+        return self.has_shell and self.entry.field is not None
 
     @property
     def container(self) -> str:

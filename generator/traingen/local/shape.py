@@ -8,6 +8,7 @@ from traingen.base.data import Data, clone, dig
 from traingen.base.diagnostics import UsageError
 from traingen.base.names import variable_prefix
 from traingen.base.words import suggest
+from traingen.base.wrapper import wrap
 from traingen.kube.trainer.names import INITIALIZERS, LAUNCHER, NODE, SSH_VOLUME
 from traingen.local.plan import JobPlan, RunPlan, service_port
 
@@ -62,7 +63,7 @@ def with_stand_ins(plan: RunPlan, stand_ins: Mapping[str, str]) -> RunPlan:
 
 def _with_command(plan: RunPlan, role: str, command: str) -> RunPlan:
     def replace(spec: Data) -> None:
-        spec["containers"][0].update(command=shell_command(command, has_args=False), args=[])
+        spec["containers"][0].update(command=wrap(shell_command(command, has_args=False), plan.name), args=[])
 
     return _edit(plan, [role], replace)
 

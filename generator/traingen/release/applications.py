@@ -48,10 +48,12 @@ def check_sizes(cluster: Cluster, tree: Tree) -> Iterator[Diagnostic]:
 
 
 def list_object_keys(objects: list[Data]) -> Iterator[ObjectKey]:
-    """List a run's objects, and the Jobs and claims that JobSet makes for it, whose names can clash too."""
+    """List a run's objects, and the Service, Jobs and claims that JobSet makes for it, whose names can clash too."""
     for item in objects:
         _, kind, namespace, name = key = object_key(item)
         yield key
+        if kind in ("TrainJob", "JobSet"):
+            yield ObjectKey("", "Service", namespace, name)
         for pods in read_pod_sets(item):
             yield ObjectKey("batch", "Job", namespace, f"{name}-{pods.name}-0")
         spec = dig(item, "spec", "template", "spec") if kind == "TrainingRuntime" else item.get("spec")

@@ -21,7 +21,15 @@ def test_a_teams_jobs_reach_only_its_namespace(tmp_path):
     assert project["destinations"] == [app["destination"]] == [{"server": HERE, "namespace": "language"}]
     assert "clusterResourceWhitelist" not in project
     allowed = {it["kind"] for it in project["namespaceResourceWhitelist"]}
-    assert allowed == {"ConfigMap", "PersistentVolumeClaim", "JobSet", "PodGroup", "TrainJob", "TrainingRuntime"}
+    assert allowed == {
+        "ConfigMap",
+        "PersistentVolumeClaim",
+        "Service",
+        "JobSet",
+        "PodGroup",
+        "TrainJob",
+        "TrainingRuntime",
+    }
     assert app["syncPolicy"]["automated"] == {"prune": True, "allowEmpty": True}
     assert app["syncPolicy"]["syncOptions"] == ["ApplyOutOfSyncOnly=true", "PrunePropagationPolicy=background"]
 

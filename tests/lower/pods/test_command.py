@@ -17,10 +17,10 @@ def test_arguments_and_exit_codes_arrive(tmp_path, command, args, output, code):
     assert (result.stdout, result.stderr, result.returncode) == (output, "", code)
 
 
-@pytest.mark.parametrize(("command", "code"), STOPPED[:4])
-def test_the_program_saves_after_sigterm_and_nothing_else_starts(tmp_path, command, code):
+@pytest.mark.parametrize("command", STOPPED[:4])
+def test_the_program_saves_after_sigterm_and_nothing_else_starts(tmp_path, command):
     container = Container(tmp_path, "sh", command)
-    assert container.stop() == code
+    assert container.stop() == 143
     container.assert_saved_once(command)
 
 

@@ -12,7 +12,7 @@ from traingen.language.layers import MOUNT_SOURCES
 
 # The order in which a person would write the fields: identity, code, resources, environment, and then the exceptions.
 _ORDER = """
-    kind name run team cluster state runtime output sharedRuntime port image pullPolicy pullSecrets git files packages
+    kind name run team cluster state runtime output sharedRuntime port image pullPolicy shell pullSecrets git files packages
     workdir script function program command launcher launcherArgs args nodes gpus processes cpu memory shm resources
     pool topology env secrets envFrom mounts dataset model ports serviceAccount labels annotations priority restarts
     fatalExitCodes timeout gracePeriod coordinator services before roles patch

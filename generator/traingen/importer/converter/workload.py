@@ -9,6 +9,7 @@ from traingen.importer.converter.credentials import refer_to_secret
 from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import invalid
 from traingen.importer.passes import container, entry, git, hosts, mounts, mpi, rendezvous, roles, shipped, storage
+from traingen.importer.passes.outcome import take_wrapper
 from traingen.importer.passes.policies import take_policies
 from traingen.importer.sources import Sources
 from traingen.kube.trainer.names import NODE, RENDEZVOUS_PORT
@@ -31,6 +32,7 @@ def recognise(workload: SourceJob, context: PassContext) -> None:
     hosts.escape_expressions(workload)
     for role in workload.roles:
         container.drop_defaults(role, workload)
+    take_wrapper(workload, context.sources)
     claims = storage.own_claims(workload, context.sources, cluster.storage_class if cluster else None)
     storage.take_downloads(workload, claims)
     mpi.recognise_mpi(workload)

@@ -4,8 +4,7 @@ from traingen.base.data import Data, dig, present
 from traingen.base.duration import format_duration
 from traingen.importer.model import SourceJob, SourceRole
 from traingen.kube.trainer.names import NODE, TRAINER
-
-_DISRUPTED = {"action": "FailJob", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
+from traingen.lower.pods.policies import DISRUPTED_POD, MOVED_POD
 
 
 def take_policies(workload: SourceJob) -> None:
@@ -56,8 +55,9 @@ def _take_failures(workload: SourceJob) -> None:
 
 
 def _take_own_rules(role: SourceRole, workload: SourceJob) -> None:
-    first, *others = dig(role.job, "podFailurePolicy", "rules") or [None]
-    if first == _DISRUPTED and len(others) <= 1 and all("onExitCodes" in rule for rule in others):
+    rules = dig(role.job, "podFailurePolicy", "rules", default=())
+    first, *others = [rule for rule in rules if rule != MOVED_POD] or [None]
+    if first == DISRUPTED_POD and len(others) <= 1 and all("onExitCodes" in rule for rule in others):
         del role.job["podFailurePolicy"]
         workload.fields |= present(fatalExitCodes=dig(others, 0, "onExitCodes", "values"))
 

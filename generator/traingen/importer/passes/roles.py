@@ -126,4 +126,4 @@ def _branch_on_rank(master: SourceRole, worker: SourceRole, workload: SourceJob)
     workload.notes.changed(master.at("command"), message, "one command that reads `RANK` would be simpler")
     for role in (master, worker):
         role.container.pop("args", None)
-        role.container["command"] = command_line(script, has_args=False, wrapper="")
+        role.container["command"] = command_line(script, has_args=False)

@@ -7,6 +7,7 @@ from traingen.base.data import FieldPath
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.base.expansion import TOKEN
 from traingen.base.shell import SHELL
+from traingen.base.wrapper import unwrap
 from traingen.kube.advice.pods import ParsedContainer
 from traingen.kube.resource import Finding
 
@@ -90,5 +91,5 @@ def _may_be_value(words: list[str], index: int) -> bool:
 
 
 def _path_of_word(container: ParsedContainer, index: int) -> FieldPath:
-    in_command = len(container.data["command"])
+    in_command = len(unwrap(container.data["command"]))
     return (*container.path, "command", index) if index < in_command else (*container.path, "args", index - in_command)

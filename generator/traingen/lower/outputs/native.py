@@ -3,6 +3,7 @@
 from traingen.base.data import Data, dig
 from traingen.base.merge import strategic_merge
 from traingen.language.run import Run
+from traingen.lower.pods.policies import DISRUPTED_RULE
 
 
 def onto_native(native: Data, own: Data, run: Run) -> Data:
@@ -18,6 +19,10 @@ def onto_native(native: Data, own: Data, run: Run) -> Data:
     claims = dig(native, "template", "spec", "volumeClaimPolicies", default=[]) + jobset.get("volumeClaimPolicies", [])
 
     merged = strategic_merge(native, {**own, "template": {"spec": jobset}}, append=True)
+    # JobSet takes the first rule that matches, and no rule of the runtime may count a disruption.
+    policy = merged["template"]["spec"]["failurePolicy"]
+    others = [rule for rule in policy.get("rules") or () if rule.get("name") != DISRUPTED_RULE["name"]]
+    merged["template"]["spec"]["failurePolicy"] = {**policy, "rules": [dict(DISRUPTED_RULE), *others]}
     # A replicated job may depend only on earlier ones.
     later = {job["name"] for job in ours}
     for job in theirs.values():

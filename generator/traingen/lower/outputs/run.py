@@ -19,6 +19,7 @@ from traingen.lower.outputs.native import onto_native
 from traingen.lower.outputs.size import check_size
 from traingen.lower.pods.builder import PodBuilder
 from traingen.lower.pods.code import config_map
+from traingen.lower.pods.outcome import ready_service, wrap_programs, wrapped
 from traingen.lower.pods.volumes import claim_spec
 from traingen.lower.sync.policy import SyncPolicy
 
@@ -32,7 +33,7 @@ class RunObjects(NamedTuple):
     """The Kubernetes objects of one run."""
 
     workload: Data  # the TrainJob or JobSet
-    supporting: list[Data]  # its runtime, ConfigMaps, claims and PodGroup
+    supporting: list[Data]  # its runtime, ConfigMaps, claims, Service and PodGroup
 
     @property
     def all(self) -> list[Data]:
@@ -42,6 +43,7 @@ class RunObjects(NamedTuple):
 def lower_run(run: Run) -> RunObjects:
     """Build the objects of a run as if it were active. Raise InputError if one is invalid or too large."""
     objects = _objects(run)
+    objects.supporting.extend(ready_service(run, _labels(run)))
     for item in objects.all:
         check_size(item, run.spec.job.name, run.spec.fields)
     return objects
@@ -95,6 +97,7 @@ def runtime_spec(pods: PodBuilder, jobset_patch: Data | None) -> Data:
         spec["template"]["spec"] = strategic_merge(spec["template"]["spec"], jobset_patch, append=True)
     if not pods.local:
         framework.finish_runtime(spec)
+    wrap_programs(run, spec["template"]["spec"], pods.local)
     return spec
 
 
@@ -123,7 +126,7 @@ def _trainjob(pods: PodBuilder) -> Data:
     reference = {"apiGroup": "trainer.kubeflow.org", "kind": "TrainingRuntime", "name": run.id}
     if run.shared_runtime:
         reference |= {"kind": runtime.kind, "name": shared_runtime_name(runtime, run.spec.cluster)}
-        container = pods.container(run.training)
+        container = wrapped(run, run.training, pods.container(run.training))
         trainer |= {field: container[field] for field in ("image", "command", "args", "env") if field in container}
         trainer["resourcesPerNode"] = container["resources"]
         if run.spec.fields.entries["image"] is runtime.defaults.entries.get("image"):
@@ -147,6 +150,7 @@ def _with_jobset(pods: PodBuilder) -> RunObjects:
     spec = {field: value for field, value in jobset["spec"].items() if field != "suspend"}
     if patch := run.training.patch.get("jobSet"):
         spec = strategic_merge(spec, patch, append=True)
+        wrap_programs(run, spec, pods.local)
     for other in others:
         annotations = SyncPolicy(order=-1, needs_crd=other["kind"] != "ConfigMap").annotations()
         other["metadata"] |= {"labels": _labels(run), "annotations": annotations}

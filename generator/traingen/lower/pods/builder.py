@@ -35,7 +35,8 @@ class PodBuilder:
         run = self.run
         volumes, mounts = self.volumes.build_for(role)
         container = self._container(role, mounts)
-        metadata = present(labels=dict(run.labels), annotations={**pod_annotations(run, role), **run.annotations})
+        annotations = {**policies.FORCE_DELETE, **pod_annotations(run, role), **run.annotations}
+        metadata = present(labels=dict(run.labels), annotations=annotations)
         job = {
             "parallelism": role.nodes,
             "completions": role.nodes,

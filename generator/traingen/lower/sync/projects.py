@@ -13,6 +13,7 @@ from traingen.lower.sync.policy import SyncPolicy
 RUN_KINDS = (
     ("", "ConfigMap"),
     ("", "PersistentVolumeClaim"),
+    ("", "Service"),
     ("jobset.x-k8s.io", "JobSet"),
     ("scheduling.volcano.sh", "PodGroup"),
     ("scheduling.x-k8s.io", "PodGroup"),
