@@ -33,7 +33,7 @@ _KUBECTL = """
 case "$1" in
 config) cat config.json ;;
 get) if [ -e "$4.error" ]; then cat "$4.error" >&2; exit 1; fi; cat "$4.json" 2>/dev/null || echo '{"items": []}' ;;
-logs) echo "output of $4 $5" ;;
+logs) if [ -e logs.error ]; then cat logs.error >&2; exit 1; fi; cat logs.txt 2>/dev/null || echo "output of $4 $5" ;;
 esac
 """
 
@@ -76,6 +76,9 @@ class Kubectl(StandIn):
 
     def holds(self, resource, *items):
         (self.folder / f"{resource}.json").write_text(json.dumps({"items": items}))
+
+    def prints(self, text):
+        (self.folder / "logs.txt").write_text(text)
 
     def fails(self, resource, message):
         (self.folder / f"{resource}.error").write_text(message)

@@ -4,131 +4,12 @@ import json
 
 import pytest
 
+from tests.local.observed import EARLY, LATE, conditions, exited, pod, seen, trainjob
 from tests.support.projects import CLUSTER, make_project, traingen
 from traingen.monitor import logs
-from traingen.monitor.snapshot import ObservedRun
-from traingen.monitor.state import find_state
 
 TRAINJOBS = "trainjobs.trainer.kubeflow.org"
 JOB = "kind: TrainingJob\nteam: nlp\nimage: example.com/app:1\nname: "
-EARLY, LATE = "2026-01-01T00:00:00Z", "2026-01-01T00:10:00Z"
-
-
-def conditions(**types):
-    """Each value is a status, a reason and a message."""
-    fields = ("status", "reason", "message")
-    return {"conditions": [{"type": type, **dict(zip(fields, rest, strict=False))} for type, rest in types.items()]}
-
-
-def trainjob(name="demo", *, suspend=False, queue=False, **status):
-    labels = {"kueue.x-k8s.io/queue-name": "training"} if queue else {}
-    metadata = {"name": name, "uid": "1", "labels": labels, "creationTimestamp": EARLY}
-    return {"kind": "TrainJob", "metadata": metadata, "spec": {"suspend": suspend}, "status": status}
-
-
-def pod(index=0, role="node", phase="Running", state=None, made=EARLY, **status):
-    labels = {"jobset.sigs.k8s.io/jobset-name": "demo", "jobset.sigs.k8s.io/replicatedjob-name": role}
-    labels["batch.kubernetes.io/job-completion-index"] = str(index)
-    status |= {"containerStatuses": [{"name": "node", "state": state}]} if state else {}
-    metadata = {"name": f"demo-{role}-0-{index}-x", "labels": labels, "creationTimestamp": made}
-    return {
-        "kind": "Pod",
-        "metadata": metadata,
-        "spec": {"containers": [{"name": "node"}]},
-        "status": {"phase": phase, **status},
-    }
-
-
-def event(kind, name, reason, at=LATE):
-    return {"involvedObject": {"kind": kind, "name": name}, "reason": reason, "message": "why", "lastTimestamp": at}
-
-
-def seen(owner=None, workload=None, pods=(), events=(), jobset=None):
-    return ObservedRun(owner or trainjob(), jobset, workload, list(pods), list(events))
-
-
-def exited(code, at, reason="Error"):
-    return {"terminated": {"exitCode": code, "finishedAt": at, "reason": reason}}
-
-
-HELD = trainjob(suspend=True, queue=True)
-NO_QUOTA = ("False", "Pending", "insufficient unused quota")
-STATES = [
-    (seen(), "starting", "no pods yet"),
-    (seen(trainjob(jobsStatus=[{"name": "node", "active": 1}])), "running", ""),
-    (
-        seen(pods=[pod(), pod(1, phase="Pending")], jobset={"kind": "JobSet", "status": {"restarts": 1}}),
-        "running",
-        "1 of 2 pods running, after 1 restart",
-    ),
-    (seen(trainjob(suspend=True)), "suspended", ""),
-    (seen(HELD), "queued", "no Workload from Kueue yet, in queue training"),
-    (seen(HELD, events=[event("TrainJob", "demo", "ErrWorkloadCompose")]), "stuck", "ErrWorkloadCompose: why"),
-    (seen(HELD, {"status": conditions(QuotaReserved=NO_QUOTA)}), "queued", "insufficient unused quota"),
-    (
-        seen(HELD, {"status": conditions(QuotaReserved=NO_QUOTA, Evicted=("True", "Preempted", "by a"))}),
-        "queued",
-        "insufficient unused quota; evicted: Preempted: by a",
-    ),
-    (
-        seen(
-            HELD,
-            {"status": {**conditions(QuotaReserved=["True"]), "admissionChecks": [{"name": "c", "state": "Pending"}]}},
-        ),
-        "queued",
-        "it has quota, and waits for the check c",
-    ),
-    (seen(HELD, {"spec": {"active": False}}), "suspended", "deactivated in Kueue"),
-    (
-        seen(
-            HELD, {"spec": {"active": False}, "status": conditions(Admitted=["True"], Evicted=("True", "Deactivated"))}
-        ),
-        "suspended",
-        "deactivated in Kueue: Deactivated",
-    ),
-    (seen(HELD, {"status": conditions(Admitted=["True"])}), "starting", "admitted by Kueue"),
-    (seen(trainjob(**conditions(Complete=["True"], Failed=["False"]))), "complete", ""),
-    (
-        seen(
-            trainjob(**conditions(Failed=("True", "FailedJobs"))),
-            pods=[pod(0, state=exited(1, LATE)), pod(1, state=exited(137, EARLY, "OOMKilled"))],
-        ),
-        "failed",
-        "node-1 ran out of memory; FailedJobs",
-    ),
-    (
-        seen(pods=[pod(phase="Pending", state={"waiting": {"reason": "ImagePullBackOff", "message": "no image"}})]),
-        "stuck",
-        "node-0: ImagePullBackOff: no image",
-    ),
-    (
-        seen(pods=[pod(phase="Pending", **conditions(PodScheduled=("False", "Unschedulable", "0/3 nodes")))]),
-        "stuck",
-        "node-0: Unschedulable: 0/3 nodes",
-    ),
-    (
-        seen(pods=[pod(phase="Pending")], events=[event("Pod", "demo-node-0-0-x", "FailedMount")]),
-        "stuck",
-        "node-0: FailedMount: why",
-    ),
-    (seen(pods=[pod()], events=[event("Pod", "demo-node-0-0-x", "FailedMount")]), "running", "1 of 1 pod running"),
-    (
-        seen(pods=[pod(role="store")], events=[event("Job", "demo-node-0", "FailedCreate")]),
-        "stuck",
-        "FailedCreate: why",
-    ),
-    (
-        seen(pods=[pod(made=LATE)], events=[event("Job", "demo-node-0", "FailedCreate", EARLY)]),
-        "running",
-        "1 of 1 pod running",
-    ),
-    (seen(events=[event("JobSet", "demo", "RestartJobSetFailurePolicyAction")]), "starting", "no pods yet"),
-]
-
-
-@pytest.mark.parametrize(("objects", "word", "detail"), STATES)
-def test_states(objects, word, detail):
-    assert find_state(objects) == (word, detail)
 
 
 @pytest.fixture
@@ -240,3 +121,50 @@ def test_following_takes_up_new_pods_until_the_run_ends(kubectl, monkeypatch):
     lines = logs.read_logs(logs.Kubectl.find(), "nlp", seen(), None, lambda: next(later))
     assert sorted(line.source for line in lines) == ["node-0", "prepare-0"]
     assert [call[-1] for call in kubectl.calls("logs")] == ["--follow"] * 2
+
+
+@pytest.fixture
+def crashed(project, kubectl):
+    kubectl.holds(TRAINJOBS, trainjob(**conditions(Failed=("True", "ReachedMaxRestarts"))))
+    kubectl.holds("pods", pod(0, phase="Failed", state=exited(1, LATE)), pod(1, phase="Failed", state=exited(3, EARLY)))
+
+
+def last_lines():
+    [run] = json.loads(traingen("status", "demo", "--format", "json").stdout)["runs"]
+    return run["output"]
+
+
+def test_status_shows_the_last_lines_of_the_pod_that_failed_first(crashed, kubectl):
+    assert last_lines() == ["output of demo-node-0-1-x --container=node"]
+    kubectl.prints("".join(f"step {n}\n" for n in range(50)) + "1%\r99%\r\n\n" + "x" * 999)
+    assert last_lines() == [*(f"step {n}" for n in range(42, 50)), "99%", "x" * 300 + "..."]
+
+
+def test_last_lines_are_plain_text_without_credentials(crashed, kubectl):
+    token, key = "hf_" + "aB3" * 12, "-----BEGIN " + "PRIVATE KEY-----\n" + "MIIEvQIBADANBgkq\n" * 20
+    kubectl.prints(f"{key}-----END PRIVATE KEY-----\n\x1b[31m{token}\x1b[0m\n::error::\x07\n")
+    assert last_lines()[1:] == ["***", "-----END PRIVATE KEY-----", "***", "::error::\x07"]
+    assert "\n  ***\n  \\x3a:error::\\x07\n" in traingen("status", "demo").stdout
+
+
+def test_last_lines_end_with_the_programs_error_and_not_with_torchruns(crashed, kubectl):
+    source = "1230 00:00:00.000000 1 site-packages/torch/distributed/elastic/multiprocessing/api.py"
+    kubectl.prints(
+        "[rank0]: ValueError: no such split\n"
+        f"W{source}:900] Sending process 8 closing signal SIGTERM\n"
+        f"E{source}:874] failed (exitcode: 1) local_rank: 0 (pid: 7) of binary: /usr/bin/python\n"
+        "Traceback (most recent call last):\n" + "  File torchrun\n" * 40
+    )
+    assert last_lines() == [
+        "[rank0]: ValueError: no such split",
+        "torchrun: failed (exitcode: 1) local_rank: 0 (pid: 7)",
+    ]
+
+
+def test_unreadable_output_is_no_error(crashed, kubectl):
+    kubectl.prints("unable to retrieve container logs for containerd://1")
+    assert last_lines() == []
+    kubectl.fails("logs", "Error from server (Forbidden): pods/log is forbidden")
+    result = traingen("status", "demo")
+    assert (result.exit_code, result.stderr, last_lines()) == (0, "", [])
+    assert "node-1 exited with code 3" in result.stdout

@@ -2,9 +2,7 @@
 
 import signal
 import sys
-import time
 from contextlib import closing
-from datetime import datetime
 
 import click
 
@@ -17,6 +15,7 @@ from traingen.cli.project import directory_option, project_root
 from traingen.cli.streams import format_age, print_lines, reporting_errors
 from traingen.commands.logs import open_logs
 from traingen.commands.status import Selection, find_runs, on_one_cluster, read_status
+from traingen.monitor.conditions import seconds_since
 from traingen.monitor.kubectl import Kubectl
 
 _context_option = click.option("--context", metavar="NAME", help="The kubeconfig context; by default the current one.")
@@ -59,6 +58,10 @@ def status_command(job: str | None, context: str | None, cluster: str | None, fo
     elif status.runs:
         rows = [(run.team, run.run, run.state, _age(run.created), run.detail) for run in status.runs]
         print_table(("team", "run", "state", "age", "detail"), rows)
+        for run in status.runs:
+            if run.output:
+                say(f"\nThe last lines of {run.team}/{run.run}:")
+                say("\n".join(f"  {printable(line)}" for line in run.output))
         if status.archivable:
             say("\nArgo CD would start a finished run again on a rebuilt cluster. To prevent that:")
             say(f"  traingen archive {' '.join(status.archivable)}")
@@ -69,7 +72,7 @@ def status_command(job: str | None, context: str | None, cluster: str | None, fo
 
 
 def _age(stamp: str) -> str:
-    return format_age(time.time() - datetime.fromisoformat(stamp).timestamp()) if stamp else "-"
+    return format_age(seconds_since(stamp)) if stamp else "-"
 
 
 @click.command("logs")

@@ -1,17 +1,24 @@
 """`status`: compares the runs that a project states with what a cluster holds."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from traingen.base.credentials import mask
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.words import listing
 from traingen.compiler.select import select_runs
 from traingen.compiler.workspace import Workspace
 from traingen.language.run_spec import RunSpec
+from traingen.monitor.failure import read_last_lines
 from traingen.monitor.kubectl import Kubectl
-from traingen.monitor.snapshot import Snapshot, created, read_namespace
-from traingen.monitor.state import FINISHED, State, find_state
+from traingen.monitor.queueing import Flavor, Queue
+from traingen.monitor.snapshot import Snapshot, State, created, read_namespace
+from traingen.monitor.state import FINISHED, find_state
+
+# Each one takes a request, so the output is read only for this many failed runs.
+_MOST_OUTPUTS = 8
 
 
 class RunStatus(NamedTuple):
@@ -24,6 +31,7 @@ class RunStatus(NamedTuple):
     state: str
     detail: str
     created: str
+    output: tuple[str, ...] = ()  # a failed program's last lines
 
 
 class Status(NamedTuple):
@@ -71,6 +79,14 @@ def read_status(selection: Selection, kubectl: Kubectl, *, with_archived: bool) 
         ids.setdefault(spec.team.namespace, set()).add(spec.id)
     snapshots = {namespace: read_namespace(kubectl, namespace, wanted) for namespace, wanted in ids.items()}
     runs = [run_status(spec, snapshots[spec.team.namespace]) for spec in specs]
+    failed = sorted((run for run in runs if run.state == "failed"), key=lambda run: run.created)[-_MOST_OUTPUTS:]
+
+    def read_output(run: RunStatus) -> tuple[str, ...]:
+        return tuple(read_last_lines(kubectl, run.namespace, snapshots[run.namespace].runs[run.run]))
+
+    with ThreadPoolExecutor(_MOST_OUTPUTS) as pool:
+        outputs = dict(zip(failed, pool.map(read_output, failed), strict=True))
+    runs = [run._replace(output=outputs.get(run, ())) for run in runs]
     finished = {
         (run.team, run.run)
         for run, spec in zip(runs, specs, strict=True)
@@ -84,12 +100,22 @@ def read_status(selection: Selection, kubectl: Kubectl, *, with_archived: bool) 
 
 def run_status(spec: RunSpec, snapshot: Snapshot) -> RunStatus:
     seen = snapshot.runs.get(spec.id)
-    state = find_state(seen) if seen else _absent(spec, snapshot)
+    state = find_state(seen, _queue_of(spec)) if seen else _absent(spec, snapshot)
     ahead = spec.state == "archived" or (spec.state == "suspended" and state.word not in ("suspended", *FINISHED))
     if seen and ahead:
         state = State(state.word, "; ".join(filter(None, (state.detail, f"`state: {spec.state}` is not synced yet"))))
     since = created(seen.owner) if seen else ""
-    return RunStatus(spec.team.name, spec.job.name, spec.id, spec.team.namespace, *state, since)
+    return RunStatus(spec.team.name, spec.job.name, spec.id, spec.team.namespace, state.word, mask(state.detail), since)
+
+
+def _queue_of(spec: RunSpec) -> Queue:
+    flavors = {
+        pool.flavor: Flavor(
+            pool.name, pool.selector, pool.gpu_resource, bool(pool.topology), pool.name in spec.team.usable_quota
+        )
+        for pool in spec.cluster.pools.values()
+    }
+    return Queue(flavors, spec.team.hold)
 
 
 def _absent(spec: RunSpec, snapshot: Snapshot) -> State:

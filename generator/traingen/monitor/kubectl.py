@@ -10,6 +10,7 @@ from traingen.base.request_error import RequestError
 from traingen.base.words import suggest
 
 _TIMEOUT_SECONDS = 60
+_TAIL_TIMEOUT_SECONDS = 10
 
 
 class Forbidden(RequestError):
@@ -59,6 +60,20 @@ class Kubectl(NamedTuple):
     def logs(self, namespace: str, pod: str, container: str, *, follow: bool) -> "subprocess.Popen[bytes]":
         argv = self._command("logs", namespace, pod, f"--container={container}", *["--follow"] * follow)
         return subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def tail(self, namespace: str, pod: str, container: str, lines: int) -> str:
+        """Return the last lines of a container's output, or an empty string if they cannot be read."""
+        argv = self._command("logs", namespace, pod, f"--container={container}", f"--tail={lines}")
+        try:
+            done = subprocess.run(
+                argv, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_TAIL_TIMEOUT_SECONDS
+            )
+        except (OSError, subprocess.SubprocessError):
+            return ""
+        # A kubelet that has removed the container says so in place of its output.
+        return (
+            "" if done.stdout.startswith(b"unable to retrieve container logs") else done.stdout.decode(errors="replace")
+        )
 
 
 def _call(argv: list[str], failure: str) -> Data:

@@ -9,9 +9,10 @@ from collections.abc import Callable, Generator
 from traingen.base.data import Data, dig
 from traingen.base.log_line import Line
 from traingen.base.request_error import RequestError
+from traingen.monitor.conditions import container_statuses
 from traingen.monitor.kubectl import Kubectl, last_line
 from traingen.monitor.snapshot import ObservedRun, created, name_of, role_of, short_name
-from traingen.monitor.state import FINISHED, container_statuses, find_state
+from traingen.monitor.state import FINISHED, find_state
 
 _LOOK_AGAIN_SECONDS = 3
 _LOOK_AGAIN_WHILE_TRAINING_SECONDS = 30

@@ -1,6 +1,6 @@
 """Reads the objects of runs from a namespace, with a fixed number of requests however many runs there are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,6 +10,14 @@ from traingen.kube.names import COMPLETION_INDEX, JOBSET_PREFIX
 from traingen.monitor.kubectl import Forbidden, Kubectl
 
 NAME_LABEL = f"{JOBSET_PREFIX}jobset-name"
+_ATTEMPT_LABEL = f"{JOBSET_PREFIX}restart-attempt"
+
+
+class State(NamedTuple):
+    """A run's state as one word, with the reason or the progress."""
+
+    word: str
+    detail: str = ""
 
 
 class ObservedRun(NamedTuple):
@@ -20,6 +28,21 @@ class ObservedRun(NamedTuple):
     workload: Data | None
     pods: list[Data]
     events: list[Data]  # the warnings about any of these objects
+    jobs: Sequence[Data] = ()
+    neighbours: Sequence[Data] = ()  # all Workloads in the namespace
+
+    @property
+    def attempt_pods(self) -> list[Data]:
+        """The pods, except those that are left from before the latest restart."""
+        return self._of_attempt(self.pods)
+
+    @property
+    def attempt_jobs(self) -> list[Data]:
+        return self._of_attempt(self.jobs)
+
+    def _of_attempt(self, objects: Sequence[Data]) -> list[Data]:
+        attempt = dig(self.jobset, "status", "restarts", default=0)
+        return [it for it in objects if int(dig(it, "metadata", "labels", _ATTEMPT_LABEL, default=attempt)) >= attempt]
 
 
 class Snapshot(NamedTuple):
@@ -36,6 +59,7 @@ def read_namespace(kubectl: Kubectl, namespace: str, ids: Collection[str]) -> Sn
         ("trainjobs.trainer.kubeflow.org",),
         ("jobsets.jobset.x-k8s.io",),
         ("workloads.kueue.x-k8s.io",),
+        ("jobs.batch", selector),
         ("pods", selector),
         ("events", "--field-selector=type=Warning"),
     )
@@ -50,13 +74,15 @@ def read_namespace(kubectl: Kubectl, namespace: str, ids: Collection[str]) -> Sn
 
     first = fetch(requests[0])  # alone, so that a login prompt or a failure comes once
     with ThreadPoolExecutor() as pool:
-        jobsets, workloads, pods, events = pool.map(fetch, requests[1:])
+        jobsets, workloads, jobs, pods, events = pool.map(fetch, requests[1:])
     jobset_of = {name_of(jobset): jobset for jobset in jobsets}
     runs = {}
     for id, owner in (jobset_of | {name_of(trainjob): trainjob for trainjob in first}).items():
-        own_pods = [pod for pod in pods if dig(pod, "metadata", "labels", NAME_LABEL) == id]
+        own_jobs, own_pods = (
+            [it for it in each if dig(it, "metadata", "labels", NAME_LABEL) == id] for each in (jobs, pods)
+        )
         workload = max((it for it in workloads if _belongs(it, owner)), key=created, default=None)
-        seen = ObservedRun(owner, jobset_of.get(id), workload, own_pods, [])
+        seen = ObservedRun(owner, jobset_of.get(id), workload, own_pods, [], own_jobs, workloads)
         runs[id] = seen._replace(events=_events_of(seen, events) if id in ids else [])
     runs_denied = refusals.get(requests[0][0]) or refusals.get(requests[1][0])
     denied = {request[0]: refusals[request[0]] for request in requests[2:] if request[0] in refusals}
@@ -77,8 +103,9 @@ def last_seen(event: Data) -> str:
     return f"{(stamp or created(event))[:19]}Z"
 
 
-def role_of(pod: Data) -> str:
-    return str(dig(pod, "metadata", "labels", f"{JOBSET_PREFIX}replicatedjob-name", default=""))
+def role_of(data: Data) -> str:
+    """Return the role of a pod or a Job."""
+    return str(dig(data, "metadata", "labels", f"{JOBSET_PREFIX}replicatedjob-name", default=""))
 
 
 def short_name(pod: Data) -> str:

@@ -1,43 +1,29 @@
 """Reduces what the controllers have written about a run to one state and its reason."""
 
-import re
-from typing import NamedTuple
-
 from traingen.base.data import Data, dig
-from traingen.base.words import count
+from traingen.base.words import count, listing
 from traingen.kube.kinds.base import JobState
 from traingen.kube.kinds.registry import JOBSET, find_job_kind
 from traingen.kube.names import QUEUE_NAME
-from traingen.monitor.snapshot import ObservedRun, created, last_seen, name_of, short_name
+from traingen.monitor.conditions import describe, find_condition, has_ended, is_deleted
+from traingen.monitor.failure import find_disruption, find_failure, job_failure
+from traingen.monitor.pods import find_overdue_pod, find_pod_trouble, find_refused_object, is_on_lost_node
+from traingen.monitor.queueing import Queue, describe_eviction, explain_wait
+from traingen.monitor.snapshot import ObservedRun, State, role_of, short_name
 
 FINISHED = ("complete", "failed")
-# A container that waits for any other reason will not start without help.
-_PASSING_WAITS = (None, "ContainerCreating", "PodInitializing")
-# Controllers also warn about things that they then handle, such as a restart.
-_BLOCKING_EVENT = re.compile(r"^Failed|^Err|CreationFailed$")
+_UNKNOWN_QUEUE = Queue()
 
 
-class State(NamedTuple):
-    """A run's state as one word, with the reason or the progress."""
-
-    word: str
-    detail: str = ""
-
-
-def find_state(seen: ObservedRun) -> State:
-    if seen.owner["metadata"].get("deletionTimestamp"):
+def find_state(seen: ObservedRun, queue: Queue = _UNKNOWN_QUEUE) -> State:
+    if is_deleted(seen.owner):
         return State("stopping", "it is being deleted")
-    return _finished(seen) or _waiting(seen) or _stuck(seen) or _running_state(seen)
-
-
-def _condition(data: Data | None, *types: str, status: str = "True") -> Data | None:
-    conditions = dig(data, "status", "conditions", default=())
-    return next((it for it in conditions if it.get("type") in types and it.get("status") == status), None)
-
-
-def _describe(source: Data) -> str:
-    """Return the reason and message of a condition, an event or a container's state."""
-    return ": ".join(filter(None, (source.get("reason"), " ".join((source.get("message") or "").split()))))
+    if finished := _finished(seen):
+        return finished
+    waiting = _waiting(seen, queue)
+    if waiting and waiting.word == "suspended":
+        return waiting
+    return find_overdue_pod(seen) or waiting or _stopping(seen) or _progress(seen, queue)
 
 
 def _job_state(job: Data) -> JobState:
@@ -47,125 +33,102 @@ def _job_state(job: Data) -> JobState:
 def _finished(seen: ObservedRun) -> State | None:
     for data in filter(None, (seen.owner, seen.jobset)):
         if (state := _job_state(data)) == "failed":
-            failed = _condition(data, "Failed")
-            return State("failed", "; ".join(filter(None, (_first_exit(seen.pods), _describe(failed or {})))))
+            cause = find_failure(seen) or describe(job_failure(seen) or find_condition(data, "Failed") or {})
+            return State("failed", _join(cause, _describe_restarts(seen)))
         if state == "complete":
             return State("complete")
     return None
 
 
-def container_statuses(pod: Data) -> list[Data]:
-    status = pod.get("status", {})
-    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
-
-
-def _first_exit(pods: list[Data]) -> str:
-    """Describe the first container that failed. It is the cause, and its peers fail after it."""
-    exits = [
-        (ended.get("finishedAt") or "", short_name(pod), ended["exitCode"], ended.get("reason"))
-        for pod in pods
-        for status in container_statuses(pod)
-        if (ended := dig(status, "state", "terminated")) and ended.get("exitCode")
-    ]
-    if not exits:
-        return ""
-    _, pod, code, reason = min(exits, key=lambda exit: exit[:2])
-    return f"{pod} ran out of memory" if reason == "OOMKilled" else f"{pod} exited with code {code}"
-
-
-def _waiting(seen: ObservedRun) -> State | None:
-    suspended = _job_state(seen.owner) == "suspended"
-    queue = dig(seen.owner, "metadata", "labels", QUEUE_NAME)
+def _waiting(seen: ObservedRun, queue: Queue) -> State | None:
+    workload = seen.workload
     # A deactivated Workload stays admitted until its pods have gone.
-    if seen.workload and (not _condition(seen.workload, "Admitted") or dig(seen.workload, "spec", "active") is False):
-        return _not_admitted(seen.workload)
-    if not suspended:
+    if workload and (not find_condition(workload, "Admitted") or dig(workload, "spec", "active") is False):
+        return explain_wait(seen, workload, queue)
+    if eviction := describe_eviction(workload):
+        return State("queued", f"{eviction}; its pods are stopping")
+    if _job_state(seen.owner) != "suspended":
         return None
-    if seen.workload and (evicted := _condition(seen.workload, "Evicted")):
-        return State("queued", f"evicted: {_describe(evicted)}")
-    if seen.workload:
-        return _blocked(seen) or State("starting", "admitted by Kueue")
-    if queue:
-        return _blocked(seen) or State("queued", f"no Workload from Kueue yet, in queue {queue}")
+    if workload:
+        return find_refused_object(seen) or State("starting", "admitted by Kueue")
+    if name := dig(seen.owner, "metadata", "labels", QUEUE_NAME):
+        return find_refused_object(seen) or State("queued", f"no Workload from Kueue yet, in queue {name}")
     return State("suspended")
 
 
-def _not_admitted(workload: Data) -> State:
-    evicted = _condition(workload, "Evicted")
-    if finished := _condition(workload, "Finished"):
-        return State("stuck", f"Kueue has stopped trying to admit it: {_describe(finished)}")
-    if dig(workload, "spec", "active") is False:
-        return State("suspended", "deactivated in Kueue" + (f": {_describe(evicted)}" if evicted else ""))
-    if _condition(workload, "QuotaReserved"):
-        checks = [it["name"] for it in dig(workload, "status", "admissionChecks", default=()) if it["state"] != "Ready"]
-        return State(
-            "queued", "it has quota, and waits for " + (f"the check {', '.join(checks)}" if checks else "nodes")
-        )
-    pending = _condition(workload, "QuotaReserved", status="False") or {}
-    reasons = [" ".join((pending.get("message") or pending.get("reason") or "Kueue has not evaluated it yet").split())]
-    if evicted and evicted.get("message") != pending.get("message"):
-        reasons.append(f"evicted: {_describe(evicted)}")
-    return State("queued", "; ".join(reasons))
+def _stopping(seen: ObservedRun) -> State | None:
+    """Describe an attempt that is ending. The run restarts or fails only once its pods have stopped."""
+    if disruption := find_disruption(seen):
+        return State("stopping", f"{disruption}; the run will start again, and that uses up no restart")
+    if failure := job_failure(seen):
+        return State("stopping", f"{find_failure(seen) or describe(failure)}; its pods are stopping")
+    return None
 
 
-def _live_pods(seen: ObservedRun) -> list[Data]:
-    return [
-        pod
-        for pod in seen.pods
-        if dig(pod, "status", "phase") not in ("Succeeded", "Failed") and not pod["metadata"].get("deletionTimestamp")
-    ]
-
-
-def _job_counts(seen: ObservedRun) -> list[Data]:
-    counts = dig(seen.owner, "status", "jobsStatus") or dig(seen.jobset, "status", "replicatedJobsStatus")
-    return list(counts or ())
-
-
-def _stuck(seen: ObservedRun) -> State | None:
-    for pod in _live_pods(seen):
-        if reason := _pod_trouble(pod, seen.events):
-            return State("stuck", f"{short_name(pod)}: {reason}")
-    counts = _job_counts(seen)
+def _progress(seen: ObservedRun, queue: Queue) -> State:
+    pods = [pod for pod in seen.attempt_pods if not has_ended(pod) and not is_deleted(pod)]
+    counts = dig(seen.owner, "status", "jobsStatus") or dig(seen.jobset, "status", "replicatedJobsStatus") or ()
+    troubles = [trouble for pod in pods if (trouble := find_pod_trouble(seen, pod, queue))]
     all_up = counts and all(job.get("ready") or job.get("succeeded") for job in counts)
-    return None if all_up else _blocked(seen)
+    if not all_up and (refusal := find_refused_object(seen)):
+        troubles.append(refusal)
+    if stuck := next((trouble for trouble in troubles if trouble.word == "stuck"), None):
+        return stuck
+    restarts = _describe_restarts(seen)
+    if not pods and not troubles:
+        if not seen.pods and any(job.get("active") or job.get("ready") for job in counts):  # the user may not list pods
+            return State("running", restarts)
+        if stopping := [pod for pod in seen.pods if not has_ended(pod)]:
+            return State("starting", _join(f"waits for {short_name(stopping[0])} to stop", restarts))
+        return State("starting", _join("no pods yet", restarts))
+    lost = [pod for pod in pods if is_on_lost_node(pod)]
+    running = sum(dig(pod, "status", "phase") == "Running" for pod in pods) - len(lost)
+    detail = _join(_count_pods(seen, running, len(pods)), restarts)
+    if troubles:
+        return State("starting", f"{detail}; {troubles[0].detail}")
+    if lost:
+        node = dig(lost[0], "spec", "nodeName")
+        return State("running", f"{detail}; node {node}, which has {short_name(lost[0])}, is not answering")
+    return State("running" if running else "starting", _join(detail, find_failure(seen), "; "))
 
 
-def _pod_trouble(pod: Data, events: list[Data]) -> str | None:
-    for status in container_statuses(pod):
-        waiting = dig(status, "state", "waiting", default={})
-        if waiting.get("reason") not in _PASSING_WAITS:
-            return _describe(waiting)
-    unscheduled = _condition(pod, "PodScheduled", status="False")
-    if unscheduled and unscheduled.get("reason") != "SchedulingGated":
-        return _describe(unscheduled)
-    begun = any("waiting" not in status.get("state", {}) for status in container_statuses(pod))
-    if begun or dig(pod, "status", "phase") == "Running":
-        return None
-    for event in reversed(events):
-        outdated = event.get("reason") == "FailedScheduling" and dig(pod, "spec", "nodeName")
-        if event["involvedObject"].get("name") == name_of(pod) and not outdated:
-            return _describe(event)
-    return None
+def _count_pods(seen: ObservedRun, running: int, existing: int) -> str:
+    """Count the running pods against all that the run should have at this step."""
+    sizes = _current_roles(seen)
+    done = sum(dig(pod, "status", "phase") == "Succeeded" for pod in seen.attempt_pods if role_of(pod) in sizes)
+    text = f"{running} of {count(max(sum(sizes.values()), existing), 'pod')} running"
+    if sizes and "node" not in sizes:
+        text += f" ({listing(sizes)})"
+    return _join(text, f"{done} finished" if done else "")
 
 
-def _blocked(seen: ObservedRun) -> State | None:
-    """Return `stuck` if a controller cannot create an object. Only events show that, and a newer pod cancels it."""
-    newest_pod = max(map(created, seen.pods), default="")
-    for event in reversed(seen.events):
-        about_pod = event["involvedObject"].get("kind") == "Pod"
-        if not about_pod and _BLOCKING_EVENT.search(event.get("reason") or "") and last_seen(event) > newest_pod:
-            return State("stuck", _describe(event))
-    return None
+def _current_roles(seen: ObservedRun) -> dict[str, int]:
+    """Return the number of pods of each role that has not completed, and does not wait for a step to complete."""
+    succeeded = {
+        it["name"]: it.get("succeeded") or 0 for it in dig(seen.jobset, "status", "replicatedJobsStatus", default=())
+    }
+    completed, later, sizes = set(), set(), {}
+    for role in dig(seen.jobset, "spec", "replicatedJobs", default=()):
+        name, replicas = role["name"], role.get("replicas", 1)
+        awaited = [it for it in role.get("dependsOn", ()) if it["name"] not in completed]
+        if succeeded.get(name, 0) >= replicas:
+            completed.add(name)
+        elif any(it["status"] == "Complete" or it["name"] in later for it in awaited):
+            later.add(name)
+        else:
+            sizes[name] = replicas * dig(role, "template", "spec", "parallelism", default=1)
+    return sizes
 
 
-def _running_state(seen: ObservedRun) -> State:
-    pods = _live_pods(seen)
-    restarts = dig(seen.jobset, "status", "restarts", default=0)
-    since = [f"after {count(restarts, 'restart')}"] if restarts else []
-    if pods:
-        running = sum(dig(pod, "status", "phase") == "Running" for pod in pods)
-        detail = ", ".join([f"{running} of {count(len(pods), 'pod')} running", *since])
-        return State("running" if running else "starting", detail)
-    if any(job.get("active") or job.get("ready") for job in _job_counts(seen)):
-        return State("running", "".join(since))
-    return State("starting", ", ".join(["no pods yet", *since]))
+def _describe_restarts(seen: ObservedRun) -> str:
+    """Tell the restarts that count towards the job's `restarts` from those after a disruption."""
+    total = dig(seen.jobset, "status", "restarts", default=0)
+    counted = dig(seen.jobset, "status", "restartsCountTowardsMax", default=0)
+    allowed = dig(seen.jobset, "spec", "failurePolicy", "maxRestarts", default=0)
+    parts = [f"{counted} of {count(allowed, 'restart')}"] if counted else []
+    parts += [count(total - counted, "disruption")] if total > counted else []
+    return f"after {listing(parts)}" if parts else ""
+
+
+def _join(first: str, second: str, separator: str = ", ") -> str:
+    return separator.join(filter(None, (first, second)))
