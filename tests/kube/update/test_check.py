@@ -223,6 +223,7 @@ def test_growth_in_a_class_that_is_not_at_hand_is_a_note():
 
 MOUNTS = [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}, {"name": "b", "configMap": {"name": "files"}}]
 USED = [*queues()[1:], runtime(job_spec(volumes=MOUNTS)), CLAIM, FILES]
+SECRET_NAME = SECRET["metadata"]["name"]
 
 
 @pytest.mark.parametrize("gone", USED, ids=lambda data: data["kind"])
@@ -240,6 +241,21 @@ def test_removing_what_a_running_job_needs(gone):
     assert findings(trainjob()) == []
     assert findings(ENDED, ENDED) == []
     assert findings(trainjob(labels=QUEUED, suspend=True), trainjob()) == []
+
+
+@pytest.mark.parametrize(
+    ("gone", "pod"),
+    [
+        (FILES, {"volumes": [{"name": "a", "projected": {"sources": [{"configMap": {"name": "files"}}]}}]}),
+        (SECRET, {"volumes": [{"name": "a", "projected": {"sources": [{"secret": {"name": SECRET_NAME}}]}}]}),
+        (SECRET, {"imagePullSecrets": [{"name": SECRET_NAME}]}),
+    ],
+)
+def test_removing_a_projected_source_or_a_pull_secret(gone, pod):
+    running = jobset(job_spec(**pod), labels={})
+    [finding] = check_update(model([gone, running]), model([running]), [])
+    assert (finding.rule.id, finding.facts.kind) == ("removed-while-in-use", gone["kind"])
+    assert finding.path[7] in pod
 
 
 @pytest.mark.parametrize(("earlier", "severity"), [([jobset(job_spec(8))], "warning"), ([TOO_BIG], None), ([], None)])

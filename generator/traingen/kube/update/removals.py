@@ -89,5 +89,5 @@ def _find_dependencies(job: LiveJob, model: ClusterModel) -> Iterator[_Dependenc
     for pods in JOB_KINDS[job.resource.group, job.resource.kind].pod_sets(job.resource.data, job.jobset):
         account = PodReference("ServiceAccount", pods.spec.get("serviceAccountName"), ("serviceAccountName",))
         for kind, target, inside, *_ in (account, *find_references(pods.spec)):
-            if target and not {"imagePullSecrets", "projected"}.intersection(inside):
+            if target:
                 yield _Dependency(kind, target, ("spec",) if job.jobset else (*pods.spec_path, *inside))
