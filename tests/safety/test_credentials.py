@@ -75,6 +75,8 @@ def test_a_shared_file_with_a_credential_is_refused(tmp_path, file):
         ("requirements.txt", f"numpy\n--extra-index-url {URL}\n", "${NAME}"),
         ("deploy", PRIVATE_KEY, "mounts"),
         ("train.py", f"import hub\nhub.login('{TOKEN}')\n", "read the variable"),
+        ("weights.bin", f"\0\0\0\1\n{TOKEN}\0", "read the variable"),
+        ("state.db", f"a\0\n{TOKEN}\0", "read the variable"),
         (".env", f"A=1\nAPI_TOKEN={PASSWORD}\n", ".gitignore"),
     ],
 )
@@ -82,6 +84,14 @@ def test_a_shipped_file_with_a_credential_is_refused(tmp_path, file, text, hint)
     error = refusal(make_project(tmp_path, {"specs/a.yaml": job("a", files="[src]"), f"specs/src/{file}": text}))
     assert (error["file"], error["line"]) == (f"specs/src/{file}", 2)
     assert hint in error["hint"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32-le"])
+def test_a_shipped_file_in_a_wide_encoding_is_scanned_as_text(tmp_path, encoding):
+    root = make_project(tmp_path, {"specs/a.yaml": job("a", files="[notes]")})
+    (root / "specs/notes").write_text(f"a\n{TOKEN}\n", encoding=encoding)
+    [error] = diagnostics("-C", root, "validate")
+    assert (error["rule"], error["line"]) == (RULE, 2)
 
 
 def test_the_ways_that_the_hints_show_are_accepted(tmp_path):

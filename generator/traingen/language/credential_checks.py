@@ -71,24 +71,25 @@ def check_shared_files(root: Path, documents: Iterable[Node], manifests: Iterabl
         report.add_unless_released(error)
 
 
-def find_in_file(name: str, content: bytes) -> Iterator[Credential]:
-    return find_in_text(_decode(content), is_code=name.endswith(_CODE_SUFFIXES))
-
-
-def _decode(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content), errors="replace")
+def find_in_file(name: str, content: bytes) -> Iterator[tuple[str, Credential]]:
+    """Yield a file's credentials, each with the text in which it was found."""
+    # NUL bytes at the start suggest UTF-16 or UTF-32, but a binary file may have them too, and ASCII text further on.
+    for encoding in dict.fromkeys((json.detect_encoding(content), "utf-8")):
+        text = content.decode(encoding, errors="replace")
+        for credential in find_in_text(text, is_code=name.endswith(_CODE_SUFFIXES)):
+            yield text, credential
 
 
 def check_shipped_file(name: str, content: bytes) -> None:
     """Raise InputError at the line of a file that holds a credential. `name` is its path in the project."""
-    if credential := next(find_in_file(name, content), None):
+    for text, credential in find_in_file(name, content):
         hint = _VARIABLE + "read the variable `NAME` here; or leave the file out with .gitignore"
         if credential.kind == PRIVATE_KEY:
             hint = _KEY_HINT
         elif name.endswith((".txt", ".in")):
             hint = _VARIABLE + "write `${NAME}` here, which pip fills in"
         message = f"{name} holds {credential.kind}, and shipping it would copy that into rendered/"
-        raise InputError(CREDENTIAL_IN_GIT.at(find_mark(_decode(content), credential, Mark(name)), message, hint=hint))
+        raise InputError(CREDENTIAL_IN_GIT.at(find_mark(text, credential, Mark(name)), message, hint=hint))
 
 
 def find_mark(text: str, credential: Credential, start: Mark) -> Mark:

@@ -41,7 +41,7 @@ def check_no_credentials(
     found = [
         credential for each in parse(document, "") if each.root for _, credential in find_in_data(as_text(each.root))
     ]
-    found += (credential for name, content in files.items() for credential in find_in_file(name, content))
+    found += (credential for name, content in files.items() for _, credential in find_in_file(name, content))
     for credential in found[:1]:
         places = (find_mark(text, credential, Mark(file, 0)) for file, text in texts.items())
         message = f"this holds {credential.kind}, so its job or runtime is not imported"
