@@ -17,9 +17,10 @@ from traingen.kube.schema.validator import Validator
 CRD_UNUSABLE = Rule(
     "crd-unusable",
     ERROR,
+    "A CustomResourceDefinition cannot be used as a schema",
     "traingen cannot check objects against it. In `schemas/crds/`, keep one `apiextensions.k8s.io/v1` definition for "
-    "each kind, with a schema for each served version. To add one, run `kubectl get crd NAME -o yaml",
-    "traingen schemas add -`.",
+    "each kind, with a schema for each served version. To add one, run `kubectl get crd NAME -o yaml | traingen "
+    "schemas add -`.",
 )
 
 FOLDER = "schemas/crds"
