@@ -17,7 +17,7 @@ from traingen.cli.output import finish, format_option, print_report, strict_opti
 from traingen.cli.project import directory_option, project_root
 
 if TYPE_CHECKING:
-    from traingen.commands.lint import LintResult
+    from traingen.commands.lint import Linted
 
 _VERDICTS = {
     "fits": "fits its queue",
@@ -76,7 +76,7 @@ def lint_command(
     finish(result.report, strict)
 
 
-def _print_summary(result: "LintResult", target: str) -> None:
+def _print_summary(result: "Linted", target: str) -> None:
     for workload in result.workloads:
         say(printable(f"{workload.namespace}/{workload.name}: {_VERDICTS[workload.verdict]}"))
     say(f"read {count(result.objects, 'object')} for {target} ({_releases(result.stack)})")

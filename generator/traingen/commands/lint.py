@@ -44,7 +44,7 @@ class Target(NamedTuple):
     levels: Mapping[str, Severity | Literal["off"]]
 
 
-class LintResult(NamedTuple):
+class Linted(NamedTuple):
     """The result of `lint`. `not_checked` says what was skipped, and `texts` holds the inputs by file name."""
 
     report: Report
@@ -63,7 +63,7 @@ def lint(
     previous: Paths = (),
     namespace: str = "default",
     stdin: bytes = b"",
-) -> LintResult:
+) -> Linted:
     """Check files, folders and `-` for a bare cluster of these releases, or for one that has objects already.
 
     Raises UsageError for a path that does not exist.
@@ -88,7 +88,7 @@ def lint(
             not_checked.append("the update, since no object is among both the old and the new manifests")
     order = check_apply_order((it.stored for it in verdict.admitted), model.plus(old), verdict.model)
     report.extend(map(checker.to_diagnostic, (*findings, *order)))
-    return LintResult(Report(grade(report, levels)), verdict.workloads, model.stack, len(resources), not_checked, texts)
+    return Linted(Report(grade(report, levels)), verdict.workloads, model.stack, len(resources), not_checked, texts)
 
 
 def target_cluster(root: Path, name: str, report: Report) -> Target | None:
