@@ -8,9 +8,8 @@ from traingen.cli.formats.terminal import say
 from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import FORMATS, finish, format_option, print_report, strict_option
 from traingen.cli.plan_text import as_markdown, as_text, errors_as_markdown
-from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root
-from traingen.cli.render import cluster_option
+from traingen.cli.render import cluster_option, with_progress
 from traingen.commands.plan import Plan, make_plan
 from traingen.compiler.project import compile_project
 from traingen.kube.facts import Amount

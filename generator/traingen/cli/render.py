@@ -1,5 +1,10 @@
 """Defines `traingen render` and `traingen validate`."""
 
+import sys
+import time
+from collections.abc import Iterator
+from typing import TypeVar
+
 import click
 
 from traingen.base.data import Data
@@ -8,7 +13,6 @@ from traingen.cli.changes import change_lines, changes_json
 from traingen.cli.formats.terminal import say
 from traingen.cli.formats.text import SourceLines
 from traingen.cli.output import failed, finish, format_option, print_report, strict_option
-from traingen.cli.progress import with_progress
 from traingen.cli.project import base_option, directory_option, project_root
 from traingen.commands.render import render_project
 from traingen.compiler.project import Compilation, compile_project
@@ -17,6 +21,9 @@ from traingen.release.write import Difference
 cluster_option = click.option("--cluster", metavar="NAME", help="Only this cluster; the others are left alone.")
 
 _MOST_RUNS_NAMED = 10
+T = TypeVar("T")
+
+_PATIENCE = 0.5
 
 
 @click.command("render")
@@ -79,3 +86,19 @@ def _summary(compilation: Compilation, difference: Difference) -> str:
 
 def _files_json(difference: Difference | None) -> Data:
     return {part: getattr(difference, part, []) for part in ("added", "changed", "removed")}
+
+
+def with_progress(items: list[T], label: str) -> Iterator[T]:
+    """Yield the items. After half a second, show a bar on standard error if that is a terminal."""
+    done = 0
+    if sys.stderr.isatty():
+        deadline = time.monotonic() + _PATIENCE
+        while done < len(items) and time.monotonic() < deadline:
+            yield items[done]
+            done += 1
+        if done < len(items):
+            with click.progressbar(items[done:], len(items), label, file=sys.stderr) as bar:
+                bar.update(done)
+                yield from bar
+            return
+    yield from items[done:]

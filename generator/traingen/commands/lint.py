@@ -17,7 +17,7 @@ from traingen.kube.model import REFERENCE_MISSING, ClusterModel, Settings
 from traingen.kube.resource import Finding, Resource
 from traingen.kube.schema.check import open_paths
 from traingen.kube.schema.unknown_kinds import KIND_NOT_CHECKED, KIND_OBSOLETE
-from traingen.kube.trainer.apply_order import check_apply_order
+from traingen.kube.trainer.lookup import check_apply_order
 
 NO_MANIFESTS = Rule(
     "no-manifests",

@@ -1,13 +1,16 @@
 """Chooses a run's files: fresh ones for a new run, and the released bytes for a run that is already out."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from traingen.base.data import Data, dig
+from traingen.base.data import Data, dig, dig_list
 from traingen.base.diagnostics import ERROR, WARNING, Report, Rule
 from traingen.base.words import listing
 from traingen.catalog.versions import format_version
+from traingen.kube.kinds.registry import read_pod_sets
 from traingen.language.run_spec import RunSpec
 from traingen.lower.outputs.run import RunObjects
+from traingen.lower.pods.code import CALL
 from traingen.release.baseline import Baseline
 from traingen.release.changes import Change
 from traingen.release.layout import Tree, run_folder
@@ -16,7 +19,6 @@ from traingen.release.matrix_digest import matrix_digest
 from traingen.release.record import RunRecord
 from traingen.release.released_runs import list_run_paths, load_run
 from traingen.release.run_files import RunFiles
-from traingen.release.shipped import shipped_files
 
 RELEASED_RUN_MISSING = Rule(
     "released-run-missing",
@@ -144,10 +146,26 @@ def _list_changes(spec: RunSpec, before: RunFiles, today: RunFiles, fresh: RunFi
 
 
 def _describe_file_edits(spec: RunSpec, released: RunFiles, fresh: RunFiles) -> str:
-    old, new = shipped_files(released.objects), shipped_files(fresh.objects)
+    old, new = _shipped_files(released.objects), _shipped_files(fresh.objects)
     edited = listing(f"`{path}`" for path in sorted(old.keys() | new.keys()) if old.get(path) != new.get(path))
     return edited and f"{edited} changed; to train with that, run `traingen bump {spec.team.name}/{spec.name}`"
 
 
 def _objects_by_name(files: RunFiles) -> dict[str, Data]:
     return {name: file.data for name, file in files.files.items()}
+
+
+def _shipped_files(objects: list[Data]) -> dict[str, object]:
+    """Return the content of each of the user's files, as its ConfigMap holds it, by its path in the pod."""
+    maps = (item.get(field) for item in objects if item["kind"] == "ConfigMap" for field in ("data", "binaryData"))
+    contents = {key: value for each in maps if isinstance(each, dict) for key, value in each.items()}
+    files = {str(dig(item, "path")).removeprefix("src/"): str(dig(item, "key")) for item in _shipped_items(objects)}
+    return {path: contents[key] for path, key in files.items() if key in contents and not path.endswith(CALL)}
+
+
+def _shipped_items(objects: list[Data]) -> Iterator[object]:
+    for item in objects:
+        for pods in read_pod_sets(item):
+            for volume in dig_list(pods.spec, "volumes"):
+                if dig(volume, "name") == "files":
+                    yield from dig_list(volume, "configMap", "items")

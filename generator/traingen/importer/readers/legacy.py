@@ -1,10 +1,12 @@
 """Reads PyTorchJob, TFJob and MPIJob, the APIs of the Training Operator v1 and of the MPI Operator."""
 
+from traingen.base.data import dig
+from traingen.base.quantity import amount, parse_quantity
 from traingen.base.words import indefinite, listing
+from traingen.catalog.gpus import NVIDIA_RESOURCE
 from traingen.importer.fields import FieldReader
 from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.notes import invalid
-from traingen.importer.readers.first_mpijob import read_single_template
 from traingen.importer.readers.templates import (
     add_template,
     drop_multikueue,
@@ -23,6 +25,7 @@ _KINDS = {
     "MPIJob": ("mpi", "mpiReplicaSpecs", ("Launcher", "Worker"), "mpi"),
 }
 _RESTARTS_FOR_NO_LIMIT = 3
+_USUAL_NODE = 8
 
 
 def read_legacy(source: Source) -> SourceJob:
@@ -31,7 +34,7 @@ def read_legacy(source: Source) -> SourceJob:
     workload.framework, key, _, _ = _KINDS[source.kind]
     restarting = _read_roles(spec, workload)
     if source.kind == "MPIJob" and "template" in spec and key not in spec:
-        read_single_template(spec, workload)
+        _read_single_template(spec, workload)
     if not workload.roles:
         hint = f"`import` reads the {source.kind} of kubeflow.org/v1, and older ones of the same shape"
         raise invalid(spec.mark(key), f"{source.title} has no pods under `spec.{key}`", hint)
@@ -156,3 +159,44 @@ def _read_mpi(spec: FieldReader, workload: SourceJob) -> None:
     if spec.text("mpiImplementation", "OpenMPI") != "OpenMPI":
         why = "Trainer writes its host file and settings for Open MPI only"
         spec.drop("mpiImplementation", why, workload.notes, "use an image with Open MPI")
+
+
+def _read_single_template(spec: FieldReader, workload: SourceJob) -> None:
+    """Read an MPIJob of v1alpha1. The launcher gets its template without resources, and workers without a command."""
+    launcher = SourceRole("Launcher", spec.mark("template"))
+    add_template(spec.child("template"), launcher, workload.notes)
+    lift_main_container(launcher, ())
+    require_image(launcher)
+    launcher.pod.pop("restartPolicy", None)
+    workers = launcher.copy_without_command("Worker")
+    launcher.container.pop("resources", None)
+    _size_workers(spec, workers, workload)
+    workload.roles += [launcher, workers]
+    if spec.flag("launcherOnMaster"):
+        spec.drop("launcherOnMaster", "the launcher runs in one of the cluster's pools", workload.notes)
+
+
+def _size_workers(spec: FieldReader, workers: SourceRole, workload: SourceJob) -> None:
+    """Count the workers from `replicas`, or from a total of GPUs or CPUs over whole nodes, with a rank for each."""
+    resource = spec.text("processingResourceType", NVIDIA_RESOURCE)
+    key = "gpus" if "gpus" in spec else "processingUnits"
+    total, per_node, replicas = spec.integer(key), spec.integer(f"{key}PerNode"), spec.integer("replicas")
+    if not total:
+        if not replicas:
+            raise invalid(spec.place, f"MPIJob `{workload.name}` has neither `gpus` nor `replicas`", "add one of them")
+        limit = dig(workers.container, "resources", "limits", resource, default="1")
+        workers.count = replicas
+        workload.processes = str(int(amount(limit))) if parse_quantity(limit) else ""
+        return
+    each = min(total, per_node or _USUAL_NODE)
+    if total % each:
+        message = f"`{key}: {total}` does not fill whole nodes of {each}"
+        raise invalid(spec.mark(key), message, f"set `{key}PerNode` to what a node has")
+    if not per_node:
+        message = f"the operator's own setting sized the workers; a node is taken to have {_USUAL_NODE} of `{resource}`"
+        workload.notes.changed(spec.mark(key), message, f"check `nodes`, or import it with `{key}PerNode`")
+    spec.drop("replicas", f"`{key}` decides the number of workers", workload.notes)
+    workers.count, workload.processes = total // each, str(each)
+    resources = workers.container.setdefault("resources", {})
+    resources.get("requests", {}).pop(resource, None)
+    resources.setdefault("limits", {})[resource] = str(each)

@@ -6,8 +6,7 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import WARNING, Rule
 from traingen.kube.advice.pods import ParsedPods
 from traingen.kube.resource import Finding
-from traingen.kube.trainer.gangs.coscheduling import GROUP_LABEL
-from traingen.kube.trainer.gangs.volcano import GROUP_ANNOTATION
+from traingen.kube.trainer.gangs import GROUP_ANNOTATION, GROUP_LABEL
 
 GANG_WAITS = Rule(
     "gang-with-depends-on",

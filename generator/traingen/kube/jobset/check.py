@@ -5,7 +5,7 @@ It models `pkg/webhooks/jobset_webhook.go` in kubernetes-sigs/jobset.
 
 from collections.abc import Container, Iterator
 
-from traingen.base.data import Data
+from traingen.base.data import Data, FieldPath, dig
 from traingen.kube.core.job import check_job
 from traingen.kube.facts import MissingObject
 from traingen.kube.jobset.claims import check_claim_policies, check_claims, claim_templates
@@ -15,12 +15,11 @@ from traingen.kube.jobset.metadata import check_embedded_metadata, own_labels
 from traingen.kube.jobset.names import check_name_length, check_name_parts, check_own_name, job_name
 from traingen.kube.jobset.order import check_coordinator, check_dependencies, check_startup_order, check_success_policy
 from traingen.kube.jobset.placement import check_placement
-from traingen.kube.jobset.quota import check_object_quotas
-from traingen.kube.jobset.rewriting import check_written_as_null
-from traingen.kube.jobset.sizes import check_sizes
+from traingen.kube.jobset.sizes import check_object_quotas, check_sizes
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.resource import Finding, Resource, prefix_paths
+from traingen.kube.schema.values import FIELD_MISSING
 
 _CHECKS = (
     check_name_parts,
@@ -30,7 +29,6 @@ _CHECKS = (
     check_success_policy,
     check_failure_policy,
     check_coordinator,
-    check_written_as_null,
 )
 _CHECKS_WITH_MODEL = (check_managers, check_placement, check_subdomain, check_claims, check_object_quotas)
 
@@ -44,7 +42,7 @@ def check_jobset(resource: Resource, model: ClusterModel, provided: Container[st
     else:
         yield from check_own_name(jobset)
         yield from prefix_paths(("spec",), check_template(jobset.spec))
-    for check in _CHECKS:
+    for check in (*_CHECKS, _check_written_as_null):
         yield from check(jobset)
     for check_with_model in _CHECKS_WITH_MODEL:
         yield from check_with_model(jobset, model)
@@ -85,3 +83,26 @@ def _is_already_checked(finding: Finding, job: ReplicatedJob, labels: Data) -> b
         case ("spec", "template", "metadata", "labels", key):
             return key in labels
     return finding.path == ("metadata", "name")
+
+
+def _check_written_as_null(jobset: JobSet) -> Iterator[Finding]:
+    """Find absent optional fields that JobSet's webhook writes as null, which the schema then refuses."""
+    for job in jobset.jobs:
+        for index, volume in enumerate(job.pod.get("volumes", ())):
+            if "projected" in volume and "sources" not in volume["projected"]:
+                yield _missing((*job.pod_path, "volumes", index, "projected"), "sources", "add one")
+            elif "ephemeral" in volume:
+                within = ("ephemeral", "volumeClaimTemplate")
+                yield from _check_claim(dig(volume, *within), (*job.pod_path, "volumes", index, *within))
+    for path, _, template in claim_templates(jobset.spec):
+        yield from _check_claim(template, ("spec", *path))
+
+
+def _check_claim(template: Data | None, path: FieldPath) -> Iterator[Finding]:
+    for key in ("dataSource", "dataSourceRef"):
+        if (source := dig(template, "spec", key)) and "apiGroup" not in source:
+            yield _missing((*path, "spec", key), "apiGroup", 'to copy a claim, write `apiGroup: ""`')
+
+
+def _missing(path: FieldPath, field: str, hint: str) -> Finding:
+    return Finding(FIELD_MISSING, path, f"in a JobSet, `{path[-1]}` needs `{field}`, or the JobSet is refused", hint)

@@ -1,10 +1,14 @@
-"""Finds counts that JobSet accepts, and with which it then runs nothing, or not what was meant."""
+"""Checks a JobSet's counts: those that it accepts and cannot run as meant, and those that exceed a ResourceQuota."""
 
 from collections.abc import Iterator
 
+from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, WARNING, Rule
+from traingen.kube.core.quota import check_counts, find_quotas
 from traingen.kube.jobset.view import JobSet, ReplicatedJob
-from traingen.kube.resource import Finding
+from traingen.kube.model import ClusterModel
+from traingen.kube.names import JOBSET_GROUP
+from traingen.kube.resource import Finding, prefix_paths
 
 NO_PODS = Rule(
     "jobset-without-pods",
@@ -88,3 +92,20 @@ def _check_counts(job: ReplicatedJob) -> Iterator[Finding]:
         message = f"`{job.name}` runs its {completions} pods {parallelism} at a time, so they cannot train together"
         hint = f"set `parallelism: {completions}`"
         yield Finding(PODS_TAKE_TURNS, job.path("template", "spec", "completions"), message, hint)
+
+
+def check_object_quotas(jobset: JobSet, model: ClusterModel) -> Iterator[Finding]:
+    """Check the quotas on numbers of objects, since a JobSet needs several before it has a pod."""
+    for quota in find_quotas(model, jobset.namespace):
+        for path, counts, consequence in _needed_objects(jobset):
+            for finding in prefix_paths(path, check_counts(counts, quota, "the JobSet")):
+                yield finding._replace(message=f"{finding.message}; {consequence}")
+
+
+def _needed_objects(jobset: JobSet) -> Iterator[tuple[FieldPath, dict[str, int], str]]:
+    yield ("metadata", "name"), {f"count/jobsets.{JOBSET_GROUP}": 1}, "Kubernetes refuses the JobSet"
+    # A Job that has ended is kept, and still counts.
+    jobs = sum(max(job.replicas, 0) for job in jobset.jobs)
+    yield ("spec", "replicatedJobs"), {"count/jobs.batch": jobs}, "it never gets all of its Jobs"
+    if jobset.spec["network"]["enableDNSHostnames"]:
+        yield ("spec", "network"), {"services": 1, "count/services": 1}, "without its Service it never gets a Job"

@@ -19,8 +19,7 @@ from traingen.kube.trainer import (
 )
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.lookup import find_runtime, missing_runtime
-from traingen.kube.trainer.resuming import check_resuming
-from traingen.kube.trainer.spelling import check_spelling
+from traingen.kube.trainer.resuming import check_resuming, check_spelling
 from traingen.kube.trainer.torchtune import check_torchtune
 
 

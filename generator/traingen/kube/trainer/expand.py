@@ -3,6 +3,7 @@
 It models `pkg/runtime/core/trainingruntime.go` and `pkg/runtime/framework/plugins/jobset/` in kubeflow/trainer.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from traingen.base.data import Data, dig, present
@@ -17,21 +18,20 @@ from traingen.kube.trainer.expansion_errors import (
     check_port_collisions,
     note_unmodelled,
 )
-from traingen.kube.trainer.gangs import coscheduling, volcano
+from traingen.kube.trainer.gangs import apply_gangs
 from traingen.kube.trainer.go_types import copy_variable
 from traingen.kube.trainer.names import INITIALIZERS, TRAINER
-from traingen.kube.trainer.policies import flux, jax, mpi, plain, torch, xgboost
+from traingen.kube.trainer.policies import flux, jax, mpi, torch, xgboost
 from traingen.kube.trainer.resources import apply_resources, configured_container
 
-_ML_POLICIES = {
-    "plain": plain.apply,
+_ML_POLICIES: dict[str, Callable[[JobSetBuilder], object]] = {
+    "plain": JobSetBuilder.size_trainer,  # without a framework, the pods are not told of their peers
     "torch": torch.apply,
     "mpi": mpi.apply,
     "jax": jax.apply,
     "xgboost": xgboost.apply,
     "flux": flux.apply,
 }
-_GANG_POLICIES = {"coscheduling": coscheduling.apply, "volcano": volcano.apply}
 _SIZED_BY_TRAINER = frozenset((TRAINER, *INITIALIZERS.values()))
 
 
@@ -65,11 +65,8 @@ def outline(trainjob: Data, runtime: Data, trainer: Version, builder: JobSetBuil
 
     _ML_POLICIES[builder.framework](builder)
     # The order decides what a PodGroup counts: the TrainJob's resources from 2.3, and before that the runtime's.
-    for step in (
-        (apply_resources, _apply_gangs)
-        if Feature.GANG_COUNTS_MERGED_RESOURCES.is_in(trainer)
-        else (_apply_gangs, apply_resources)
-    ):
+    steps = (apply_resources, apply_gangs)
+    for step in steps if builder.supports(Feature.GANG_COUNTS_MERGED_RESOURCES) else reversed(steps):
         step(builder)
     if findings := [*builder.findings, *check_port_collisions(builder)]:
         return Expansion(None, [], findings)
@@ -82,12 +79,6 @@ def outline(trainjob: Data, runtime: Data, trainer: Version, builder: JobSetBuil
         if spec.get("initializer"):
             _apply_initializer(spec["initializer"], pod_set)
     return Expansion(_jobset(builder, bool(spec.get("suspend"))), builder.others, list(note_unmodelled(builder)))
-
-
-def _apply_gangs(builder: JobSetBuilder) -> None:
-    for name, apply in _GANG_POLICIES.items():
-        if (policy := builder.gang_policy.get(name)) is not None:
-            apply(builder, policy)
 
 
 def _apply_trainer(builder: JobSetBuilder, pod_set: ReplicatedJobBuilder) -> None:

@@ -1,12 +1,14 @@
-"""Finds the runtime that a TrainJob refers to."""
+"""Finds the runtime that a TrainJob refers to, and reports one that is missing or is applied too late."""
+
+from collections.abc import Iterable, Iterator
 
 from traingen.base.data import Data, dig
-from traingen.base.diagnostics import ERROR, Rule
+from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.words import suggest
 from traingen.catalog.runtimes import platform_images
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import ANCESTOR, TRAINER_GROUP
-from traingen.kube.resource import Finding, Resource
+from traingen.kube.resource import Finding, Resource, is_dump
 from traingen.kube.trainer.builder import RUNTIME_NAME
 from traingen.kube.trainer.names import CLUSTER_RUNTIME, NAMESPACED_RUNTIME, NODE, TRAINER
 
@@ -20,6 +22,16 @@ REFERENCE_INVALID = Rule(
 )
 
 _KINDS = (CLUSTER_RUNTIME, NAMESPACED_RUNTIME)
+RUNTIME_COMES_LATER = Rule(
+    "runtime-after-trainjob",
+    WARNING,
+    "A TrainJob stands before its runtime in the same file",
+    "`kubectl apply` sends the objects of a file in their order, and Trainer refuses a TrainJob whose runtime does not "
+    "exist yet. The first apply therefore fails, and the second passes. Put the runtime first or, for Argo CD, in an "
+    "earlier sync wave.",
+)
+
+_WAVE = ("metadata", "annotations", "argocd.argoproj.io/sync-wave")
 
 
 def find_runtime(trainjob: Resource, model: ClusterModel) -> Resource | None:
@@ -73,3 +85,20 @@ def _platform_runtime(name: str, image: str) -> Data:
         "metadata": {"name": name},
         "spec": {"mlPolicy": {"numNodes": 1, "torch": {}}, "template": {"spec": {"replicatedJobs": [job]}}},
     }
+
+
+def check_apply_order(resources: Iterable[Resource], before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
+    """Check the order of `resources`, which `after` adds to `before`. Objects from a dump exist already."""
+    for job in resources:
+        if (job.group, job.kind) != (TRAINER_GROUP, "TrainJob") or find_runtime(job, before):
+            continue
+        runtime = find_runtime(job, after)
+        if not runtime or is_dump(runtime.data) or dig(runtime.data, *_WAVE) != dig(job.data, *_WAVE):
+            continue
+        here, there = job.locate(()), runtime.locate(())
+        if here.file == there.file and here.line < there.line:
+            message = (
+                f"{runtime.kind} `{runtime.name}` comes later in this file (line {there.line}), so Trainer refuses "
+                "the TrainJob on the first apply"
+            )
+            yield Finding(RUNTIME_COMES_LATER, RUNTIME_NAME, message, "put the runtime first", resource=job)

@@ -11,7 +11,7 @@ from traingen.kube.resource import Finding
 from traingen.kube.schema.values import ITEM_REPEATED
 from traingen.kube.trainer.builder import RUNTIME_NAME, JobSetBuilder
 from traingen.kube.trainer.expansion_errors import OVERRIDE_TARGET_UNKNOWN
-from traingen.kube.trainer.gangs.volcano import QUEUE_ANNOTATION
+from traingen.kube.trainer.gangs import QUEUE_ANNOTATION
 from traingen.kube.trainer.names import INITIALIZERS
 from traingen.kube.trainer.overrides import overrides
 

@@ -8,9 +8,8 @@ from traingen.kube.names import KUEUE, TRAINER_GROUP
 from traingen.kube.resource import Finding, Resource, attach_resource, is_error
 from traingen.kube.trainer.lookup import find_runtime
 from traingen.kube.update.batch import check_job_update, check_pod_update
-from traingen.kube.update.dumps import strip_kueue_fields
 from traingen.kube.update.fields import check_fixed_fields
-from traingen.kube.update.jobs import find_kept_jobs, read_live_job
+from traingen.kube.update.jobs import find_kept_jobs, read_live_job, strip_kueue_fields
 from traingen.kube.update.jobsets import check_jobset_update
 from traingen.kube.update.placement import check_additions, find_additions, hide_unapplied_changes
 from traingen.kube.update.queueing import check_drain, check_flavor_update, check_queued_job_update

@@ -18,8 +18,8 @@ from traingen.kube.names import PRIORITY_CLASS, QUEUE_PATH
 from traingen.kube.resource import Finding, Resource, is_error
 from traingen.kube.schema.values import QUANTITY_UNQUOTED
 from traingen.kube.trainer.names import NAMESPACED_RUNTIME
+from traingen.kube.trainer.resuming import RESPELT
 from traingen.kube.trainer.runtime_rules import ANCESTOR_JOB_INVALID
-from traingen.kube.trainer.spelling import RESPELT
 from traingen.kube.update.jobs import read_live_job
 
 _AT_ADMISSION = {

@@ -1,4 +1,7 @@
-"""Computes how many pods, and how much of each resource, a PodGroup waits for."""
+"""Makes the PodGroups with which a scheduler starts all pods of a job or none.
+
+It models Trainer's `plugins/coscheduling/coscheduling.go` and `plugins/volcano/volcano.go`.
+"""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -10,8 +13,44 @@ from traingen.kube.core.requests import pod_requests
 from traingen.kube.trainer.builder import JobSetBuilder, ReplicatedJobBuilder
 from traingen.kube.trainer.names import NODE, TRAINER
 
+GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
+QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 
-def gang_size(builder: JobSetBuilder) -> Data:
+
+def apply_gangs(builder: JobSetBuilder) -> None:
+    for name, apply in (("coscheduling", _apply_coscheduling), ("volcano", _apply_volcano)):
+        if (policy := builder.gang_policy.get(name)) is not None:
+            apply(builder, policy)
+
+
+def _apply_coscheduling(builder: JobSetBuilder, policy: Data) -> None:
+    for pod_set in builder.pod_sets:
+        pod_set.pod_template["metadata"].setdefault("labels", {})[GROUP_LABEL] = builder.name
+    spec = {**_gang_size(builder), "scheduleTimeoutSeconds": dig(policy, "scheduleTimeoutSeconds", default=60)}
+    _add_pod_group(builder, "scheduling.x-k8s.io/v1alpha1", spec)
+
+
+def _apply_volcano(builder: JobSetBuilder, policy: Data) -> None:
+    spec = {**_gang_size(builder), "queue": builder.annotations.get(QUEUE_ANNOTATION, "default")}
+    for pod_set in builder.pod_sets:
+        pod_set.pod_template["metadata"].setdefault("annotations", {})[GROUP_ANNOTATION] = builder.name
+        if "priorityClassName" in pod_set.pod:
+            spec["priorityClassName"] = pod_set.pod["priorityClassName"]
+    if (topology := policy.get("networkTopology")) is not None:
+        spec["networkTopology"] = {
+            "mode": dig(topology, "mode", default="hard"),
+            "highestTierAllowed": dig(topology, "highestTierAllowed", default=1),
+        }
+    _add_pod_group(builder, "scheduling.volcano.sh/v1beta1", spec)
+
+
+def _add_pod_group(builder: JobSetBuilder, api_version: str, spec: Data) -> None:
+    metadata = builder.metadata(builder.name)
+    builder.others.append({"apiVersion": api_version, "kind": "PodGroup", "metadata": metadata, "spec": spec})
+
+
+def _gang_size(builder: JobSetBuilder) -> Data:
     """Return `minMember` and `minResources`. Trainer counts only requests, and one Job of each replicated job."""
     totals: dict[str, Fraction] = {}
     binary: dict[str, bool] = {}
