@@ -11,6 +11,7 @@ _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _DNS_LABEL = re.compile(_LABEL)
 _DNS_SUBDOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
 _QUALIFIED = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
+_URL_PATH = re.compile(r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+")
 _ENDS = "and start and end with a letter or digit"
 
 
@@ -53,6 +54,11 @@ def label_value_problem(value: str) -> str | None:
     if not value or value[63:] or _QUALIFIED.fullmatch(value):
         return _too_long(value, 63)
     return f"must hold only letters, digits, `-`, `_` and `.`, {_ENDS}"
+
+
+def is_domain_and_path(text: str) -> bool:
+    domain, _, path = text.partition("/")
+    return not dns_subdomain_problem(domain) and bool(_URL_PATH.fullmatch(path))
 
 
 def slug(text: str) -> str:

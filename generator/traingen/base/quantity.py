@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
 
@@ -23,6 +24,10 @@ def parse_quantity(value: object) -> Fraction | None:
 def amount(value: object) -> Fraction:
     """Return the value of a validated quantity, or 0 if it is absent."""
     return parse_quantity(value) or Fraction(0)
+
+
+def amounts(quantities: Mapping[str, object] | None) -> dict[str, Fraction]:
+    return {name: amount(size) for name, size in quantities.items()} if quantities else {}
 
 
 @lru_cache(maxsize=4096)

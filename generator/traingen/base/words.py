@@ -21,6 +21,10 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     return by_lower[matches[0]] if matches else None
 
 
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    return f"did you mean `{likely}`?" if (likely := closest(word, choices)) else ""
+
+
 def suggest(word: str, choices: Iterable[str], what: str = "choices") -> str:
     """Return a hint for an unknown name: the closest choice, or else a list of the choices."""
     known = sorted(choices)

@@ -7,7 +7,7 @@ from traingen.base.data import Data, FieldPath, format_path
 from traingen.base.diagnostics import InputError, Mark
 from traingen.base.go_yaml import to_data
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence, is_null, mark_at
-from traingen.base.words import closest
+from traingen.base.words import did_you_mean
 from traingen.importer.notes import Notes, invalid
 from traingen.importer.writer import summary
 from traingen.language.syntax.values import kubernetes_data
@@ -100,9 +100,8 @@ class FieldReader:
         known = sorted(self._asked)
         for key in self:
             if key not in known:
-                likely = closest(key, known)
                 parent = f"`{format_path(self.path)}`" if self.path else "a manifest"
-                self.drop(key, f"{parent} has no such field", notes, f"did you mean `{likely}`?" if likely else "")
+                self.drop(key, f"{parent} has no such field", notes, did_you_mean(key, known))
         for child in self._children.values():
             child.drop_unread(notes)
 

@@ -84,8 +84,9 @@ def check(resources: Iterable[Resource], model: ClusterModel, namespace: str = "
             faulty.add(it.stored)
         findings += found
     if findings:
-        given = {it.stored: it.given for it in admitted}
-        findings[:] = [_as_given(it, given) for it in findings if not _is_caused_by_refusal(it, refused)]
+        given: dict[Resource | None, Resource] = {it.stored: it.given for it in admitted}
+        kept = (it for it in findings if not _is_caused_by_refusal(it, refused))
+        findings[:] = [it._replace(resource=given.get(it.resource, it.resource)) for it in kept]
     return verdict
 
 
@@ -175,11 +176,7 @@ def _check_expansion(
         yield from problems
         if made is not None:
             jobset = Resource(made, Origin(made, trainjob, runtime), it.given)
-            expanded = (
-                expanded._replace(pods_checked=True)
-                if problems
-                else Expanded(it.given, jobset, others, pods_checked=True)
-            )
+            expanded = Expanded(it.given, None if problems else jobset, [] if problems else others, pods_checked=True)
     verdict.expansions.append(expanded)
     if jobset and not errors:
         mpi_objects = [f"{jobset.name}-{volume}" for volume in (SSH_VOLUME, HOSTFILE_VOLUME)]
@@ -195,11 +192,6 @@ def _check_workload(resource: Resource, jobset: Resource | None, verdict: Verdic
         verdict.workloads.append(workload)
     yield from findings
     yield from advise(resource, jobset, verdict.model)
-
-
-def _as_given(finding: Finding, given: dict[Resource, Resource]) -> Finding:
-    resource = given.get(finding.resource) if finding.resource else None
-    return finding._replace(resource=resource) if resource else finding
 
 
 def _is_caused_by_refusal(finding: Finding, refused: list[Resource]) -> bool:

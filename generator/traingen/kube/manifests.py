@@ -1,5 +1,6 @@
 """Reads manifests as kubectl does. A document that is not a manifest gets a note and is skipped."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -92,8 +93,6 @@ def read_paths(
 
 def _json_as_yaml(text: str) -> str | None:
     """Rewrite, line for line, the JSON that kubectl reads and YAML does not: value streams and surrogate pairs."""
-    import json
-
     stream, end = [], 0
     while start := _NOT_SPACE.search(text, end):
         gap = text[end : start.start()]

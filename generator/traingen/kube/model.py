@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import ERROR, NOTE, WARNING, Rule
-from traingen.base.words import closest
+from traingen.base.words import did_you_mean
 from traingen.catalog.profiles import Stack
 from traingen.kube.facts import MissingObject
 from traingen.kube.resource import Finding, Resource
@@ -85,12 +85,11 @@ class ClusterModel:
     ) -> Finding:
         """Report a reference that `get` could not follow. `blocks` says that no job runs without the object."""
         facts = MissingObject(kind=kind, name=name, consequence=consequence)
-        likely = self.derived(
-            (closest, group, kind, name),
+        hint = self.derived(
+            (did_you_mean, group, kind, name),
             [(group, kind)],
-            lambda model: closest(name, {resource.name for resource in model.all(group, kind)} - {name}),
+            lambda model: did_you_mean(name, {resource.name for resource in model.all(group, kind)} - {name}),
         )
-        hint = f"did you mean `{likely}`?" if likely else ""
         if not self.knows_all(kind):
             message = facts.describe("is not among these manifests")
             return Finding(REFERENCE_MISSING, path, message, hint, facts=facts, severity=NOTE)

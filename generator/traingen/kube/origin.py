@@ -1,6 +1,7 @@
 """Traces a field of a TrainJob's JobSet back to the TrainJob or the runtime that it came from."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from traingen.base.data import Data, FieldPath, dig
@@ -14,15 +15,13 @@ _RUNTIME_REF: FieldPath = ("spec", "runtimeRef", "name")
 _TRAINER_FIELDS = {"resources": "resourcesPerNode"}
 
 
+@dataclass(eq=False, slots=True)
 class Origin:
     """The `locate` function of an expansion. It always points into the TrainJob, since that is what gets no pods."""
 
-    __slots__ = ("jobset", "runtime", "trainjob")
-
-    def __init__(self, jobset: Data, trainjob: Resource, runtime: Resource) -> None:
-        self.jobset = jobset
-        self.trainjob = trainjob
-        self.runtime = runtime
+    jobset: Data
+    trainjob: Resource
+    runtime: Resource
 
     def __call__(self, path: FieldPath) -> Mark:
         return self.trainjob.locate(self.in_trainjob(path) or _RUNTIME_REF)

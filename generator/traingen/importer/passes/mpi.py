@@ -10,13 +10,10 @@ from traingen.importer.passes.mpirun import LAUNCHERS
 from traingen.importer.passes.shell import script_of, simple_commands
 from traingen.importer.writer import summary
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
+from traingen.kube.trainer.policies import mpi
 from traingen.lower.frameworks.mpi import HOSTFILE, LAUNCHER_VARIABLES
 from traingen.lower.frameworks.mpi_group import FS_GROUP, KEY_VOLUME, MPIUSER, VOLUMES_CONTAINER
 
-_TRAINERS_OWN = tuple(
-    f"OMPI_MCA_{name}"
-    for name in ("orte_default_hostfile", "orte_keep_fqdn_hostnames", "orte_set_default_slots", "plm_rsh_args")
-)
 _STARTERS = (*LAUNCHERS, "horovodrun", "deepspeed")
 _STATED_PORT = re.compile(r"(?:sshd\b.* -p ?|\bPort[ =])([0-9]{2,5})\b")
 _OLD_PLUMBING = re.compile(r"plm_rsh_agent|discover_hosts\.sh|kubexec\.sh|/\.ssh/id_\w+|ssh-privatekey")
@@ -47,7 +44,7 @@ def take_ssh(workload: SourceJob) -> None:
     for role in (launcher, workers):
         if role.variable("OMPI_MCA_plm_rsh_args") and workload.kind != "JobSet":
             notes.dropped(role.at("env", "OMPI_MCA_plm_rsh_args"), "`OMPI_MCA_plm_rsh_args`", "Trainer sets it")
-        role.unset(*_TRAINERS_OWN, *(name for name, value in LAUNCHER_VARIABLES.items() if role.value(name) == value))
+        role.unset(*mpi.VARIABLES, *(name for name, value in LAUNCHER_VARIABLES.items() if role.value(name) == value))
         if role.volume(KEY_VOLUME):
             _take_group(role)
         for mount in list(role.container.get("volumeMounts", ())):

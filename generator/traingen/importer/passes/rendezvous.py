@@ -11,17 +11,13 @@ from traingen.importer.passes.hosts import host
 from traingen.importer.passes.shell import is_python
 from traingen.importer.passes.torchrun import simplify_torchrun
 from traingen.kube.trainer.names import NODE, POD_INDEX_FIELD, RENDEZVOUS_PORT
+from traingen.kube.trainer.policies import jax, torch, xgboost
 from traingen.lower.frameworks.tensorflow import PORT as TENSORFLOW_PORT
 
 _INDEX_FIELDS = (POD_INDEX_FIELD, POD_INDEX_FIELD.replace("annotations", "labels"))
 _TORCHRUN = re.compile(r"torchrun(?!.*nproc)|torch\.distributed\.run(?!.*nproc)", re.DOTALL)
 _RANK, _NODES = "$(NODE_RANK)", "$(NUM_NODES)"
-_PET = ("PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT")
-_TRAINERS_OWN = {
-    "torch": _PET,
-    "jax": ("JAX_COORDINATOR_ADDRESS", "JAX_NUM_PROCESSES", "JAX_PROCESS_ID"),
-    "xgboost": ("DMLC_TRACKER_URI", "DMLC_TRACKER_PORT", "DMLC_TASK_ID", "DMLC_NUM_WORKER"),
-}
+_TRAINERS_OWN = {"torch": torch.VARIABLES, "jax": jax.VARIABLES, "xgboost": xgboost.VARIABLES}
 
 
 def take_rendezvous(workload: SourceJob) -> None:
@@ -67,12 +63,12 @@ def _take_torch(workload: SourceJob) -> None:
 def _recognise_framework(workload: SourceJob) -> None:
     """Recognize the framework by the variables that traingen would set for it."""
     main = workload.main
-    jax = (f"{host(NODE)}:{RENDEZVOUS_PORT}", str(main.count), _RANK)
-    *xgboost, workers = map(main.value, _TRAINERS_OWN["xgboost"])
+    for_jax = (f"{host(NODE)}:{RENDEZVOUS_PORT}", str(main.count), _RANK)
+    *tracker, workers = map(main.value, xgboost.VARIABLES)
     ranks = as_count(workers)
-    if len(workload.trainers) == 1 and tuple(map(main.value, _TRAINERS_OWN["jax"])) == jax:
+    if len(workload.trainers) == 1 and tuple(map(main.value, jax.VARIABLES)) == for_jax:
         workload.framework = "jax"
-    elif len(workload.trainers) == 1 and xgboost == [host(NODE), str(RENDEZVOUS_PORT), _RANK] and ranks:
+    elif len(workload.trainers) == 1 and tracker == [host(NODE), str(RENDEZVOUS_PORT), _RANK] and ranks:
         workload.framework, workload.processes = "xgboost", str(ranks // main.count)
     elif all(role.value("TF_CONFIG") == _tf_config(role, workload) for role in workload.trainers):
         workload.framework = "tensorflow"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem
-from traingen.base.quantity import amount
+from traingen.base.quantity import amounts
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding
 
@@ -90,16 +90,10 @@ def check_runtime_class(pod: Data, model: ClusterModel) -> Iterator[Finding]:
     name, known = pod.get("runtimeClassName"), find_runtime_class(pod, model)
     if name and known is None:
         return
-    if pod.get("overhead") and _parse_amounts(pod["overhead"]) != _parse_amounts(
-        dig(known, "overhead", "podFixed", default={})
-    ):
+    if pod.get("overhead") and amounts(pod["overhead"]) != amounts(dig(known, "overhead", "podFixed")):
         message = "`overhead` is not that of the pod's RuntimeClass"
         yield Finding(CLASS_CONFLICT, ("overhead",), message, "remove `overhead`")
     for key, value in dig(known, "scheduling", "nodeSelector", default={}).items():
         if (own := dig(pod, "nodeSelector", key, default=value)) != value:
             message = f"the pod selects `{key}: {own}`, but RuntimeClass `{name}` selects `{value}`"
             yield Finding(CLASS_CONFLICT, ("nodeSelector", key), message)
-
-
-def _parse_amounts(quantities: Data) -> Data:
-    return {resource: amount(size) for resource, size in quantities.items()}

@@ -7,6 +7,7 @@ from traingen.base.data import Data
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import dns_subdomain_problem, qualified_name_problem
 from traingen.base.quantity import amount, canonical
+from traingen.base.words import did_you_mean
 from traingen.kube.core.shapes import (
     DNS_LABEL,
     DNS_SUBDOMAIN,
@@ -14,7 +15,6 @@ from traingen.kube.core.shapes import (
     Value,
     backstep_problem,
     choice,
-    did_you_mean,
     list_of,
     name_check,
     prefix_path,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from traingen.base.data import Data, FieldPath, clone, dig
 from traingen.base.diagnostics import WARNING, Rule
@@ -29,32 +29,26 @@ def enabled_gates(kubernetes: Version) -> frozenset[str]:
     return frozenset(gate for gate, version in since.items() if version and version <= kubernetes)
 
 
-class StoredPod(NamedTuple):
-    """A pod spec as the API server stores it, without the fields whose feature gate is off."""
+def drop_gated_fields(spec: Data, kubernetes: Version) -> tuple[Data, list[Finding], list[FieldPath]]:
+    """Return a pod spec as the API server stores it, the findings, and the paths of the list items that it drops.
 
-    spec: Data
-    findings: list[Finding]
-    emptied: list[FieldPath]  # dropped list items; each is left empty, so that the paths of the others stay valid
-
-
-def drop_gated_fields(spec: Data, kubernetes: Version) -> StoredPod:
+    Each such item is left empty, so that the paths of the others stay valid.
+    """
     found = _find_gated(spec, _build_gate_tree(kubernetes), ())
     dropped = [(path, gate) for path, gate in found if not _is_kept(spec, path, kubernetes)]
-    if not dropped:
-        return StoredPod(spec, [], [])
-    kept = StoredPod(clone(spec), [], [])
+    kept, findings, emptied = clone(spec) if dropped else spec, [], []
     for path, gate in dropped:
-        del dig(kept.spec, *path[:-1])[path[-1]]
+        del dig(kept, *path[:-1])[path[-1]]
         what = "an `image` volume and its mounts" if gate == "ImageVolume" else f"`{path[-1]}`"
         message = f"Kubernetes {format_version(kubernetes)} drops {what} unless the feature gate `{gate}` is on"
-        kept.findings.append(Finding(FIELD_DROPPED, path, message))
-        if path[-1] == "stopSignal" and not dig(kept.spec, *path[:-1]):
-            del dig(kept.spec, *path[:-2])["lifecycle"]
+        findings.append(Finding(FIELD_DROPPED, path, message))
+        if path[-1] == "stopSignal" and not dig(kept, *path[:-1]):
+            del dig(kept, *path[:-2])["lifecycle"]
         if gate == "ImageVolume":
-            kept.emptied.extend([path[:-1], *_find_mounts(spec, dig(spec, *path[:-1], "name"))])
-    for path in kept.emptied:
-        dig(kept.spec, *path).clear()
-    return kept
+            emptied += [path[:-1], *_find_mounts(spec, dig(spec, *path[:-1], "name"))]
+    for path in emptied:
+        dig(kept, *path).clear()
+    return kept, findings, emptied
 
 
 def _is_kept(spec: Data, path: FieldPath, kubernetes: Version) -> bool:

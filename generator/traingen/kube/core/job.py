@@ -1,11 +1,10 @@
 """Validates a Job as `pkg/apis/batch/validation/validation.go` does, then checks the creation of its pods."""
 
-import re
 from collections.abc import Iterator
 
 from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.base.names import dns_subdomain_problem
+from traingen.base.names import dns_subdomain_problem, is_domain_and_path
 from traingen.catalog.versions import Version
 from traingen.kube.core.admission import admit_pods
 from traingen.kube.core.job_policies import JOB_SUCCESS_POLICY_INVALID, check_failure_policy, check_success_policy
@@ -51,9 +50,7 @@ _MOST_WITH_MANY_INDEXES = 10_000
 
 
 def _manager_problem(text: str) -> str | None:
-    domain, _, path = text.partition("/")
-    is_path = re.fullmatch(r"[-\w/.~%!$&'()*+,;=:]+", path, re.ASCII)
-    if is_path and len(text) <= 63 and not dns_subdomain_problem(domain):
+    if len(text) <= 63 and is_domain_and_path(text):
         return None
     return "must be up to 63 characters like `example.com/controller`"
 
@@ -115,7 +112,7 @@ def validate_job_spec(spec: Data, kubernetes: Version) -> tuple[Data, list[Findi
     return pod, found + [prefix_path(("template",), fault) for fault in faults]
 
 
-def _read_completions(spec: Data) -> int | None:
+def read_completions(spec: Data) -> int | None:
     completions: int | None = spec.get("completions")
     return 1 if completions is None and spec.get("parallelism") is None else completions
 
@@ -126,7 +123,7 @@ def _check_indexing(spec: Data) -> Iterator[Finding]:
             if spec.get(key) is not None:
                 rule = JOB_SUCCESS_POLICY_INVALID if key == "successPolicy" else JOB_INDEXING_INVALID
                 yield Finding(rule, (key,), f"`{key}` needs `completionMode: Indexed`")
-    elif (completions := _read_completions(spec)) is None:
+    elif (completions := read_completions(spec)) is None:
         message = "an indexed Job that sets `parallelism` needs `completions` too"
         yield Finding(JOB_INDEXING_INVALID, ("parallelism",), message, f"add `completions: {spec['parallelism']}`")
     else:
@@ -156,7 +153,7 @@ def _check_index_limits(spec: Data, completions: int) -> Iterator[Finding]:
 
 def _check_name(name: str, spec: Data) -> Iterator[Finding]:
     """Check that the name fits in the pods' labels and host names. `check_metadata` reports malformed names."""
-    completions = _read_completions(spec) if spec.get("completionMode") == "Indexed" else None
+    completions = read_completions(spec) if spec.get("completionMode") == "Indexed" else None
     if completions and completions > 0:
         longest, use = f"{name}-{completions - 1}", f"the host name `NAME-{completions - 1}` of its last pod"
     else:

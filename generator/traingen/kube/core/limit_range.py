@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.base.quantity import amount, format_resource
+from traingen.base.quantity import amounts, format_resource
 from traingen.kube.core.container import list_containers
 from traingen.kube.core.requests import pod_total, read_amounts
 from traingen.kube.model import ClusterModel
@@ -37,8 +37,7 @@ class Limit(NamedTuple):
 
 def read_limit(source: str, entry: Data) -> Limit:
     least, most, default, request, ratio = (
-        {resource: amount(size) for resource, size in (entry.get(key) or {}).items()}
-        for key in ("min", "max", "default", "defaultRequest", "maxLimitRequestRatio")
+        amounts(entry.get(key)) for key in ("min", "max", "default", "defaultRequest", "maxLimitRequestRatio")
     )
     if entry.get("type") == "Container":
         default = most | default

@@ -8,6 +8,7 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.names import qualified_name_problem
 from traingen.base.quantity import amount, format_resource
+from traingen.base.words import did_you_mean
 from traingen.kube.core.classes import SYSTEM_PRIORITIES
 from traingen.kube.core.labels import check_labels, check_operands
 from traingen.kube.core.limit_range import read_limit
@@ -15,7 +16,7 @@ from traingen.kube.core.pod import PREEMPTION_POLICY, check_overhead
 from traingen.kube.core.pod_security import LABEL_PREFIX, LEVELS, VERSION
 from traingen.kube.core.resources import RESOURCE_NAME_INVALID, can_overcommit, is_device, resource_name_problem
 from traingen.kube.core.scheduling import check_tolerations
-from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, did_you_mean, list_of, shown, strict
+from traingen.kube.core.shapes import DNS_LABEL, Shape, Value, choice, list_of, shown, strict
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource, prefix_paths
 

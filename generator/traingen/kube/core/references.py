@@ -18,8 +18,6 @@ KEY_MISSING = Rule(
     "traingen assumes that a Secret without any data is filled in on the cluster.",
 )
 
-_ON_EVERY_CLUSTER = ("kube-root-ca.crt",)
-_ON_OPENSHIFT = ("openshift-service-ca.crt",)
 _DEVICES = "resource.k8s.io"
 _DEVICE_CLAIMS = {"ResourceClaim": "resourceClaimName", "ResourceClaimTemplate": "resourceClaimTemplateName"}
 
@@ -36,6 +34,8 @@ class PodReference(NamedTuple):
 
 
 def check_references(pod: Data, namespace: str, model: ClusterModel) -> Iterator[Finding]:
+    # These ConfigMaps are in every namespace, so they are never missing.
+    built_in = ("kube-root-ca.crt", "openshift-service-ca.crt") if model.stack.openshift else ("kube-root-ca.crt",)
     reported = set()
     for kind, name, path, keys, group, consequence in find_references(pod):
         if not name:
@@ -43,13 +43,9 @@ def check_references(pod: Data, namespace: str, model: ClusterModel) -> Iterator
         if target := model.get(group, kind, name, namespace):
             if keys:
                 yield from _check_keys(target.data, keys)
-        elif (kind, name) not in reported and not (kind == "ConfigMap" and _is_built_in(name, model)):
+        elif (kind, name) not in reported and not (kind == "ConfigMap" and name in built_in):
             reported.add((kind, name))
             yield model.missing(group, kind, name, path, consequence, blocks=False)
-
-
-def _is_built_in(config_map: str, model: ClusterModel) -> bool:
-    return config_map in _ON_EVERY_CLUSTER or (model.stack.openshift and config_map in _ON_OPENSHIFT)
 
 
 def _check_keys(target: Data, keys: tuple[tuple[FieldPath, str], ...]) -> Iterator[Finding]:

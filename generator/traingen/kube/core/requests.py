@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from traingen.base.data import Data
-from traingen.base.quantity import amount
+from traingen.base.quantity import amount, amounts
 
 
 def pod_requests(pod_spec: Data) -> dict[str, Fraction]:
@@ -45,8 +45,7 @@ def containers_total(pod_spec: Data, side: str) -> dict[str, Fraction]:
 
 def read_amounts(owner: Data, side: str) -> Mapping[str, Fraction]:
     """Return the `requests` or `limits` in the `resources` of a container or a pod."""
-    given = (owner.get("resources") or {}).get(side)
-    return {name: amount(size) for name, size in given.items()} if given else {}
+    return amounts((owner.get("resources") or {}).get(side))
 
 
 def is_pod_level(resource: str) -> bool:

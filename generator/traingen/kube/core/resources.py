@@ -10,8 +10,9 @@ from traingen.base.data import Data, dig
 from traingen.base.diagnostics import ERROR, Rule
 from traingen.base.names import qualified_name_problem
 from traingen.base.quantity import amount, format_resource, parse_quantity
+from traingen.base.words import did_you_mean
 from traingen.kube.core.requests import containers_total, is_pod_level, read_amounts
-from traingen.kube.core.shapes import did_you_mean, shown
+from traingen.kube.core.shapes import shown
 from traingen.kube.resource import Finding, prefix_paths
 
 RESOURCE_NAME_INVALID = Rule(

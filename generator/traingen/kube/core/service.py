@@ -51,11 +51,10 @@ def _check_ports(ports: list[Data], kind: str) -> Iterator[Finding]:
             yield _fault(("ports", index), "each of a Service's several ports needs a `name`")
         if port.get("nodePort") and kind == "ClusterIP":
             yield _fault(("ports", index, "nodePort"), "`nodePort` needs `type: NodePort` or `LoadBalancer`")
-        for key in ("port", "nodePort"):
-            if port.get(key) and (entry := (key, port[key], port.get("protocol") or "TCP")) in seen:
+        for key in filter(port.get, ("port", "nodePort")):
+            if (entry := (key, port[key], port.get("protocol") or "TCP")) in seen:
                 yield _fault(("ports", index, key), f"`{key}: {port[key]}` is used twice with the same protocol")
-            elif port.get(key):
-                seen.add(entry)
+            seen.add(entry)
 
 
 check_service_spec = Shape(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from traingen.base import names
 from traingen.base.data import Data, FieldPath
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.base.words import closest, listing
+from traingen.base.words import did_you_mean, listing
 from traingen.kube.resource import Finding, is_error
 
 Check: TypeAlias = Callable[[Any], Iterable[Finding]]
@@ -149,10 +149,6 @@ def shown(value: object) -> str:
 
 def quoted(words: Iterable[str], conjunction: str = "and") -> str:
     return listing((f"`{word}`" for word in words), conjunction)
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    return f"did you mean `{likely}`?" if (likely := closest(word, choices)) else ""
 
 
 def choice(*words: str) -> Value:

@@ -1,11 +1,10 @@
 """Checks which controller manages a JobSet, and the Service through which its pods find one another."""
 
-import re
 from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
-from traingen.base.names import dns_subdomain_problem
+from traingen.base.names import is_domain_and_path
 from traingen.kube.jobset.view import JobSet
 from traingen.kube.model import ClusterModel
 from traingen.kube.names import JOBSET_GROUP, JOBSET_NAME, KUEUE, MULTIKUEUE
@@ -37,12 +36,6 @@ SUBDOMAIN_TAKEN = Rule(
 
 _JOBSET_CONTROLLER = "jobset.sigs.k8s.io/jobset-controller"
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
-_URL_PATH = re.compile(r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+")
-
-
-def is_domain_and_path(text: str) -> bool:
-    domain, _, path = text.partition("/")
-    return not dns_subdomain_problem(domain) and bool(_URL_PATH.fullmatch(path))
 
 
 def has_multikueue_check(model: ClusterModel) -> bool:

@@ -50,8 +50,6 @@ class ReplicatedJob(NamedTuple):
 
 
 class JobSet:
-    __slots__ = ("jobs", "metadata", "name", "namespace", "spec")
-
     def __init__(self, resource: Resource) -> None:
         # What a controller makes has its defaults already.
         data = resource.data if resource.owner else with_defaults(resource.data)

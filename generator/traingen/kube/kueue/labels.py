@@ -5,11 +5,10 @@ from itertools import chain
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, Rule
-from traingen.base.names import dns_subdomain_problem, label_value_problem
+from traingen.base.names import dns_subdomain_problem, is_domain_and_path, label_value_problem
 from traingen.catalog.features import Feature
 from traingen.catalog.versions import Version
 from traingen.kube import names
-from traingen.kube.jobset.controller import is_domain_and_path
 from traingen.kube.kinds.pod_set import PodSet
 from traingen.kube.kueue.values import parse_boolean, parse_integer
 from traingen.kube.management import read_metadata

@@ -8,7 +8,7 @@ from typing import Any
 from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.quantity import canonical, parse_quantity, respell
-from traingen.base.words import closest, count, listing
+from traingen.base.words import closest, count, did_you_mean, listing
 from traingen.kube.resource import Finding
 from traingen.kube.schema.fields import FIELD_OF_OTHER_RELEASE, describe_absence, short_path
 from traingen.kube.schema.kinds import Kind
@@ -80,6 +80,10 @@ def field_name(path: FieldPath) -> str:
     return f"`{path[start]}{format_path(path[start + 1 :])}`" if path else "the object"
 
 
+def _invalid(it: Violation, problem: str, hint: str = "") -> Finding:
+    return Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} {problem}", hint)
+
+
 def _quote(value: Any) -> str:
     text = value if isinstance(value, str) and value else json.dumps(value)
     return f"`{text[:_LONGEST_SHOWN]}…`" if text[_LONGEST_SHOWN:] else f"`{text}`"
@@ -145,7 +149,7 @@ def _explain_fraction(it: Violation, kind: Kind) -> Finding:
 def _explain_quantity(it: Violation) -> Finding:
     likely = respell(it.value) if isinstance(it.value, str) else None
     hint = f"write `{likely}`" if likely else "write a number with an optional suffix, such as `2`, `500m` or `16Gi`"
-    return Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} must be a quantity, not {_quote(it.value)}", hint)
+    return _invalid(it, f"must be a quantity, not {_quote(it.value)}", hint)
 
 
 def _explain_quantity_start(it: Violation, kind: Kind) -> Iterator[Finding]:
@@ -158,10 +162,9 @@ def _explain_format(it: Violation, kind: Kind) -> Iterator[Finding]:
         yield _explain_quantity(it)
     elif it.node.get("format") == "byte":
         hint = "encode it with `base64`; a Secret takes plain text under `stringData`"
-        yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} must be in base64", hint)
+        yield _invalid(it, "must be in base64", hint)
     else:
-        message = f"{field_name(it.path)} must be a time such as `2026-01-31T12:00:00Z`, not {_quote(it.value)}"
-        yield Finding(VALUE_INVALID, it.path, message)
+        yield _invalid(it, f"must be a time such as `2026-01-31T12:00:00Z`, not {_quote(it.value)}")
 
 
 def _explain_enum(it: Violation, kind: Kind) -> Iterator[Finding]:
@@ -171,31 +174,26 @@ def _explain_enum(it: Violation, kind: Kind) -> Iterator[Finding]:
         message = describe_absence(_quote(it.value), other, it.node, kind)
         yield Finding(FIELD_OF_OTHER_RELEASE, it.path, message, f"use {allowed}")
         return
-    likely = closest(str(it.value), map(str, choices))
-    message = f"{field_name(it.path)} must be {allowed}, not {_quote(it.value)}"
-    yield Finding(VALUE_INVALID, it.path, message, f"did you mean `{likely}`?" if likely else "")
+    yield _invalid(it, f"must be {allowed}, not {_quote(it.value)}", did_you_mean(str(it.value), map(str, choices)))
 
 
 def _explain_bound(it: Violation, kind: Kind) -> Iterator[Finding]:
-    message = f"{field_name(it.path)} must be {_BOUNDS[it.keyword]} {it.node.get(it.keyword)}, not {it.value}"
-    yield Finding(VALUE_INVALID, it.path, message)
+    yield _invalid(it, f"must be {_BOUNDS[it.keyword]} {it.node.get(it.keyword)}, not {it.value}")
 
 
 def _explain_size(it: Violation, kind: Kind) -> Iterator[Finding]:
-    name, limit = field_name(it.path), it.node.get(it.keyword)
-    size = count(len(it.value), _SIZES[it.keyword[3:]])
+    limit, size = it.node.get(it.keyword), count(len(it.value), _SIZES[it.keyword[3:]])
     if it.keyword.startswith("max"):
-        yield Finding(VALUE_INVALID, it.path, f"{name} has {size}; the API server allows at most {limit:,}")
+        yield _invalid(it, f"has {size}; the API server allows at most {limit:,}")
     else:
-        message = f"{name} must not be empty" if limit == 1 else f"{name} has {size}; it needs at least {limit}"
-        yield Finding(VALUE_INVALID, it.path, message)
+        yield _invalid(it, "must not be empty" if limit == 1 else f"has {size}; it needs at least {limit}")
 
 
 def _explain_pattern(it: Violation, kind: Kind) -> Iterator[Finding]:
     pattern = it.node.get("pattern", "")
     syntax = SYNTAXES.get(it.node.get("syntax") or _KNOWN_PATTERNS.get(pattern, ""))
     problem = (syntax and syntax(it.value)) or f"must match `{pattern}`"
-    yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} is {_quote(it.value)}, which {problem}")
+    yield _invalid(it, f"is {_quote(it.value)}, which {problem}")
 
 
 def _explain_list_keys(it: Violation, kind: Kind) -> Iterator[Finding]:
@@ -232,7 +230,7 @@ def _explain_conflicts(it: Violation, kind: Kind) -> Iterator[Finding]:
 
 
 def _explain_other(it: Violation, kind: Kind) -> Iterator[Finding]:
-    yield Finding(VALUE_INVALID, it.path, f"{field_name(it.path)} breaks the `{it.keyword}` rule of {kind.crd}")
+    yield _invalid(it, f"breaks the `{it.keyword}` rule of {kind.crd}")
 
 
 _EXPLAINERS: dict[str, Callable[[Violation, Kind], Iterator[Finding]]] = {

@@ -28,8 +28,6 @@ def policy_names(ml_policy: Data | None, release: Version) -> list[str]:
 class ReplicatedJobBuilder:
     """One replicated job. `count` becomes both its `parallelism` and its `completions`."""
 
-    __slots__ = ("ancestor", "count", "job", "name", "pod", "pod_template")
-
     def __init__(self, job: Data, ml_policy: Data | None) -> None:
         job_spec = job["template"]["spec"]
         self.job = job
@@ -56,23 +54,6 @@ class JobSetBuilder:
     `trainer` is the TrainJob's block of that name, empty where it has none; `has_trainer` tells the two apart, which
     Trainer does. A step that adds to `findings` says that there will be no JobSet.
     """
-
-    __slots__ = (
-        "annotations",
-        "findings",
-        "framework",
-        "gang_policy",
-        "has_trainer",
-        "labels",
-        "ml_policy",
-        "name",
-        "namespace",
-        "others",
-        "pod_sets",
-        "release",
-        "spec",
-        "trainer",
-    )
 
     def __init__(self, trainjob: Data, runtime: Data, release: Version) -> None:
         spec = trainjob.get("spec") or {}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import ERROR, WARNING, Rule
-from traingen.base.names import dns_subdomain_problem, rfc1035_label_problem, slug
+from traingen.base.names import dns_subdomain_problem, is_domain_and_path, rfc1035_label_problem, slug
 from traingen.catalog.features import Feature
 from traingen.catalog.versions import Version
-from traingen.kube.jobset.controller import MANAGER_INVALID, is_domain_and_path
+from traingen.kube.jobset.controller import MANAGER_INVALID
 from traingen.kube.names import MULTIKUEUE
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.names import CONTROLLER, INITIALIZERS, NODE

@@ -59,11 +59,8 @@ def torch_is_validated(builder: JobSetBuilder) -> bool:
 def check_reserved_variables(builder: JobSetBuilder) -> Iterator[Finding]:
     for index, variable in enumerate(builder.trainer.get("env") or ()):
         if variable["name"] in _RESERVED.get(builder.framework, ()):
-            refused = (
-                builder.supports(Feature.MPI_VARIABLES_RESERVED)
-                if builder.framework == "mpi"
-                else torch_is_validated(builder)
-            )
+            is_mpi = builder.framework == "mpi"
+            refused = builder.supports(Feature.MPI_VARIABLES_RESERVED) if is_mpi else torch_is_validated(builder)
             outcome = "so it refuses the TrainJob" if refused else "and this value replaces the one that fits the job"
             message = f"Trainer sets `{variable['name']}` itself, {outcome}"
             path = ("spec", "trainer", "env", index, "name")

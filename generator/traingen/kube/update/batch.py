@@ -5,9 +5,10 @@ from typing import Any
 
 from traingen.base.data import Data, dig
 from traingen.catalog.features import Feature
+from traingen.kube.core.job import read_completions
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
-from traingen.kube.update.compare import FieldChange, find_changes, first_change
+from traingen.kube.update.compare import FieldChange, change_at
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.jobsets import PLACEMENT
 from traingen.kube.update.rules import NEW_JOB, refuse_change, refuse_immutable
@@ -43,9 +44,8 @@ _ADDED_ON_ADMISSION = {
 def check_job_update(job: LiveJob, new: Resource, model: ClusterModel) -> Iterator[Finding]:
     old = job.resource.data
     for field in _FIXED if dig(new.data, "spec", "selector") else _FIXED[1:]:
-        path = ("spec", field)
-        if change := first_change(find_changes(dig(old, *path), dig(new.data, *path), path), unless=_is_default):
-            yield refuse_immutable(new, change, path, NEW_JOB)
+        if change := change_at(old, new.data, "spec", field, unless=_is_default):
+            yield refuse_immutable(new, change, ("spec", field), NEW_JOB)
     yield from _check_completions(old, new)
 
     def is_allowed(change: FieldChange) -> bool:
@@ -53,9 +53,7 @@ def check_job_update(job: LiveJob, new: Resource, model: ClusterModel) -> Iterat
             return True
         return _is_default(change) or _is_default_pull_policy(change, new.data) or change.path[-1] in _GENERATED
 
-    if change := first_change(
-        find_changes(dig(old, *_TEMPLATE), dig(new.data, *_TEMPLATE), _TEMPLATE), unless=is_allowed
-    ):
+    if change := change_at(old, new.data, *_TEMPLATE, unless=is_allowed):
         if _may_change_while_suspended(change, model):
             yield refuse_change(new, change, "that can change only in a suspended Job that has not started", NEW_JOB)
         else:
@@ -63,15 +61,11 @@ def check_job_update(job: LiveJob, new: Resource, model: ClusterModel) -> Iterat
 
 
 def _check_completions(old: Data, new: Resource) -> Iterator[Finding]:
-    before, after = _read_completions(old), _read_completions(new.data)
+    before, after = (read_completions(each.get("spec") or {}) for each in (old, new.data))
     in_step = dig(new.data, "spec", "parallelism", default=1) == after
     if before != after and not (dig(new.data, "spec", "completionMode") == "Indexed" and in_step):
         why = "it can change only in an `Indexed` Job, and together with `parallelism`"
         yield refuse_change(new, FieldChange(("spec", "completions"), before, after), why, NEW_JOB)
-
-
-def _read_completions(job: Data) -> Any:
-    return dig(job, "spec", "completions", default=1 if dig(job, "spec", "parallelism") is None else None)
 
 
 def _may_change_while_suspended(change: FieldChange, model: ClusterModel) -> bool:
@@ -105,7 +99,7 @@ def check_pod_update(old: Resource, new: Resource) -> Iterator[Finding]:
             return True
         return _is_default(change) or _is_default_pull_policy(change, new.data)
 
-    if change := first_change(find_changes(old.data.get("spec"), new.data.get("spec"), ("spec",)), unless=is_allowed):
+    if change := change_at(old.data, new.data, "spec", unless=is_allowed):
         yield refuse_change(new, change, "only the images and a few other fields of a Pod can change")
 
 

@@ -1,6 +1,7 @@
 """Compares two values as the API server does, ignoring differences that are only in spelling."""
 
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from traingen.base.data import Data, FieldPath, dig, format_path
@@ -84,8 +85,12 @@ def _is_same_scalar(old: Any, new: Any, path: FieldPath) -> bool:
     return parent not in _MAPS and (old, new) in ((None, implied), (implied, None))
 
 
-def change_at(old: Data, new: Data, *path: str | int, default: Any = None) -> FieldChange | None:
-    return next(find_changes(dig(old, *path, default=default), dig(new, *path, default=default), path), None)
+def change_at(
+    old: Data, new: Data, *path: str | int, default: Any = None, unless: Callable[[FieldChange], bool] = lambda _: False
+) -> FieldChange | None:
+    """Return the first change at or below `path`, passing over those that `unless` accepts."""
+    found = find_changes(dig(old, *path, default=default), dig(new, *path, default=default), path)
+    return next(filterfalse(unless, found), None)
 
 
 def change_if_both(old: Data, new: Data, *path: str | int) -> FieldChange | None:
@@ -107,7 +112,3 @@ def _find_empty_or_absent(old: Any, new: Any, path: FieldPath) -> Iterator[Field
     elif isinstance(old, list) and isinstance(new, list):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from _find_empty_or_absent(before, after, (*path, index))
-
-
-def first_change(found: Iterator[FieldChange], unless: Callable[[FieldChange], bool]) -> FieldChange | None:
-    return next((change for change in found if not unless(change)), None)

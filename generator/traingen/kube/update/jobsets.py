@@ -6,7 +6,7 @@ from traingen.base.data import Data, FieldPath, dig
 from traingen.kube.jobset.defaults import with_defaults
 from traingen.kube.resource import Finding, Resource, is_dump
 from traingen.kube.trainer.go_types import rewritten
-from traingen.kube.update.compare import FieldChange, change_at, change_if_both, find_changes, first_change
+from traingen.kube.update.compare import FieldChange, change_at, change_if_both, find_changes
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.rules import DISRUPTS, IGNORED, NEW_JOB, REFUSED, refuse_change, refuse_immutable
 
@@ -52,8 +52,7 @@ def check_jobset_update(job: LiveJob, new: Resource) -> Iterator[Finding]:
 def find_refused_changes(old: Data, new: Data, *, suspended: bool) -> Iterator[FieldChange]:
     """Yield the first change in each immutable field of two defaulted JobSets. `suspended` is true if either is."""
     policies = (change_if_both(old, new, "spec", field) for field in POLICIES)
-    in_jobs = find_changes(dig(old, *_JOBS), dig(new, *_JOBS), _JOBS)
-    jobs = first_change(in_jobs, unless=lambda change: suspended and _is_placement(change))
+    jobs = change_at(old, new, *_JOBS, unless=lambda change: suspended and _is_placement(change))
     return filter(None, (*policies, change_at(old, new, "spec", "managedBy"), jobs))
 
 

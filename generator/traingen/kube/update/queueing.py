@@ -8,6 +8,7 @@ from traingen.catalog.features import Feature
 from traingen.kube import names
 from traingen.kube.kinds.registry import read_pod_sets
 from traingen.kube.kueue.labels import is_elastic
+from traingen.kube.kueue.workload import Workload
 from traingen.kube.management import queue_name, unmanaged_reason
 from traingen.kube.model import ClusterModel
 from traingen.kube.resource import Finding, Resource
@@ -94,15 +95,13 @@ def check_drain(old: Resource, new: Resource, jobs: Iterable[LiveJob]) -> Iterat
     change = change_at(old.data, new.data, "spec", "stopPolicy")
     if change is None or change.new != "HoldAndDrain":
         return
-    evicted = [job.resource.name for job in jobs if job.admitted and _uses_queue(job, new)]
+    evicted = [job.resource.name for job in jobs if job.running and job.workload and _uses_queue(job.workload, new)]
     if evicted:
         message = f"`HoldAndDrain` makes Kueue stop what is running in this queue: {listing(f'`{n}`' for n in evicted)}"
         yield Finding(DISRUPTS, change.path, message, "use `Hold` to let running jobs finish")
 
 
-def _uses_queue(job: LiveJob, queue: Resource) -> bool:
-    if job.workload is None:
-        return False
+def _uses_queue(workload: Workload, queue: Resource) -> bool:
     if queue.kind == "ClusterQueue":
-        return job.workload.cluster_queue == queue.name
-    return (job.workload.namespace, job.workload.local_queue) == (queue.namespace, queue.name)
+        return workload.cluster_queue == queue.name
+    return (workload.namespace, workload.local_queue) == (queue.namespace, queue.name)

@@ -1,7 +1,6 @@
 """Warns of objects that are removed from the manifests while a running job needs them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from traingen.base.data import FieldPath, dig
 from traingen.catalog.features import Feature
@@ -35,14 +34,6 @@ _CONSEQUENCES = {
 }
 
 
-class _Dependency(NamedTuple):
-    """An object that a job needs."""
-
-    kind: str
-    name: str
-    path: FieldPath  # where the job names it, or the nearest place if the job does not name it directly
-
-
 def check_removals(before: ClusterModel, after: ClusterModel) -> Iterator[Finding]:
     gone = {
         (each.kind, each.namespace, each.name): each
@@ -74,20 +65,21 @@ def _report_removal(removed: Resource, path: FieldPath, job: Resource | None, mo
     return Finding(STILL_NEEDED, path, message, "keep it until the job has ended", details, facts, resource=job)
 
 
-def _find_dependencies(job: LiveJob, model: ClusterModel) -> Iterator[_Dependency]:
+def _find_dependencies(job: LiveJob, model: ClusterModel) -> Iterator[tuple[str, str, FieldPath]]:
+    """Yield the kind and name of each object that a job needs, and the nearest place in the job that names it."""
     if job.runtime:
-        yield _Dependency(job.runtime.kind, job.runtime.name, RUNTIME_NAME)
+        yield job.runtime.kind, job.runtime.name, RUNTIME_NAME
     if job.workload:
         path = ("metadata", "labels", PRIORITY_CLASS)
-        yield _Dependency("WorkloadPriorityClass", dig(job.resource.data, *path, default=""), path)
-        yield _Dependency("LocalQueue", job.workload.local_queue, QUEUE_PATH)
-        yield _Dependency("ClusterQueue", job.workload.cluster_queue, QUEUE_PATH)
+        yield "WorkloadPriorityClass", dig(job.resource.data, *path, default=""), path
+        yield "LocalQueue", job.workload.local_queue, QUEUE_PATH
+        yield "ClusterQueue", job.workload.cluster_queue, QUEUE_PATH
         for name in sorted({name for pod_set in job.workload.pod_sets for name in pod_set.flavors.values()}):
             flavor = tree_of(model).queues[job.workload.cluster_queue].flavors[name]
-            yield _Dependency("ResourceFlavor", name, QUEUE_PATH)
-            yield _Dependency("Topology", flavor.topology, QUEUE_PATH)
+            yield "ResourceFlavor", name, QUEUE_PATH
+            yield "Topology", flavor.topology, QUEUE_PATH
     for pods in JOB_KINDS[job.resource.group, job.resource.kind].pod_sets(job.resource.data, job.jobset):
         account = PodReference("ServiceAccount", pods.spec.get("serviceAccountName"), ("serviceAccountName",))
         for kind, target, inside, *_ in (account, *find_references(pods.spec)):
             if target:
-                yield _Dependency(kind, target, ("spec",) if job.jobset else (*pods.spec_path, *inside))
+                yield kind, target, ("spec",) if job.jobset else (*pods.spec_path, *inside)

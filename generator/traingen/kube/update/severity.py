@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from traingen.base.data import dig
-from traingen.base.diagnostics import ERROR, WARNING, Severity
+from traingen.base.diagnostics import ERROR, WARNING
 from traingen.kube import checker
 from traingen.kube.core.limit_range import OUTSIDE_LIMIT_RANGE
 from traingen.kube.core.pod_security import POD_SECURITY
@@ -44,23 +44,19 @@ def _adjust_severity(finding: Finding, before: ClusterModel, namespace: str) -> 
     )
     if new is None or old is None:
         return finding
+    is_job, reason = (old.group, old.kind) in JOB_KINDS, ""
     if not is_error(finding):
         if finding.rule is QUANTITY_UNQUOTED or (finding.rule is RESPELT and _is_not_respelt(finding, old, new)):
-            return _with_severity(ERROR, finding, f"this {old.kind} exists already, so the update is refused")
+            reason = f"this {old.kind} exists already, so the update is refused"
     elif _is_checked_only_at_creation(finding, old):
-        return _with_severity(
-            WARNING, finding, f"this {old.kind} exists already, and only a new one is refused for that"
-        )
-    elif (old.group, old.kind) in JOB_KINDS:
-        if _is_about_admission(finding) and read_live_job(old, before).admitted:
-            return _with_severity(
-                WARNING, finding, "this job was admitted earlier, so that matters only once it is evicted"
-            )
-        if finding.rule in _AT_POD_CREATION and _has_pods(old, before):
-            return _with_severity(
-                WARNING, finding, "this job's pods exist already, so that matters only once one is replaced"
-            )
-    return finding
+        reason = f"this {old.kind} exists already, and only a new one is refused for that"
+    elif is_job and _is_about_admission(finding) and read_live_job(old, before).admitted:
+        reason = "this job was admitted earlier, so that matters only once it is evicted"
+    elif is_job and finding.rule in _AT_POD_CREATION and _has_pods(old, before):
+        reason = "this job's pods exist already, so that matters only once one is replaced"
+    if not reason:
+        return finding
+    return finding._replace(severity=WARNING if is_error(finding) else ERROR, details=(*finding.details, reason))
 
 
 def _is_not_respelt(finding: Finding, old: Resource, new: Resource) -> bool:
@@ -83,7 +79,3 @@ def _is_about_admission(finding: Finding) -> bool:
 
 def _has_pods(job: Resource, model: ClusterModel) -> bool:
     return read_live_job(job, model).running and not any(map(is_error, checker.check([job], model).findings))
-
-
-def _with_severity(severity: Severity, finding: Finding, reason: str) -> Finding:
-    return finding._replace(severity=severity, details=(*finding.details, reason))

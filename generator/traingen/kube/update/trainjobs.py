@@ -18,13 +18,13 @@ from traingen.kube.trainer.expand import outline
 from traingen.kube.trainer.names import CLUSTER_RUNTIME, CONTROLLER, HOSTFILE_VOLUME, RENDEZVOUS_PORT, SSH_VOLUME
 from traingen.kube.trainer.overrides import FIXED_IN_PATCHES, PATCHED_JOBS
 from traingen.kube.trainer.policies import jax, mpi, torch, xgboost
-from traingen.kube.update.compare import FieldChange, change_at, change_if_both, find_changes, first_change
+from traingen.kube.update.compare import FieldChange, change_at, change_if_both, find_changes
 from traingen.kube.update.jobs import LiveJob
 from traingen.kube.update.jobsets import POLICIES, find_refused_changes, find_removed_placement
 from traingen.kube.update.rules import DISRUPTS, IGNORED, NEW_JOB, REFUSED, refuse_change, refuse_immutable
 
 _DEFAULT_RUNTIME = {"apiGroup": TRAINER_GROUP, "kind": CLUSTER_RUNTIME}
-_POLICY_VARIABLES = jax.VARIABLES | mpi.VARIABLES | torch.VARIABLES | xgboost.VARIABLES
+_POLICY_VARIABLES = {*jax.VARIABLES, *mpi.VARIABLES, *torch.VARIABLES, *xgboost.VARIABLES}
 _POLICY_VOLUMES = (HOSTFILE_VOLUME, SSH_VOLUME)
 _OVERRIDES = ("spec", "podTemplateOverrides")
 _POD = ("template", "spec", "template", "spec")
@@ -49,17 +49,19 @@ _OUTSIDE_QUOTA = _Effect(DISRUPTS, "loses its quota and is stuck, with its old p
 
 
 def check_trainjob_update(job: LiveJob, new: Resource, trainer: Version, stack: Stack) -> Iterator[Finding]:
-    refusals = list(_check_fixed_fields(job.resource.data, new, trainer))
-    if job.admitted and (kept := dig(job.resource.data, *_OVERRIDES)) and dig(new.data, *_OVERRIDES) is None:
+    old = job.resource.data
+    refusals = list(_check_fixed_fields(old, new, trainer))
+    if job.admitted and (kept := dig(old, *_OVERRIDES)) and dig(new.data, *_OVERRIDES) is None:
         message = f"`{_OVERRIDES[1]}` is removed, but Kueue has taken that list over, so the job keeps it"
         yield Finding(IGNORED, _OVERRIDES, message, NEW_JOB)
         new = Resource({**new.data, "spec": {**dig(new.data, "spec", default={}), _OVERRIDES[1]: kept}}, new.locate)
     else:
         refusals += _check_overrides(job, new, trainer)
     yield from refusals
-    found = find_changes(job.resource.data.get("spec"), new.data.get("spec"), ("spec",))
     free = ("suspend", "activeDeadlineSeconds", "managedBy", "runtimeRef")
-    change = first_change(found, unless=lambda each: each.path[1] in free or each.path[-1] == "time")
+    change = change_at(
+        job.resource.data, new.data, "spec", unless=lambda it: it.path[1] in free or it.path[-1] == "time"
+    )
     if refusals or job.ended or change is None:
         return
     if job.runtime and job.jobset:
@@ -77,10 +79,9 @@ def _check_fixed_fields(old: Data, new: Resource, trainer: Version) -> Iterator[
     before, after = (_DEFAULT_RUNTIME | dig(each, *path, default={}) for each in (old, new.data))
     found = [next(find_changes(before, after, path), None)]
     found.append(change_at(old, new.data, "spec", "managedBy", default=CONTROLLER))
-    fields = (
-        ("trainer", "initializer", "activeDeadlineSeconds") if Feature.IMMUTABLE_TRAINER_BLOCK.is_in(trainer) else ()
-    )
-    found += (change_if_both(old, new.data, "spec", field) for field in fields)
+    if Feature.IMMUTABLE_TRAINER_BLOCK.is_in(trainer):
+        fields = ("trainer", "initializer", "activeDeadlineSeconds")
+        found += (change_if_both(old, new.data, "spec", field) for field in fields)
     for change in filter(None, found):
         yield refuse_immutable(new, change, change.path[:2], NEW_JOB)
 

@@ -3,7 +3,7 @@
 from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_rendezvous_port, upsert, variable
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 
-VARIABLES = frozenset(("JAX_NUM_PROCESSES", "JAX_PROCESS_ID", "JAX_COORDINATOR_ADDRESS"))
+VARIABLES = ("JAX_COORDINATOR_ADDRESS", "JAX_NUM_PROCESSES", "JAX_PROCESS_ID")
 
 
 def apply(builder: JobSetBuilder) -> None:

@@ -17,13 +17,11 @@ HOSTFILE_IMPOSSIBLE = Rule(
     "OpenMPI`, or use fewer nodes.",
 )
 
-VARIABLES = frozenset(
-    (
-        "OMPI_MCA_orte_default_hostfile",
-        "OMPI_MCA_orte_keep_fqdn_hostnames",
-        "OMPI_MCA_orte_set_default_slots",
-        "OMPI_MCA_plm_rsh_args",
-    )
+VARIABLES = (
+    "OMPI_MCA_orte_default_hostfile",
+    "OMPI_MCA_orte_keep_fqdn_hostnames",
+    "OMPI_MCA_orte_set_default_slots",
+    "OMPI_MCA_plm_rsh_args",
 )
 _CONFIG_MAP_BYTES = 1 << 20
 _KEY_FILES = (

@@ -6,7 +6,7 @@ from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_re
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.kube.trainer.resources import counted_cpus, counted_gpus, counted_resources
 
-VARIABLES = frozenset(("PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT"))
+VARIABLES = ("PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR", "PET_MASTER_PORT")
 PROCESS_WORDS = ("auto", "cpu", "gpu")
 
 
@@ -36,11 +36,8 @@ def _processes(builder: JobSetBuilder) -> int | str:
     """Return the processes per node: a number, or a word that `torchrun` resolves."""
     wanted: int | str | None = builder.trainer.get("numProcPerNode")
     if wanted is None:
-        wanted = (
-            dig(builder.ml_policy, "torch", "numProcPerNode", default="auto")
-            if not builder.supports(Feature.TORCH_IGNORES_RUNTIME_PROCESSES)
-            else "auto"
-        )
+        policy = None if builder.supports(Feature.TORCH_IGNORES_RUNTIME_PROCESSES) else builder.ml_policy
+        wanted = dig(policy, "torch", "numProcPerNode", default="auto")
     if wanted in ("auto", "cpu"):
         resources = counted_resources(builder)
         if wanted == "cpu" or not counted_gpus(resources):

@@ -4,7 +4,7 @@ from traingen.kube.trainer.builder import JobSetBuilder, index_variable, open_re
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
 from traingen.kube.trainer.resources import counted_gpus, counted_resources
 
-VARIABLES = frozenset(("DMLC_TRACKER_URI", "DMLC_TRACKER_PORT", "DMLC_TASK_ID", "DMLC_NUM_WORKER"))
+VARIABLES = ("DMLC_TRACKER_URI", "DMLC_TRACKER_PORT", "DMLC_TASK_ID", "DMLC_NUM_WORKER")
 
 
 def apply(builder: JobSetBuilder) -> None:
