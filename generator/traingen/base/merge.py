@@ -5,7 +5,7 @@ from typing import Any
 from traingen.base.data import Data, clone
 
 # Lists whose items are matched by a field. Every other list is replaced whole.
-_MERGE_KEYS = {
+MERGE_KEYS = {
     **dict.fromkeys(("containers", "initContainers", "ephemeralContainers", "env", "volumes"), "name"),
     **dict.fromkeys(("imagePullSecrets", "schedulingGates", "resourceClaims", "replicatedJobs"), "name"),
     "volumeMounts": "mountPath",
@@ -14,10 +14,6 @@ _MERGE_KEYS = {
     "hostAliases": "ip",
     "topologySpreadConstraints": "topologyKey",
 }
-
-
-def merge_key(field: str) -> str | None:
-    return _MERGE_KEYS.get(field)
 
 
 def strategic_merge(base: Data, patch: Data, *, append: bool = False) -> Data:
@@ -36,8 +32,8 @@ def strategic_merge(base: Data, patch: Data, *, append: bool = False) -> Data:
             merged.pop(field, None)
         elif isinstance(value, dict):
             merged[field] = strategic_merge(old if isinstance(old, dict) else {}, value, append=append)
-        elif field in _MERGE_KEYS and _keyed(value, _MERGE_KEYS[field]) and _keyed(old or [], _MERGE_KEYS[field]):
-            merged[field] = _merge_items(old or [], value, _MERGE_KEYS[field], append)
+        elif field in MERGE_KEYS and _keyed(value, MERGE_KEYS[field]) and _keyed(old or [], MERGE_KEYS[field]):
+            merged[field] = _merge_items(old or [], value, MERGE_KEYS[field], append)
         else:
             merged[field] = clone(value)
     return merged

@@ -79,6 +79,15 @@ def is_null(node: Node) -> bool:
     return type(node) is Scalar and node.plain and node.text in _NULLS
 
 
+def as_text(node: Node) -> object:
+    """Return the node as plain data in which every scalar is text."""
+    if isinstance(node, Scalar):
+        return node.text
+    if isinstance(node, Mapping):
+        return {key: as_text(value) for key, value in node.entries.items()}
+    return [as_text(item) for item in node.items]
+
+
 def size_of(node: Node) -> int:
     """Count a node's values, as `limits` defines them. What an alias repeats is counted each time."""
     if isinstance(node, Scalar):

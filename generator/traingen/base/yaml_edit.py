@@ -1,7 +1,6 @@
 """Makes small edits to a YAML file, and leaves every other byte unchanged."""
 
 import json
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import yaml
@@ -113,14 +112,11 @@ class Editor:
             self._lines_after(old, lines)
 
     def result(self) -> str:
-        return "".join(self._pieces())
-
-    def _pieces(self) -> Iterator[str]:
-        position = 0
+        edited, position = "", 0
         for start, end, text in sorted(dict.fromkeys(self._edits), key=lambda edit: edit.start):
-            yield self.text[position:start] + text
+            edited += self.text[position:start] + text
             position = end
-        yield self.text[position:]
+        return edited + self.text[position:]
 
     def _add(self, parent: Span, key: str, value: str, after: str) -> None:
         previous = parent.entries[after][1] if after in parent.entries else parent.children[-1]

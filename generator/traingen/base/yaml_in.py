@@ -67,11 +67,6 @@ class _Open:
         self.height = 1
 
 
-class _Anchored(NamedTuple):
-    node: Node
-    height: int
-
-
 class _Builder:
     def __init__(self, file: str) -> None:
         self.file = file
@@ -80,7 +75,7 @@ class _Builder:
         self.nodes = 0
         self.aliased = 0
         self.problems: list[Diagnostic] = []
-        self.anchors: dict[str, _Anchored] = {}
+        self.anchors: dict[str, tuple[Node, int]] = {}  # each node with its height
 
     def documents(self, text: str) -> list[Document]:
         documents, self.lines = [], text.split("\n")
@@ -110,7 +105,7 @@ class _Builder:
                 done = stack.pop()
                 node = self._mapping(done) if kind is yaml.MappingEndEvent else Sequence(done.items, done.mark)
                 if done.anchor:
-                    self.anchors[done.anchor] = _Anchored(node, done.height)
+                    self.anchors[done.anchor] = node, done.height
                 if stack and stack[-1].height <= done.height:
                     stack[-1].height = done.height + 1
             else:
@@ -127,7 +122,7 @@ class _Builder:
                         self._check_tag(event.tag, mark)
                         node.plain = event.tag in _TYPED_TAGS
                     if event.anchor:
-                        self.anchors[event.anchor] = _Anchored(node, 0)
+                        self.anchors[event.anchor] = node, 0
                     if suspicious and node.plain and (problem := invisible_character(node)):
                         self.problems.append(problem)
                         node.text = as_meant(node.text)

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 
 from traingen.base.diagnostics import ERROR, NOTE, Diagnostic
 from traingen.base.words import count, listing
 from traingen.cli.changes import UNREACHED_ADVICE, by_action, change_lines, heading, remark
-from traingen.cli.formats.terminal import printable
+from traingen.cli.formats.terminal import aligned, printable
 from traingen.cli.formats.text import tally
 from traingen.commands.plan import Admission, Demand, ObjectChange, Plan, QuotaChange, unit
 from traingen.kube.facts import Amount
@@ -33,7 +33,7 @@ def as_text(plan: Plan) -> str:
         _section("by hand, after the merge", _by_hand_lines(plan.by_hand)),
         _section("quota changes", map(_quota_line, plan.quotas)),
         _section("demand against quota", _demand_lines(plan.demands)),
-        _section("queue", _aligned([_admission_row(each) for each in _admissions_shown(plan)]), _queue_summary(plan)),
+        _section("queue", aligned([_admission_row(each) for each in _admissions_shown(plan)]), _queue_summary(plan)),
     ]
     return "\n\n".join(["\n".join(lines) for lines in sections if lines] + [f"compared with {_base(plan)}"])
 
@@ -129,7 +129,7 @@ def _quota_line(change: QuotaChange) -> str:
 
 def _demand_lines(demands: list[Demand]) -> list[str]:
     rows = [(d.cluster, d.team, d.pool, bar(d.quota, d.asked, d.admitted), _figures(d)) for d in demands]
-    return [*_aligned(rows), _LEGEND] if rows else []
+    return [*aligned(rows), _LEGEND] if rows else []
 
 
 def bar(quota: Amount, asked: Amount, admitted: Amount) -> str:
@@ -168,11 +168,6 @@ def _queue_summary(plan: Plan) -> list[str]:
     fitting = sum(each.outcome == "fits" for each in released)
     lines = [f"{count(fitting, 'released run')} {'fits' if fitting == 1 else 'fit'}"] if fitting else []
     return [*lines, _ASSUMPTION] if released else lines
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _diagnostic_line(diagnostic: Diagnostic) -> str:

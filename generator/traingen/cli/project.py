@@ -1,17 +1,13 @@
 """Finds the project that a command works on, and defines the `-C` and `--base` options."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
 from traingen.base.diagnostics import UsageError
 from traingen.base.files import PROJECT_FILES
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 base_option = click.option(
     "--base",
     metavar="REF",
@@ -24,11 +20,10 @@ def _remember(ctx: click.Context, _: click.Parameter, directory: Path | None) ->
         ctx.find_root().obj = directory
 
 
-def directory_option(command: F) -> F:
-    """Allow `-C DIR` after the command's name as well as before it."""
-    folder = click.Path(exists=True, file_okay=False, path_type=Path)
-    text = "The project's folder."
-    return click.option("-C", metavar="DIR", type=folder, expose_value=False, callback=_remember, help=text)(command)
+#: Allows `-C DIR` after the command's name as well as before it.
+directory_option = click.option(
+    "-C", metavar="DIR", type=_FOLDER, expose_value=False, callback=_remember, help="The project's folder."
+)
 
 
 def _start() -> Path:

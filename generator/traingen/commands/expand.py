@@ -31,13 +31,11 @@ class ExpandResult(NamedTuple):
     texts: dict[str, str]
 
 
-def expand_manifests(
-    paths: Sequence[str | Path], stack: Stack, stdin: bytes = b"", namespace: str = "default"
-) -> ExpandResult:
+def expand_manifests(paths: Sequence[str | Path], stack: Stack, stdin: bytes = b"") -> ExpandResult:
     """Each TrainJob's JobSet, then its ConfigMaps and PodGroups. Raises UsageError for a path that does not exist."""
     report, texts = Report(), dict[str, str]()
     resources = read_paths(paths, report, stdin, texts)
-    verdict = checker.check(resources, ClusterModel(Settings(stack)), namespace)
+    verdict = checker.check(resources, ClusterModel(Settings(stack)))
     stored = {it.given: it.stored for it in verdict.admitted}
     given = {it.stored: it.given for it in verdict.admitted}
     blamed = {it for it in resources if it not in stored and it.kind.endswith(("TrainJob", "TrainingRuntime"))}

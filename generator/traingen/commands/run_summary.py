@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from traingen.base.credentials import find_in_data, mask
 from traingen.base.data import Data, FieldPath, dig, format_path
-from traingen.base.nodes import Mapping, Node, Scalar, Sequence
+from traingen.base.nodes import Mapping, Node, Scalar, Sequence, as_text
 from traingen.base.wrapper import unwrap
 from traingen.compiler.run import CompiledRun
 from traingen.language.code import list_left_out, readable_entries
-from traingen.language.credential_checks import as_text
 from traingen.language.mounts import parts
 from traingen.language.run_spec import RunSpec
 
@@ -61,9 +60,7 @@ def _values(node: Node, path: FieldPath) -> Iterator[Data]:
         for index, item in enumerate(node.items):
             yield from _values(item, (*path, index))
     else:
-        items = [item.text for item in node.items if isinstance(item, Scalar)] if isinstance(node, Sequence) else {}
-        shown = node.text if isinstance(node, Scalar) else items
-        yield {"path": format_path(path), "value": shown, "file": node.mark.file, "line": node.mark.line}
+        yield {"path": format_path(path), "value": as_text(node), "file": node.mark.file, "line": node.mark.line}
 
 
 def _pods(job: Data, pools: list[str]) -> Data:

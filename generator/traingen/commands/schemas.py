@@ -14,20 +14,15 @@ from traingen.catalog.schemas.crds import Crd, subschemas
 from traingen.kube.manifests import read_paths
 from traingen.kube.resource import Resource
 from traingen.kube.schema.kinds import find_kind
-from traingen.kube.schema.user_crds import FOLDER, compile_crd, make_crd_error, user_crds
+from traingen.kube.schema.user_crds import FOLDER, UserCrd, compile_crd, make_crd_error, user_crds
 
 EDITOR_FOLDER = ".traingen/schemas"
-
-
-class Added(NamedTuple):
-    crd: Crd
-    file: str
 
 
 class AddResult(NamedTuple):
     """`skipped` counts the objects that are not CRDs."""
 
-    added: list[Added]
+    added: list[UserCrd]
     skipped: int
     report: Report
     texts: dict[str, str]
@@ -55,9 +50,8 @@ def add_schemas(root: Path, paths: Sequence[str | Path], stdin: bytes = b"") -> 
         _write(root / file, json.dumps(data, indent=1, sort_keys=True).encode() + b"\n")
     user_crds.cache_clear()
     find_kind.cache_clear()
-    return AddResult(
-        [Added(crd, file) for file, (crd, _) in files.items()], len(resources) - len(definitions), report, texts
-    )
+    added = [UserCrd(crd, file) for file, (crd, _) in files.items()]
+    return AddResult(added, len(resources) - len(definitions), report, texts)
 
 
 def export_schemas(folder: Path) -> list[Path]:

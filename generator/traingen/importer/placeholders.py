@@ -71,7 +71,8 @@ def explain_missing_lines(lines: list[str], file: str, failed_at: int) -> Diagno
 def check_placeholders(document: Mapping, notes: Notes) -> None:
     """Raise InputError for a placeholder in place of a number, and add a note for any other."""
     found = list(_find(document, ""))
-    names = " ".join(dict.fromkeys(f"--set {name}=…" for _, _, match in found if (name := _name(match))))
+    variables = dict.fromkeys(match["braced"] or match["bare"] for _, _, match in found)
+    names = " ".join(f"--set {name}=…" for name in variables if name)
     hint = f"import it with `{names}`" if names else "enter the real values"
     numbers = [(mark, match) for key, mark, match in found if key in _NUMBERS]
     shown = numbers or [(mark, match) for _, mark, match in found]
@@ -81,11 +82,6 @@ def check_placeholders(document: Mapping, notes: Notes) -> None:
         raise InputError(TEMPLATE.at(numbers[0][0], f"{subject} where a number is needed", hint=hint))
     if shown:
         notes.add(PLACEHOLDER.at(shown[0][0], f"{subject} that nothing will fill in", hint=hint))
-
-
-def _name(match: re.Match[str]) -> str | None:
-    name: str | None = match["braced"] or match["bare"]
-    return name
 
 
 def _find(node: Node, key: str) -> Iterator[tuple[str, Mark, re.Match[str]]]:

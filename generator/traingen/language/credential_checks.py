@@ -8,7 +8,7 @@ from pathlib import Path
 from traingen.base.credentials import PRIVATE_KEY, Credential, find_in_data, find_in_text
 from traingen.base.data import FieldPath, format_path
 from traingen.base.diagnostics import ERROR, Diagnostic, InputError, Mark, Report, Rule
-from traingen.base.nodes import Mapping, Node, Scalar, mark_at
+from traingen.base.nodes import Node, as_text, mark_at
 from traingen.kube.resource import Resource
 from traingen.language.fields import PER_ROLE_FIELDS
 from traingen.language.syntax.documents import read_project_text
@@ -38,15 +38,6 @@ _HINTS = {
 _RUN_FIELDS = (*PER_ROLE_FIELDS, "packages", "vars", "matrix")
 _OTHER_HINT = "remove it, and keep it in a Secret that you create on the cluster"
 _CODE_SUFFIXES = (".py", ".pyi", ".ipynb", ".c", ".cc", ".cpp", ".cu", ".h", ".go", ".rs", ".js", ".ts", ".java", ".md")
-
-
-def as_text(node: Node) -> object:
-    """Return the node as plain data in which every scalar is text."""
-    if isinstance(node, Scalar):
-        return node.text
-    if isinstance(node, Mapping):
-        return {key: as_text(value) for key, value in node.entries.items()}
-    return [as_text(item) for item in node.items]
 
 
 def check_fields(root: Path, fields: Node, prefix: FieldPath = ()) -> Iterator[Diagnostic]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from traingen.base.data import Data, FieldPath, dig
 from traingen.base.diagnostics import Mark
-from traingen.base.merge import merge_key
+from traingen.base.merge import MERGE_KEYS
 from traingen.base.nodes import Mapping, Node, Sequence
 from traingen.language.downloads import DOWNLOADS
 from traingen.language.fields import ENTRY_FIELDS, SIZE_FIELDS
@@ -137,7 +137,7 @@ class Locator:
         node = _node_at(self._spec.fields, (*part, "patch", target))
         found: FieldPath = ()
         for step in path:
-            key = merge_key(str(found[-1])) if found else None
+            key = MERGE_KEYS.get(str(found[-1])) if found else None
             value = dig(value, step)
             if isinstance(node, Sequence) and key:
                 keys = [item.text(key) if isinstance(item, Mapping) else None for item in node.items]

@@ -89,10 +89,7 @@ class Endings:
         return None
 
     def _explain_matrix_edit(self, record: RunRecord, job: Job) -> Change | Disruption:
-        specs, mark = (
-            self._specs_of(job),
-            mark_at(job.document, ("matrix" if "matrix" in job.document.entries else "name",)),
-        )
+        mark = mark_at(job.document, ("matrix" if "matrix" in job.document.entries else "name",))
         if not self._is_ended_by_owner(record, job):
             if record.matrix and record.matrix == matrix_digest(job):
                 change = f"a shared edit (to `vars`, most likely) changes the combinations of `{job.name}`"
@@ -101,6 +98,7 @@ class Endings:
                         f"`dataset`, `model` or `coordinator` changes how the run names of `{job.name}` are shortened"
                     )
                 return Disruption(mark, f"{change}, which would stop")
+            specs = self._specs_of(job)
             is_renamed = any(_differ_by_a_key(spec.name, record.name) for spec in specs)
             if is_renamed and not any(map(self._released_runs.is_live, specs)):
                 return Disruption(mark, f"`{job.name}` gains or loses a `matrix` key, which would rename and restart")

@@ -4,7 +4,7 @@ import hashlib
 import json
 from functools import lru_cache
 
-from traingen.base.nodes import Mapping, Node, Scalar
+from traingen.base.nodes import Mapping, as_text
 from traingen.language.jobs import Job
 
 
@@ -21,10 +21,4 @@ def has_matrix_expression(job: Job) -> bool:
 @lru_cache(maxsize=16)
 def _dump_sweep(document: Mapping) -> str:
     nodes = (document.entries.get(field) for field in ("matrix", "exclude"))
-    return json.dumps([node and _to_text(node) for node in nodes], sort_keys=True)
-
-
-def _to_text(node: Node) -> object:
-    if isinstance(node, Mapping):
-        return {key: _to_text(value) for key, value in node.entries.items()}
-    return node.text if isinstance(node, Scalar) else [_to_text(item) for item in node.items]
+    return json.dumps([node and as_text(node) for node in nodes], sort_keys=True)

@@ -21,6 +21,19 @@ RECORD_TOO_NEW = Rule(
 )
 
 
+# For each key of a run's entry, in the order in which it is written: its type, and its field in a `RunRecord`.
+_KEYS = {
+    "run": (int, "number"),
+    "namespace": (str, "namespace"),
+    "ended": (bool, "ended"),
+    "queued": (bool, "queued"),
+    "trainer": (str, "trainer"),
+    "sharedRuntime": (str, "shared_runtime"),
+    "inputs": (str, "inputs"),
+    "files": (dict, "files"),
+}
+
+
 class RunRecord(NamedTuple):
     """What is stored about one released run. It does not change until the run ends."""
 
@@ -58,28 +71,8 @@ def write_record(records: Iterable[RunRecord]) -> bytes:
 
 
 def _fields(entry: RunRecord) -> Data:
-    return present(
-        run=entry.number,
-        namespace=entry.namespace,
-        ended=entry.ended or None,
-        queued=entry.queued or None,
-        trainer=entry.trainer,
-        sharedRuntime=entry.shared_runtime,
-        inputs=entry.inputs,
-        files=dict(sorted(entry.files.items())),
-    )
-
-
-_TYPES = {
-    "run": int,
-    "namespace": str,
-    "ended": bool,
-    "queued": bool,
-    "trainer": str,
-    "sharedRuntime": str,
-    "inputs": str,
-    "files": dict,
-}
+    entry = entry._replace(files=dict(sorted(entry.files.items())))
+    return {key: value for key, (_, field) in _KEYS.items() if (value := getattr(entry, field))}
 
 
 def read_record(content: bytes, path: str) -> list[RunRecord]:
@@ -99,7 +92,7 @@ def read_record(content: bytes, path: str) -> list[RunRecord]:
 def _entry(team: str, job: str, run_id: str, fields: Any, matrix: str) -> RunRecord:
     is_valid = (
         isinstance(fields, dict)
-        and all(type(value) is _TYPES.get(key) for key, value in fields.items())
+        and all(key in _KEYS and type(value) is _KEYS[key][0] for key, value in fields.items())
         and not dns_label_problem(run_id)
         and "namespace" in fields
         and (fields.get("run") == 1 or (fields.get("run", 0) > 1 and run_id.endswith(f"-r{fields['run']}")))
@@ -107,20 +100,8 @@ def _entry(team: str, job: str, run_id: str, fields: Any, matrix: str) -> RunRec
     )
     if not is_valid:
         raise Damaged(f"has a broken entry for `{run_id}`")
-    return RunRecord(
-        team,
-        job,
-        run_id,
-        fields["run"],
-        fields["namespace"],
-        ended=fields.get("ended", False),
-        queued=fields.get("queued", False),
-        trainer=fields.get("trainer", ""),
-        shared_runtime=fields.get("sharedRuntime", ""),
-        inputs=fields.get("inputs", ""),
-        files=fields.get("files", {}),
-        matrix=matrix if "inputs" in fields else "",
-    )
+    stored = {_KEYS[key][1]: value for key, value in fields.items()}
+    return RunRecord(team, job, run_id, matrix=matrix if "inputs" in fields else "", **stored)
 
 
 def run_number(run_id: str) -> int:

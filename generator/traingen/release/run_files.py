@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from traingen.base.data import Data, FieldPath, clone, dig
+from traingen.base.data import Data, FieldPath, dig
+from traingen.base.merge import strategic_merge
 from traingen.kube.kinds.registry import JOBSET, TRAINJOB, find_job_kind
 from traingen.kube.names import PRIORITY_CLASS
 from traingen.release.layout import WITHHELD, Tree, file_names, run_folder, serialise, withheld_folder
@@ -85,19 +86,11 @@ def _goes_with_workload(item: Data) -> bool:
     return is_workload(item) or item["kind"] == "PersistentVolumeClaim"
 
 
-def with_value(item: Data, path: tuple[str, ...], value: object) -> Data:
+def with_value(item: Data, path: tuple[str, ...], value: Any) -> Data:
     """Return a copy with one field set, or removed if `value` is None."""
-    changed: Data = clone(item)
-    parent = changed
-    for step in path[:-1]:
-        if not isinstance(parent.get(step), dict):
-            parent[step] = {}
-        parent = parent[step]
-    if value is None:
-        parent.pop(path[-1], None)
-    else:
-        parent[path[-1]] = value
-    return changed
+    for step in reversed(path):
+        value = {step: value}
+    return strategic_merge(item, value)
 
 
 def differences(old: Any, new: Any, path: FieldPath = ()) -> Iterator[FieldPath]:

@@ -165,12 +165,9 @@ def write(root: Path, tree: Tree, difference: Difference) -> None:
 
 def _create(file: str, content: bytes) -> None:
     try:
-        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o666)
-        try:
+        with open(file, "xb", buffering=0) as stream:  # noqa: PTH123
             while content:
-                content = content[os.write(descriptor, content) :]
-        finally:
-            os.close(descriptor)
+                content = content[stream.write(content) :]
     except OSError as error:
         raise OSError(error.errno, error.strerror, file) from None
 

@@ -3,8 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
-from typing import IO
+from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
@@ -16,13 +15,10 @@ CI_COMMAND = re.compile(r"##(?=[a-zA-Z]*\[)")
 _LINE_COMMAND = re.compile(r"^( *):(?=: *[a-zA-Z])")
 
 
-def use_colour(stream: IO[str]) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
 def say(text: str = "", *, err: bool = False) -> None:
     """Print a line. Styles from `click.style` are dropped unless the stream is a terminal that wants them."""
-    click.echo(text, err=err, color=use_colour(sys.stderr if err else sys.stdout))
+    wants_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    click.echo(text, err=err, color=wants_colour and (sys.stderr if err else sys.stdout).isatty())
 
 
 def printable(text: str) -> str:
@@ -36,7 +32,10 @@ def printable(text: str) -> str:
 def print_table(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """Print aligned columns with no borders, as kubectl does, so that `grep` and `awk` work on them."""
     table = [[header.upper() for header in headers], *([printable(str(cell)) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for number, row in enumerate(table):
-        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+    for number, line in enumerate(aligned(table)):
         say(line if number else click.style(line, bold=True))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

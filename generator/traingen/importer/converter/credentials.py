@@ -5,9 +5,10 @@ from collections.abc import Mapping as Map
 from traingen.base.credentials import find_in_data
 from traingen.base.diagnostics import WARNING, Mark, Report, Rule
 from traingen.base.names import slug
+from traingen.base.nodes import as_text
 from traingen.base.yaml_in import parse
 from traingen.importer.model import SourceJob, SourceRole
-from traingen.language.credential_checks import CREDENTIAL_IN_GIT, as_text, find_in_file, find_mark
+from traingen.language.credential_checks import CREDENTIAL_IN_GIT, find_in_file, find_mark
 
 SECRET_NEEDED = Rule(
     "import-secret-needed",

@@ -9,13 +9,12 @@ from traingen.catalog.gpus import NVIDIA_RESOURCE, card_for_product, unnamed_car
 from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.placeholders import holds_placeholder
 from traingen.importer.site import Site, SitePool, SiteTeam, is_gpu, toleration_of
-from traingen.kube.names import OPT_IN_TAINT, PRIORITY_CLASS, QUEUE_NAME
+from traingen.kube.names import OPT_IN_TAINT, PREFERRED, PRIORITY_CLASS, QUEUE_NAME, REQUIRED, UNCONSTRAINED
 from traingen.lower.metadata import TEAM_LABEL
 
-_REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
-_TOPOLOGY = {"require": "kueue.x-k8s.io/podset-required-topology", "prefer": "kueue.x-k8s.io/podset-preferred-topology"}
+_NODE_TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+_TOPOLOGY = {"require": REQUIRED, "prefer": PREFERRED}
 _NETWORKS = "k8s.v1.cni.cncf.io/networks"
-_ANY_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
 
 
 def choose_team(workload: SourceJob, site: Site, wanted: str | None, default: str | None) -> SiteTeam:
@@ -109,7 +108,7 @@ def _choose_pools(
 
 def _by_affinity(role: SourceRole, able: list[SitePool]) -> list[SitePool]:
     """Return the pools that a node affinity selects, if it has one term for each, as traingen writes it."""
-    terms = dig(role.pod, *_REQUIRED, default=[])
+    terms = dig(role.pod, *_NODE_TERMS, default=[])
     selectors = [
         {item["key"]: item["values"][0] for item in term.get("matchExpressions", ()) if _is_equality(item)}
         for term in terms
@@ -174,9 +173,9 @@ def _take_placement(role: SourceRole, workload: SourceJob, pools: list[SitePool]
 
 def _is_own_affinity(role: SourceRole, workload: SourceJob, pools: list[SitePool]) -> bool:
     """Return whether traingen wrote the node affinity, and will write it again from these pools."""
-    affinity = dig(role.pod, *_REQUIRED[:2], default={})
-    labels = {key for term in dig(role.pod, *_REQUIRED, default=()) for key in term}
-    is_own = TEAM_LABEL in workload.labels and affinity.keys() == {_REQUIRED[2]} and labels == {"matchExpressions"}
+    affinity = dig(role.pod, *_NODE_TERMS[:2], default={})
+    labels = {key for term in dig(role.pod, *_NODE_TERMS, default=()) for key in term}
+    is_own = TEAM_LABEL in workload.labels and affinity.keys() == {_NODE_TERMS[2]} and labels == {"matchExpressions"}
     return is_own and not any(pool.origin and not pool.flavor for pool in pools)
 
 
@@ -213,7 +212,7 @@ def _take_tolerations(role: SourceRole, pools: list[SitePool]) -> None:
 def _take_topology(role: SourceRole, workload: SourceJob, pool: SitePool, team: SiteTeam) -> None:
     levels = {label: level for level, label in pool.topology.items()} if team.queue else {}
     if levels and team.pools:
-        role.annotations.pop(_ANY_TOPOLOGY, None)
+        role.annotations.pop(UNCONSTRAINED, None)
     for mode, key in _TOPOLOGY.items():
         if role.purpose == "main" and role.annotations.get(key) in levels:
             workload.fields["topology"] = {mode: levels[role.annotations.pop(key)]}

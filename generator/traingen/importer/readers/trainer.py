@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeAlias
 
 from traingen.base.data import Data, present
 from traingen.base.diagnostics import Mark
 from traingen.base.merge import strategic_merge
 from traingen.importer.fields import FieldReader
 from traingen.importer.model import SourceJob, SourceRole
-from traingen.importer.notes import invalid
+from traingen.importer.notes import Notes, invalid
 from traingen.importer.readers.jobset import read_jobset_spec
 from traingen.importer.readers.pieces import CONTAINER, RESOURCES, checked
 from traingen.importer.readers.templates import (
@@ -25,6 +26,7 @@ from traingen.importer.sources import Source, Sources
 from traingen.kube.trainer.names import CLUSTER_RUNTIME, INITIALIZERS, LAUNCHER, NODE, TRAINER
 from traingen.language.stock_runtimes import own_runtime_name
 
+_Apply: TypeAlias = Callable[[FieldReader, SourceRole, Notes], None]
 # What v2alpha1 called the training role and its container.
 _OLD_NODE, _OLD_CONTAINER = "trainer-node", "trainer"
 _NO_FLUX = "traingen has no Flux runtime, so the command runs unchanged on each node"
@@ -147,34 +149,24 @@ def _lift_containers(workload: SourceJob) -> None:
 
 
 def _apply_overrides(spec: FieldReader, workload: SourceJob) -> None:
-    notes = workload.notes
-    for override in spec.children("podSpecOverrides"):
-        _override(override, _targets(override), workload, lambda it, role: add_pod_spec(it, role, notes))
-    for override in spec.children("podTemplateOverrides"):
-        _override(override, _targets(override), workload, lambda it, role: add_template(it, role, notes))
+    for key, apply in (("podSpecOverrides", add_pod_spec), ("podTemplateOverrides", add_template)):
+        for override in spec.children(key):
+            targets = {target.text("name"): target.place for target in override.children("targetJobs")}
+            _override(override, targets, workload, apply)
     for patch in spec.children("runtimePatches"):
         patch.skip("manager", "time")
         template = patch.child("trainingRuntimeSpec").child("template")
         add_metadata(template.child("metadata"), workload)
         for job in template.child("spec").children("replicatedJobs"):
-            _override(job, {job.text("name"): job.place}, workload, lambda it, role: _patch(it, role, workload))
+            _override(job, {job.text("name"): job.place}, workload, _patch)
 
 
-def _targets(override: FieldReader) -> dict[str, Mark]:
-    return {target.text("name"): target.place for target in override.children("targetJobs")}
-
-
-def _patch(job: FieldReader, role: SourceRole, workload: SourceJob) -> None:
+def _patch(job: FieldReader, role: SourceRole, notes: Notes) -> None:
     add_metadata(job.child("template").child("metadata"), role)
-    add_template(job.child("template").child("spec").child("template"), role, workload.notes)
+    add_template(job.child("template").child("spec").child("template"), role, notes)
 
 
-def _override(
-    override: FieldReader,
-    targets: dict[str, Mark],
-    workload: SourceJob,
-    apply: Callable[[FieldReader, SourceRole], None],
-) -> None:
+def _override(override: FieldReader, targets: dict[str, Mark], workload: SourceJob, apply: _Apply) -> None:
     for name, mark in targets.items():
         role = workload.role(name) or (_trainer_role(workload) if name in (NODE, _OLD_NODE) else None)
         if role is None:
@@ -183,7 +175,7 @@ def _override(
         # Each target reads the override afresh, and reports what it does not know.
         own = FieldReader(override.node, override.path, override.place)
         own.skip("targetJobs", "name")
-        apply(own, role)
+        apply(own, role, workload.notes)
         own.drop_unread(workload.notes)
         _resolve_overridden_containers(role, mark, workload)
     override.skip(*override)

@@ -47,10 +47,10 @@ def stop(run: RunFolder, *, at_once: bool = False) -> None:
         engine.remove_folder(run.path / "data", status["image"], run.name)
 
 
-def delete(run: RunFolder, *, at_once: bool = False, volumes: bool = False) -> None:
+def delete(run: RunFolder, *, volumes: bool = False) -> None:
     status = run.status()
     kept = [Path(folder) for folder in status.get("kept", {}).values()] if volumes else []
-    stop(run, at_once=at_once)
+    stop(run)
     for folder in kept:
         if users := users_of(folder):
             raise RequestError(f"`{users[0]}` is still using {folder}", "delete that run first")
