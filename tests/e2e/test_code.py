@@ -11,7 +11,7 @@ import pytest
 from tests.support.pods import Cluster, Image, private_network, rendered_plan
 from tests.support.projects import make_project, write
 from tests.support.tools import python_bin
-from traingen.lower.pods.code import script
+from traingen.lower.pods.pod_scripts import script
 
 AWKWARD = {
     "shell.txt": b"$(HOME) $(NODE_RANK) $$ $$(X) ${HOME} `id` 'one' \"two\" \\n ${{ vars.x }}\nEOF\n",

@@ -29,6 +29,9 @@ EXPRESSION_VALUES = 200_000
 
 SHIPPED_FILES = 1_000
 SHIPPED_BYTES = 1024 * 1024
+# With `ship: git`, the ConfigMap holds one line for each file, and the files themselves are only read.
+FILES_BY_GIT = 10_000
+BYTES_BY_GIT = 2 * 1024**3
 
 # This limit is the cluster's. etcd accepts 1.5 MiB, of which defaults, status and managed fields need a part.
 OBJECT_BYTES = 1024 * 1024

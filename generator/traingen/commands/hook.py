@@ -16,6 +16,9 @@ from traingen.release.layout import PROJECT_FOLDERS
 # Untracked folders that no job ships.
 _NEVER_READ = ("/__pycache__/", "/.venv/", "/.traingen/venv/")
 
+_SHIP_FIELD = "(^|[^[:alnum:]])ship[\"']? *:"
+_YAML = ("*.yaml", "*.yml")
+
 
 class Staged:
     """The index of the repository around the working directory. Paths are from its top. Methods raise UsageError.
@@ -77,7 +80,13 @@ class Staged:
             with _environment(GIT_DIR=git_dir, GIT_WORK_TREE=str(copy), GIT_INDEX_FILE=f"{copy}.index"):
                 git = Git.around(copy)
                 _run(git, "-c", "core.sparseCheckout=false", "read-tree", self._tree)
-                wanted = "".join(f"{file}\0" for file in files if not self._make_placeholder(file, copy))
+                # With `ship: git`, a file of any size is read.
+                reads_all = (
+                    git
+                    and git.ask("--no-literal-pathspecs", "grep", "--cached", "-qE", _SHIP_FIELD, "--", *_YAML)
+                    is not None
+                )
+                wanted = "".join(f"{file}\0" for file in files if reads_all or not self._make_placeholder(file, copy))
                 _run(git, "checkout-index", "--force", "-z", "--stdin", stdin=wanted)
                 for path in self._submodules.keys() & files:
                     _check_out_submodule(self.top / path, self._submodules[path], copy / path)

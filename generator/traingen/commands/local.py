@@ -96,6 +96,7 @@ def _find(root: Path, request: Request, report: Report) -> RunSpec | None:
 
 def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, RunPlan] | None:
     """Compile a run with `fields` laid over it. It is checked apart from the cluster's quotas and nodes."""
+    spec = spec._replace(project=spec.project._replace(shipped_files=spec.project.shipped_files.for_local_run()))
     try:
         spec = spec.with_fields(**fields) if fields else spec
         compiled = compile_run(RunMatch(spec, own_inputs(spec), None), None, Baseline(spec.project))
@@ -105,10 +106,15 @@ def _compile(spec: RunSpec, fields: Data, report: Report) -> tuple[Run, RunPlan]
         report.extend(found)
         if compiled.run and not found.has_errors:
             claims = [claim.name for claim in lower_kept(spec, Report())]
-            return compiled.run, make_plan(as_jobset(compiled.run), claims)
+            return compiled.run, make_plan(as_jobset(_with_files_from_disk(compiled.run)), claims)
     except InputError as error:
         report.add(error.diagnostic)
     return None
+
+
+def _with_files_from_disk(run: Run) -> Run:
+    """Give the pods of a job with `ship: git` the files as they are here, committed or not."""
+    return run._replace(roles=tuple(role._replace(code=role.code._replace(stored=None)) for role in run.roles))
 
 
 def _mark(run: Run, finding: Finding) -> Mark:

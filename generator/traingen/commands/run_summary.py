@@ -44,7 +44,8 @@ def summarize_run(compiled: CompiledRun) -> Data:
 
 def _shipped(run_spec: RunSpec) -> Data:
     """List the shipped files by their paths from the spec, and the ignored ones by their paths in the project."""
-    shipped_files, every = run_spec.project.shipped_files, [fields for _, fields in parts(run_spec.fields)]
+    shipped_files = run_spec.project.shipped_files.for_job(run_spec.fields)
+    every = [fields for _, fields in parts(run_spec.fields)]
     files = {item for fields in every for _, found in readable_entries(fields, shipped_files) for item in found.items()}
     return {
         "files": [{"path": path, "bytes": len(content)} for path, content in sorted(files)],

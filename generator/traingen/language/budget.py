@@ -33,23 +33,25 @@ class Budget:
         own = fields.without(*_PART_FIELDS) if parts else fields
         self._values += size_of(own) * (1 + len(parts)) + sum(map(size_of, parts))
         if ships:
-            self._values += sum(map(self._count_shipped, (fields, *parts)))
+            self._values += sum(_count_shipped(each, self._shipped_files.for_job(fields)) for each in (fields, *parts))
         if self._values > limits.VALUES_PER_CLUSTER:
             problem = f"has runs whose fields and files add up to more than {limits.VALUES_PER_CLUSTER:,} values"
             raise self._limit_error(
                 job, problem, "every run of a sweep has its own copy: use `git` or an image for code"
             )
 
-    def _count_shipped(self, fields: Mapping) -> int:
-        size = 0
-        if not CODE_FIELDS.isdisjoint(fields.entries):
-            for _, files in readable_entries(fields, self._shipped_files):
-                size += len(files) + sum(map(len, files.values())) // limits.CHARACTERS_PER_VALUE
-        return size
-
     def _limit_error(self, job: Job, problem: str, hint: str) -> InputError:
         message = f"with {job.name}, cluster {self._cluster} {problem}"
         return InputError(LIMIT_EXCEEDED.at(mark_at(job.document, ("name",)), message, hint=hint, path="name"))
+
+
+def _count_shipped(fields: Mapping, shipped_files: ShippedFiles) -> int:
+    size = 0
+    if not CODE_FIELDS.isdisjoint(fields.entries):
+        for _, files in readable_entries(fields, shipped_files):
+            copied = () if shipped_files.by_git else files.values()
+            size += len(files) + sum(map(len, copied)) // limits.CHARACTERS_PER_VALUE
+    return size
 
 
 def parts_of(fields: Mapping) -> list[Mapping]:

@@ -1,10 +1,12 @@
-"""Reads the fields that give a pod its code: shipped files, a git clone and pip packages."""
+"""Reads the fields that give a pod its code: shipped files, a git clone, packages and setup lines."""
 
 import codecs
+import json
 import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -13,13 +15,22 @@ from traingen.base.diagnostics import WARNING, InputError, Report, Rule
 from traingen.base.files import decode
 from traingen.base.nodes import Mapping, Node, Scalar
 from traingen.base.words import suggest
-from traingen.language.fields import CODE_FIELDS
+from traingen.language.fields import CODE_FIELDS, ENTRY_FIELDS
 from traingen.language.functions import defined_names
+from traingen.language.imports import find_import_roots, find_imported_files
 from traingen.language.layers import FIELD_CONFLICT
-from traingen.language.shipped_files import FILE_MISSING, TOO_MUCH_CODE, TOO_MUCH_HINT, ShippedFiles
+from traingen.language.python_projects import (
+    PYPROJECT,
+    beside,
+    has_sources,
+    is_project_file,
+    list_build_files,
+    plan_installation,
+)
+from traingen.language.shipped_files import FILE_IGNORED, FILE_MISSING, TOO_MUCH_CODE, TOO_MUCH_HINT, ShippedFiles
 from traingen.language.syntax.documents import OUTSIDE_PROJECT, reporting
 from traingen.language.syntax.schema import FIELD_MISSING, SECRET_NOT_REFERENCE
-from traingen.language.syntax.values import BAD_VALUE, scalars
+from traingen.language.syntax.values import BAD_VALUE, scalars, texts
 
 REF_FLOATING = Rule(
     "git-ref-floating",
@@ -36,15 +47,36 @@ SCRIPT_UNFIT = Rule(
     "return as part of a command. Save the file as UTF-8, and a shell script with LF line ends and no mark.",
 )
 
+OBJECT_LIST = ".traingen-objects"
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SIMPLE_REQUIREMENT = re.compile(r"[A-Za-z0-9]+([-_.][A-Za-z0-9]+)*(==[0-9]+(\.[0-9]+)*)?")
 _INCLUDE = re.compile(r"^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*+([^\s:/$][^\s:]*+)(?!:)", re.MULTILINE)
+
+_PIP_IN_SETUP = re.compile(r"\bpip3? +(?:-\S+ +)*install\b")
+_GIT_IN_SETUP = re.compile(r"\bgit[ +]")
+_GIT_REQUIREMENT = re.compile(rb"git\+\w+://|^source = \{ git = ", re.MULTILINE)
+# Files that pip would take for a requirements file, or for the name of a stranger's package.
+_OTHER_PROJECT_FILES = {
+    "poetry.lock": "name its `pyproject.toml`, or the file that `poetry export` writes",
+    "pdm.lock": "name its `pyproject.toml`, or the file that `pdm export` writes",
+    "Pipfile.lock": "name the file that `pipenv requirements` writes",
+    **dict.fromkeys(("pixi.lock", "environment.yml", "environment.yaml"), "build it into the image, or use `setup`"),
+    **dict.fromkeys(("setup.py", "setup.cfg"), "name its folder, as in `-e .`"),
+}
 
 
 class GitSource(NamedTuple):
     repo: str
     ref: str
     secret: str | None
+
+
+class StoredFiles(NamedTuple):
+    """Where the pods of a job with `ship: git` fetch the shipped files."""
+
+    repo: str
+    secret: str | None
+    ids: dict[str, str]  # each file's git object id, by its path in the working volume
 
 
 class Code(NamedTuple):
@@ -54,9 +86,34 @@ class Code(NamedTuple):
     home: str  # where the spec's folder is in that volume: the top, unless a path starts with `..`
     git: GitSource | None
     packages: tuple[str, ...]  # pip's arguments
+    setup: tuple[str, ...] = ()  # shell lines
+    import_roots: tuple[str, ...] = ()  # the folders of the working volume that go on Python's path
+    stored: StoredFiles | None = None
+    needs_git: bool = False  # `packages` or `setup` may run git, which the image may lack
+
+    @property
+    def copied(self) -> dict[str, bytes]:
+        """The files that travel in the ConfigMap. With `ship: git`, that is only a list in the form of git's index."""
+        if not self.stored:
+            return self.files
+        lines = []
+        for path, blob in self.stored.ids.items():
+            mode = "100755" if is_runnable(self.files[path]) else "100644"
+            lines.append(f"{mode} {blob}\t{json.dumps(path, ensure_ascii=False)}\n")
+        return {OBJECT_LIST: "".join(lines).encode()}
+
+    @property
+    def has_environment(self) -> bool:
+        """Whether the pod gets a Python environment that any user can install into."""
+        return bool(self.packages) or any(map(_PIP_IN_SETUP.search, self.setup))
 
 
 NO_CODE = Code({}, "", None, ())
+
+
+def is_runnable(content: bytes) -> bool:
+    """Return whether a file is executable, by its content. Permission bits differ between checkouts."""
+    return content.startswith((b"#!", b"\x7fELF"))
 
 
 def function_parts(node: Node) -> tuple[Scalar, str]:
@@ -67,8 +124,11 @@ def function_parts(node: Node) -> tuple[Scalar, str]:
 
 def shipped_entries(fields: Mapping, shipped_files: ShippedFiles) -> Iterator[Scalar]:
     """Yield every path that a job, step, service or role ships. Raise InputError for an invalid one."""
-    yield from scalars(fields.entries.get("script"))
-    yield from (function_parts(node)[0] for node in scalars(fields.entries.get("function")))
+    for field in ("script", "function"):
+        for node in scalars(fields.entries.get(field)):
+            entry = function_parts(node)[0] if field == "function" else node
+            yield entry
+            yield from (Scalar(path, False, entry.mark) for path in _list_imported(field, entry, shipped_files))
     named = scalars(fields.entries.get("files"))
     if len(named) > limits.SHIPPED_FILES:
         message = f"`files` names more than {limits.SHIPPED_FILES:,} files"
@@ -76,6 +136,8 @@ def shipped_entries(fields: Mapping, shipped_files: ShippedFiles) -> Iterator[Sc
     yield from named
     waiting = []
     for entry in scalars(fields.entries.get("packages")):
+        if is_project_file(entry.text) and _is_shipped(entry, fields, shipped_files):
+            yield from _project_entries(entry, fields, shipped_files)
         paths = [entry.text] if _is_requirements_file(entry.text) else _INCLUDE.findall(entry.text)
         waiting += [Scalar(path, False, entry.mark) for path in paths]
     seen = set()
@@ -94,6 +156,50 @@ def shipped_entries(fields: Mapping, shipped_files: ShippedFiles) -> Iterator[Sc
                 raise InputError(TOO_MUCH_CODE.at(entry.mark, message, hint=TOO_MUCH_HINT))
 
 
+def _is_shipped(entry: Scalar, fields: Mapping, shipped_files: ShippedFiles) -> bool:
+    """Return whether a file in `packages` comes from the project, and not from the image or the clone."""
+    if entry.text.startswith("/"):
+        return False
+    return "git" not in fields.entries or shipped_files.exists(_project_name(entry), entry.mark)
+
+
+def _list_imported(field: str, entry: Scalar, shipped_files: ShippedFiles) -> list[str]:
+    start = posixpath.dirname(entry.mark.file)
+
+    def is_file(path: str) -> bool:
+        folder, name = posixpath.split(posixpath.normpath(posixpath.join(start, path)))
+        return name in shipped_files.list_folder(folder or ".", entry.mark)
+
+    def read(path: str) -> bytes | None:
+        try:
+            return shipped_files.read(_project_name(Scalar(path, False, entry.mark)), entry.mark).get("", b"")
+        except InputError as error:
+            return None if error.diagnostic.rule == FILE_IGNORED.id else b""
+
+    if (key := (field, start, entry.text)) not in shipped_files.imported:
+        path = posixpath.normpath(entry.text)
+        is_python = path.endswith(".py") or b"python" in (read(path) or b"").partition(b"\n")[0]
+        found = (
+            find_imported_files(path, is_function=field == "function", is_file=is_file, read=read) if is_python else []
+        )
+        shipped_files.imported[key] = found
+    return shipped_files.imported[key]
+
+
+def _project_entries(entry: Scalar, fields: Mapping, shipped_files: ShippedFiles) -> Iterator[Scalar]:
+    """Yield a project's `pyproject.toml` and lock, and with its sources also the files that its build reads."""
+    pyproject = Scalar(beside(entry.text, PYPROJECT), False, entry.mark)
+    yield from (entry, pyproject)
+    content = read_entry(pyproject, shipped_files).get(pyproject.text, b"")
+    shipped = (path for _, files in readable_entries(fields.without("packages"), shipped_files) for path in files)
+    for pattern in list_build_files(content) if has_sources(entry.text, content, shipped) else ():
+        folder, name = posixpath.split(beside(entry.text, pattern))
+        if not folder.startswith("/") and folder.isprintable():
+            names = shipped_files.list_folder(_project_name(Scalar(folder or ".", False, entry.mark)), entry.mark)
+            matches = sorted(each for each in names if fnmatchcase(each, name))
+            yield from (Scalar(posixpath.join(folder, each), False, entry.mark) for each in matches)
+
+
 def _requirements(content: bytes) -> str:
     """Decode a requirements file. pip also reads UTF-16, which `pip freeze >` writes in PowerShell."""
     try:
@@ -103,6 +209,8 @@ def _requirements(content: bytes) -> str:
 
 
 def _is_requirements_file(word: str) -> bool:
+    if is_project_file(word) or posixpath.basename(word) in _OTHER_PROJECT_FILES:
+        return False
     return word.endswith((".txt", ".in", ".lock")) and not word.startswith(("-", "/")) and "://" not in word
 
 
@@ -138,10 +246,13 @@ def list_left_out(fields: Mapping, shipped_files: ShippedFiles) -> list[str]:
     ]
 
 
-def read_code(fields: Mapping, shipped_files: ShippedFiles, report: Report) -> Code:
-    if CODE_FIELDS.isdisjoint(fields.entries):
+def read_code(fields: Mapping, job: Mapping, repo: str, shipped_files: ShippedFiles, report: Report) -> Code:
+    """Read one role's code. `job` holds the fields of its job, and `repo` is the project's repository."""
+    if CODE_FIELDS.isdisjoint(fields.entries) and "setup" not in fields.entries:
         return NO_CODE
+    shipped_files, failures = shipped_files.for_job(job), report.failures
     files: dict[str, bytes] = {}
+    ids: dict[str, str] = {}
     try:
         entries = list(shipped_entries(fields, shipped_files))
     except InputError as error:
@@ -150,10 +261,14 @@ def read_code(fields: Mapping, shipped_files: ShippedFiles, report: Report) -> C
     for entry in entries:
         with reporting(report):
             _add_entry(entry, fields, shipped_files, files)
-        if len(files) > limits.SHIPPED_FILES:
-            message = f"with `{entry.text}`, more than {limits.SHIPPED_FILES:,} files are shipped"
+            if shipped_files.by_git:
+                found = shipped_files.find_object_ids(_project_name(entry), entry.mark)
+                ids |= {posixpath.normpath(posixpath.join(entry.text, path)): found[path] for path in found}
+        if len(files) > shipped_files.most_files:
+            message = f"with `{entry.text}`, more than {shipped_files.most_files:,} files are shipped"
             raise InputError(TOO_MUCH_CODE.at(entry.mark, message, hint=TOO_MUCH_HINT))
     _check_entry_file(fields, files, report)
+    packages = _read_packages(fields, shipped_files, files if report.failures == failures else None, report)
 
     home = "/".join(["job"] * max((path.split("/").count("..") for path in files), default=0))
     placed = {posixpath.normpath(posixpath.join(home, path)): files[path] for path in sorted(files)}
@@ -162,8 +277,64 @@ def read_code(fields: Mapping, shipped_files: ShippedFiles, report: Report) -> C
         message = f"`{path}` would be both a file and a folder in the pod"
         report.add(FIELD_CONFLICT.at(entries[-1].mark, message, hint="rename the file"))
     git = _read_git(fields.mapping("git"), report) if "git" in fields.entries else None
-    packages = tuple(word for node in scalars(fields.entries.get("packages")) for word in _pip_words(node, report))
-    return Code(placed, home, git, packages)
+    roots = find_import_roots(files, texts(fields.entries.get("files")), fields.text("program") or "")
+    setup = _read_setup(fields, report)
+    ids = {posixpath.normpath(posixpath.join(home, path)): ids[path] for path in sorted(ids)}
+    return Code(
+        files=placed,
+        home=home,
+        git=git,
+        packages=packages,
+        setup=setup,
+        import_roots=tuple(posixpath.normpath(posixpath.join(home, root)) for root in roots),
+        stored=_read_ship(job, repo, ids, shipped_files.local, report) if ids else None,
+        needs_git=any(map(_GIT_IN_SETUP.search, setup)) or _packages_need_git(packages, files, git is not None),
+    )
+
+
+def _read_packages(
+    fields: Mapping, shipped_files: ShippedFiles, files: dict[str, bytes] | None, report: Report
+) -> tuple[str, ...]:
+    """Return the installer's arguments. `files` is None if some could not be read."""
+    nodes = scalars(fields.entries.get("packages"))
+    words = [word for node in nodes for word in _pip_words(node, report)]
+    projects = [node for node in nodes if is_project_file(node.text)]
+    for other in projects[1:]:
+        message = f"`packages` takes one project, and already has {projects[0].text}"
+        hint = "a `uv.lock` brings its `pyproject.toml` along; name any other project by its folder"
+        report.add(FIELD_CONFLICT.at(other.mark, message, hint=hint, path="packages"))
+    if projects and files is not None and _is_shipped(projects[0], fields, shipped_files):
+        with reporting(report):
+            words += plan_installation(projects[0], words, files, in_clone="git" in fields.entries)
+    return tuple(words)
+
+
+def _packages_need_git(words: tuple[str, ...], files: dict[str, bytes], has_clone: bool) -> bool:
+    """Return whether a requirement comes from git. Of what a clone requires, nothing is known."""
+    names_files = any(is_project_file(word) or word.startswith((".", "-r", "--requirement")) for word in words)
+    listed = (files[path] for path in files if names_files and (_is_requirements_file(path) or is_project_file(path)))
+    return (has_clone and names_files) or any(map(_GIT_REQUIREMENT.search, (" ".join(words).encode(), *listed)))
+
+
+def _read_setup(fields: Mapping, report: Report) -> tuple[str, ...]:
+    lines = tuple(line.rstrip("\n") for line in texts(fields.entries.get("setup")))
+    if lines and fields.entries.keys().isdisjoint(ENTRY_FIELDS):
+        message = "`setup` cannot run before an image's own entrypoint"
+        hint = "say what starts with `script`, `function`, `program` or `command`, or give that step `setup: null`"
+        report.add(FIELD_CONFLICT.at(fields.entries["setup"].mark, message, hint=hint, path="setup"))
+    return lines
+
+
+def _read_ship(job: Mapping, repo: str, ids: dict[str, str], is_local: bool, report: Report) -> StoredFiles:
+    ship = job.mapping("ship")
+    repo, secret = ship.text("repo") or repo, ship.text("secret")
+    if repo.startswith("-") or re.search(r"\s", repo):
+        report.add(BAD_VALUE.at(ship.mark, f"`{repo}` is not a git repo", path="ship"))
+    elif re.match(r"ssh://|[^/:]+:(?!//)", repo) and not secret and not is_local:
+        message = f"the pods need a key to fetch from {repo}"
+        hint = "write `ship: {via: git, secret: NAME}`, or give an HTTPS address as `repo` there"
+        report.add(FIELD_MISSING.at(ship.mark, message, hint=hint, path="ship"))
+    return StoredFiles(repo, secret, ids)
 
 
 def _add_entry(entry: Scalar, fields: Mapping, shipped_files: ShippedFiles, files: dict[str, bytes]) -> None:
@@ -231,6 +402,15 @@ def _pip_words(node: Scalar, report: Report) -> list[str]:
         return ["-r", word]
     if word.startswith("-"):
         return word.split()
+    if is_project_file(word):
+        return [word]
+    if hint := _OTHER_PROJECT_FILES.get(posixpath.basename(word)):
+        report.add(BAD_VALUE.at(node.mark, f"pip cannot install from {word}", hint=hint, path="packages"))
+        return []
+    if extras := re.fullmatch(r"(.*(?:pyproject\.toml|uv\.lock))\[([^],]*).*", word):
+        hint = f"write `[{extras[1]}, --extra {extras[2]}]`"
+        report.add(BAD_VALUE.at(node.mark, "a project's extras are separate items", hint=hint, path="packages"))
+        return []
     if not (_SIMPLE_REQUIREMENT.fullmatch(word) or word.startswith((".", "/")) or re.match(r"[a-z+]+://", word)):
         from packaging.requirements import InvalidRequirement, Requirement
 

@@ -201,7 +201,7 @@ def _check_sizes(run: Run) -> Iterator[Diagnostic]:
     if shared and training.gpus and training.nodes * run.processes > 1 and spec.runtime.framework != "plain":
         message = f"{training.nodes * run.processes} ranks would train on slices in pool {shared[0].name}"
         yield RANKS_ON_SLICES.at(spec.mark("gpus"), message, hint="use a pool of whole GPUs", path="gpus")
-    size = sum(len(content) for _, content in {item for role in run.roles for item in role.code.files.items()})
+    size = sum(len(content) for _, content in {item for role in run.roles for item in role.code.copied.items()})
     if size > limits.SHIPPED_BYTES - 4096:  # traingen may add a small file of its own
         field = next(
             f for f in ("files", "script", "function", "before", "services", "name") if f in spec.fields.entries

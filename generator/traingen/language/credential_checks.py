@@ -35,7 +35,7 @@ _HINTS = {
     "server": "remove it; Argo CD keeps a cluster's credentials itself, after `argocd cluster add`",
     "patch": "put it in a Secret on the cluster, and refer to that with `valueFrom.secretKeyRef` and `$(NAME)`",
 }
-_RUN_FIELDS = (*PER_ROLE_FIELDS, "packages", "vars", "matrix")
+_RUN_FIELDS = (*PER_ROLE_FIELDS, "packages", "setup", "vars", "matrix")
 _OTHER_HINT = "remove it, and keep it in a Secret that you create on the cluster"
 _CODE_SUFFIXES = (".py", ".pyi", ".ipynb", ".c", ".cc", ".cpp", ".cu", ".h", ".go", ".rs", ".js", ".ts", ".java", ".md")
 
@@ -71,7 +71,7 @@ def find_in_file(name: str, content: bytes) -> Iterator[tuple[str, Credential]]:
             yield text, credential
 
 
-def check_shipped_file(name: str, content: bytes) -> None:
+def check_shipped_file(name: str, content: bytes, destination: str = "rendered/") -> None:
     """Raise InputError at the line of a file that holds a credential. `name` is its path in the project."""
     for text, credential in find_in_file(name, content):
         hint = _VARIABLE + "read the variable `NAME` here; or leave the file out with .gitignore"
@@ -79,7 +79,7 @@ def check_shipped_file(name: str, content: bytes) -> None:
             hint = _KEY_HINT
         elif name.endswith((".txt", ".in")):
             hint = _VARIABLE + "write `${NAME}` here, which pip fills in"
-        message = f"{name} holds {credential.kind}, and shipping it would copy that into rendered/"
+        message = f"{name} holds {credential.kind}, and shipping it would copy that into {destination}"
         raise InputError(CREDENTIAL_IN_GIT.at(find_mark(text, credential, Mark(name)), message, hint=hint))
 
 

@@ -51,6 +51,8 @@ JOB_FIELDS = {
     "files": JobField(steps=True, code=True),
     "git": JobField(steps=True, code=True),
     "packages": JobField(steps=True, code=True),
+    "setup": JobField(steps=True),
+    "ship": JobField(in_pods=False),
     "workdir": JobField(steps=True),
     "nodes": JobField(shared="trainjob"),
     "gpus": JobField(size=True, shared="trainjob"),

@@ -8,17 +8,27 @@ from functools import lru_cache
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
+def parse_python(source: bytes) -> ast.Module | None:
+    """Parse a file, or return None if this Python cannot."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 @lru_cache(maxsize=64)
 def defined_names(source: bytes) -> dict[str, Function | None] | None:
     """Return a module's top-level names, with the definition of each one that is a plain function.
 
     Return None if they cannot be known: after `import *`, or for syntax that only the image's Python may know.
     """
+    if (module := parse_python(source)) is None:
+        return None
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            statements = list(_module_level(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        statements = list(_module_level(module))
+    except RecursionError:
         return None
     names: dict[str, Function | None] = {}
     for node in statements:

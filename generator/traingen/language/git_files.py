@@ -40,11 +40,11 @@ class GitFiles:
         """Return whether git ignores an existing file, or everything in a folder."""
         if path == self._root or (listing := self._listing(path)) is None:
             return False
-        return _key(str(path)) not in listing.kept or self.is_ignored(self._home(path.parent))
+        return path_key(str(path)) not in listing.kept or self.is_ignored(self._home(path.parent))
 
     def is_in_lfs(self, path: Path) -> bool:
         listing = self._listing(path)
-        return listing is not None and _key(str(path)) in listing.lfs
+        return listing is not None and path_key(str(path)) in listing.lfs
 
     def find_rule(self, path: Path) -> IgnoreRule | None:
         """Return the line that ignores a path, for a message."""
@@ -103,13 +103,13 @@ class GitFiles:
                     ignored = outer_git.ignored(prefix + file for file in git.list_paths(*_FILES))
                 files = [file for file in files if prefix + file not in ignored]
             lfs = git.with_attribute(files, "filter", "lfs")
-        kept = {_key(str(home))}
+        kept = {path_key(str(home))}
         for file in files:
-            path = _key(os.path.normpath(f"{home}/{file}"))
+            path = path_key(os.path.normpath(f"{home}/{file}"))
             while path not in kept:
                 kept.add(path)
                 path = path.rpartition(os.sep)[0]
-        return _Listing(frozenset(kept), frozenset(_key(str(home / file)) for file in lfs))
+        return _Listing(frozenset(kept), frozenset(path_key(str(home / file)) for file in lfs))
 
     @contextmanager
     def _git(self, home: Path) -> Iterator[Git]:
@@ -122,6 +122,6 @@ class GitFiles:
                 yield Git.empty(home, Path(folder))
 
 
-def _key(path: str) -> str:
+def path_key(path: str) -> str:
     """Normalize a path. On macOS and Windows, git may spell it with other accents or letter case than the disk."""
     return path if sys.platform == "linux" else unicodedata.normalize("NFC", path).casefold()

@@ -7,8 +7,10 @@ import hashlib
 import json
 import posixpath
 from collections.abc import Mapping as Map
+from functools import lru_cache
 from typing import NamedTuple
 
+from traingen.base import limits
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
 from traingen.language.code import readable_entries
 from traingen.language.fields import CODE_FIELDS, fields_with
@@ -44,10 +46,15 @@ def own_inputs(spec: RunSpec) -> OwnInputs:
     files = {}
     for _, fields in parts(spec.fields):
         if not CODE_FIELDS.isdisjoint(fields.entries):
-            for entry, found in readable_entries(fields, spec.project.shipped_files):
-                listed = json.dumps([[path, hashlib.sha256(found[path]).hexdigest()] for path in sorted(found)])
+            for entry, found in readable_entries(fields, spec.project.shipped_files.for_job(spec.fields)):
+                listed = json.dumps([[path, _file_digest(found[path])] for path in sorted(found)])
                 files[posixpath.normpath(entry.text)] = _digest(listed)
     return OwnInputs(_digest(document), dict(sorted(files.items())))
+
+
+@lru_cache(maxsize=limits.FILES_BY_GIT)
+def _file_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _digest(text: str) -> str:

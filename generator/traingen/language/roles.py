@@ -147,7 +147,7 @@ class _RoleReader:
         fields = self._expand(source)
         entries = fields.entries
         self._check_needs(source)
-        code = read_code(fields, spec.project.shipped_files, report)
+        code = read_code(fields, spec.fields, spec.project.repo, spec.project.shipped_files, report)
         mounts = read_mounts(fields, spec, report)
         if part == "initializer":
             mounts = (self.downloads[0]._replace(path=WORKSPACE, sub_path=None),)

@@ -11,9 +11,11 @@ from traingen.base import limits
 from traingen.base.diagnostics import ERROR, InputError, Mark, Rule
 from traingen.base.files import read_bytes
 from traingen.base.git import GitError
+from traingen.base.nodes import Mapping
 from traingen.base.words import closest, suggest
 from traingen.language.credential_checks import check_shipped_file
 from traingen.language.git_files import GitFiles
+from traingen.language.git_objects import GitObjects, blob_id, ships_by_git
 from traingen.language.syntax.documents import inside
 
 FILE_MISSING = Rule(
@@ -27,8 +29,8 @@ TOO_MUCH_CODE = Rule(
     "files-too-large",
     ERROR,
     "A job ships more than a ConfigMap can hold",
-    "Shipped files travel in one ConfigMap, which holds 1 MiB. Put larger code in a repository and use `git`, or build "
-    "it into the image; put data on a volume.",
+    "Shipped files travel in one ConfigMap, which holds 1 MiB. With `ship: git`, the pods fetch them from the "
+    "project's repository, and the ConfigMap only lists them. Put data on a volume.",
 )
 FILE_IGNORED = Rule(
     "file-ignored",
@@ -46,14 +48,14 @@ FILE_IN_LFS = Rule(
 )
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-TOO_MUCH_HINT = "use `git` or an image for the code, and a volume for data"
+TOO_MUCH_HINT = "use `ship: git`, `git` or an image for the code, and a volume for data"
 # What tools leave beside the code. The second line is editors' backups and locks.
 _CLUTTER = re.compile(
     r"\.git|\.venv|\.DS_Store|Thumbs\.db|\.ipynb_checkpoints|__pycache__|\.(?:mypy|pytest|ruff)_cache"
     r"|.+~|\..+\.sw[op]|\.#.+|#.+#"
 )
 # Links can make a few folders look like millions.
-_MOST_VISITS = 5 * limits.SHIPPED_FILES
+_VISITS_PER_FILE = 5
 
 
 def composed(name: str) -> str:
@@ -70,18 +72,57 @@ class ShippedFiles:
     """Reads shipped files and folders, and refuses those that must not reach `rendered/`.
 
     A folder is shipped without what git ignores. It also lacks `spec_files`, so that an edit to a job's `state` is no
-    edit to its code.
+    edit to its code. A reader `by_git` takes the larger files of `ship: git`. If it is also `local`, the pods will not
+    fetch them, so they need not be tracked.
     """
 
-    def __init__(self, root: Path, spec_files: frozenset[str]) -> None:
+    def __init__(self, root: Path, spec_files: frozenset[str], by_git: bool = False, local: bool = False) -> None:
+        self.by_git, self.local = by_git, local
+        self.most_files = limits.FILES_BY_GIT if by_git else limits.SHIPPED_FILES
+        self._for_git = self if by_git else ShippedFiles(root, spec_files, by_git=True, local=local)
+        self._destination = "the repository" if by_git else "rendered/"
         self._root = root
         self._spec_files = spec_files
         self._entries: dict[str, dict[str, bytes]] = {}
         self._errors: dict[tuple[str, Mark], InputError] = {}
         self._contents: dict[Path, bytes] = {}
+        self._paths: dict[str, dict[str, Path]] = {}
+        self._ids: dict[str, dict[str, str]] = {}
+        self._listings: dict[str, frozenset[str]] = {}
         self._git_files = GitFiles(root)
+        self._git_objects = GitObjects(root)
+        #: The files that each script or function imports, by its field, the spec's folder and its path from there.
+        self.imported: dict[tuple[str, str, str], list[str]] = {}
         #: For each folder that was read, the project's paths in it that git ignores. A folder's ends with `/`.
         self.left_out: dict[str, list[str]] = {}
+
+    def for_job(self, fields: Mapping) -> "ShippedFiles":
+        """Return the reader that suits a job's `ship`."""
+        return self._for_git if ships_by_git(fields) else self
+
+    def for_local_run(self) -> "ShippedFiles":
+        return ShippedFiles(self._root, self._spec_files, local=True)
+
+    def list_folder(self, folder: str, mark: Mark) -> frozenset[str]:
+        """Return the names in a folder, or none if the project has no such folder."""
+        if folder not in self._listings:
+            try:
+                self._listings[folder] = frozenset(map(_as_typed, self._listing(self._on_disk(folder, mark), mark)))
+            except InputError:
+                self._listings[folder] = frozenset()
+        return self._listings[folder]
+
+    def find_object_ids(self, name: str, mark: Mark) -> dict[str, str]:
+        """Return the git object id of each file that `read` returns."""
+        if name not in self._ids:
+            found, paths = self.read(name, mark), self._paths[name]
+            contents = {paths[relative]: content for relative, content in found.items()}
+            if self.local:
+                ids = {path: blob_id(content) for path, content in contents.items()}
+            else:
+                ids = self._git_objects.find_ids(contents, mark)
+            self._ids[name] = {relative: ids[path] for relative, path in paths.items()}
+        return self._ids[name]
 
     def exists(self, name: str, mark: Mark) -> bool:
         path = inside(self._root, self._on_disk(name, mark), mark)
@@ -133,6 +174,7 @@ class ShippedFiles:
         if not self.exists(name, mark):
             raise self._missing(name, mark)
         found: dict[str, bytes] = {}
+        paths = self._paths[name] = {}
         size = 0
         try:
             self._check_not_ignored(self._on_disk(name, mark), mark)
@@ -142,15 +184,20 @@ class ShippedFiles:
                 if self._git_files.is_in_lfs(path):
                     raise _lfs_error(shown, "is tracked by Git LFS, so CI would ship its pointer", mark)
                 size += path.stat().st_size
-                if len(found) == limits.SHIPPED_FILES:
-                    message = f"{name} holds more than {limits.SHIPPED_FILES:,} files"
+                if len(found) == self.most_files:
+                    message = f"{name} holds more than {self.most_files:,} files"
                     raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
-                if size > 2 * limits.SHIPPED_BYTES:  # less may fit, once a checkout's line ends are undone
+                if size > limits.BYTES_BY_GIT and self.by_git:
+                    message = f"with {shown}, this is more than {limits.BYTES_BY_GIT >> 30} GiB"
+                    raise InputError(TOO_MUCH_CODE.at(mark, message, hint="put data on a volume"))
+                # Less may fit, once a checkout's line ends are undone.
+                if size > 2 * limits.SHIPPED_BYTES and not self.by_git:
                     message = f"with {shown}, this is more than the 1 MiB that a ConfigMap can hold"
                     raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
                 if path not in self._contents:
                     self._contents[path] = self._read_file(path, shown, mark)
                 found[_as_typed(relative)] = self._contents[path]
+                paths[_as_typed(relative)] = path
         except OSError as error:
             raise InputError(FILE_MISSING.at(mark, f"cannot read {name}: {error.strerror}")) from None
         except GitError as error:
@@ -161,10 +208,10 @@ class ShippedFiles:
         return found
 
     def _read_file(self, path: Path, name: str, mark: Mark) -> bytes:
-        content = read_bytes(path, name)
+        content = path.read_bytes() if self.by_git else read_bytes(path, name)
         if content.startswith(_LFS_POINTER):
             raise _lfs_error(name, "is a Git LFS pointer, not the file that it stands for", mark)
-        check_shipped_file(name, content)
+        check_shipped_file(name, content[: limits.FILE_BYTES], self._destination)
         return self._git_files.as_committed(path, content)
 
     def _check_not_ignored(self, name: str, mark: Mark) -> None:
@@ -180,7 +227,7 @@ class ShippedFiles:
         if self._is_ignored(path):
             rule = self._git_files.find_rule(path)
             why = f" (`{rule.pattern}` at {rule.file}:{rule.line})" if rule else ""
-            message = f"git ignores {name}{why}, and shipping it would commit it in rendered/"
+            message = f"git ignores {name}{why}, and shipping it would commit it in {self._destination}"
             hint = "keep credentials in `secrets` and data on a volume; track anything else with `git add --force`"
             raise InputError(FILE_IGNORED.at(mark, message, hint=hint))
 
@@ -194,7 +241,7 @@ class ShippedFiles:
         """Yield each file's path from `top`, and its real path."""
         rendered = f"{self._root / 'rendered'}{os.sep}"
         waiting: list[tuple[str, str, Path, frozenset[Path]]] = [(top, "", inside(self._root, top, mark), frozenset())]
-        for _ in range(_MOST_VISITS + 1):
+        for _ in range(_VISITS_PER_FILE * self.most_files + 1):
             if not waiting:
                 return
             name, relative, path, above = waiting.pop()
@@ -220,7 +267,7 @@ class ShippedFiles:
                         waiting.append((child_name, posixpath.join(relative, child), path / child, above | {path}))
             else:
                 raise InputError(FILE_MISSING.at(mark, f"{name} is not a regular file, or is a broken link"))
-        message = f"{top} holds more than {_MOST_VISITS:,} files and folders"
+        message = f"{top} holds more than {_VISITS_PER_FILE * self.most_files:,} files and folders"
         raise InputError(TOO_MUCH_CODE.at(mark, message, hint=TOO_MUCH_HINT))
 
 

@@ -144,12 +144,18 @@ def with_own_git(plan: RunPlan) -> RunPlan:
     """Make the clone use the user's own git settings and credentials, for a run outside an image."""
 
     def replace(spec: Data) -> None:
-        for container in spec.get("initContainers", ()):
+        spec["initContainers"] = [each for each in spec.get("initContainers", ()) if not _prepares_git(each)]
+        for container in (*spec["initContainers"], *spec["containers"]):
             if is_clone(container):
                 container["command"][2] = _CLONE
-                container["env"] = []
+                container.update(env=[], volumeMounts=container["volumeMounts"][:1])
+            container["env"] = [entry for entry in container.get("env", ()) if entry["name"] != "GIT_CONFIG_SYSTEM"]
 
     return _edit(plan, [job.role for job in plan.jobs], replace)
+
+
+def _prepares_git(container: Data) -> bool:
+    return container["name"] in ("git-account", "git-copy") and container["name"] == dig(container, "command", 3)
 
 
 def is_clone(container: Data) -> bool:

@@ -98,7 +98,7 @@ class Locator:
         if patched := self._patched(part, "pod", pod, path):
             return part, patched
         if path[:1] == ("initContainers",) and str(dig(pod, *path[:4], "name")).startswith("GIT_"):
-            return part, ("git", "secret")
+            return ((), ("ship", "secret")) if dig(pod, *path[:2], "name") == "fetch" else (part, ("git", "secret"))
         if path[:1] == ("containers",) or (path[:1] == ("initContainers",) and path[2:3] != ("image",)):
             container, path = dig(pod, *path[:2]), path[2:]
             return part, self._patched(part, "container", container, path) or self._container(container, path, part)

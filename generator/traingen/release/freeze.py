@@ -8,6 +8,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Report, Rule
 from traingen.base.words import listing
 from traingen.catalog.versions import format_version
 from traingen.kube.kinds.registry import read_pod_sets
+from traingen.language.code import OBJECT_LIST
 from traingen.language.run_spec import RunSpec
 from traingen.lower.outputs.run import RunObjects
 from traingen.lower.pods.code import CALL
@@ -156,11 +157,14 @@ def _objects_by_name(files: RunFiles) -> dict[str, Data]:
 
 
 def _shipped_files(objects: list[Data]) -> dict[str, object]:
-    """Return the content of each of the user's files, as its ConfigMap holds it, by its path in the pod."""
+    """Return the content of each of the user's files, or with `ship: git` its object id, by its path in the pod."""
     maps = (item.get(field) for item in objects if item["kind"] == "ConfigMap" for field in ("data", "binaryData"))
     contents = {key: value for each in maps if isinstance(each, dict) for key, value in each.items()}
-    files = {str(dig(item, "path")).removeprefix("src/"): str(dig(item, "key")) for item in _shipped_items(objects)}
-    return {path: contents[key] for path, key in files.items() if key in contents and not path.endswith(CALL)}
+    files = [(str(dig(item, "path")).removeprefix("src/"), str(dig(item, "key"))) for item in _shipped_items(objects)]
+    found = {path: contents[key] for path, key in files if key in contents and not path.endswith((CALL, OBJECT_LIST))}
+    lists = (str(contents.get(key)) for path, key in files if path == OBJECT_LIST)
+    rows = (line.partition("\t") for text in lists for line in text.splitlines())
+    return found | {path.strip('"'): blob for blob, _, path in rows}
 
 
 def _shipped_items(objects: list[Data]) -> Iterator[object]:

@@ -12,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.support.projects import write
-from traingen.lower.pods.code import script
+from traingen.lower.pods.pod_scripts import script
 
 GIT = {
     "PATH": os.environ["PATH"],
@@ -54,7 +54,7 @@ def origin(tmp_path_factory):
 
 
 def clone(url, ref, folder, **env):
-    argv = ["sh", "-c", script("clone.sh"), "clone", url, ref, folder]
+    argv = ["sh", "-c", script("git_access.sh", "clone.sh"), "clone", url, ref, folder]
     return subprocess.run(argv, env={**GIT, "TMPDIR": folder.parent, **env}, capture_output=True, text=True)
 
 

@@ -4,10 +4,15 @@ import base64
 import posixpath
 
 from traingen.base.data import Data, dig, present
+from traingen.base.setup_command import split_setup
 from traingen.importer.fields import FieldReader
 from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.sources import Sources
-from traingen.lower.pods.code import CALL, FILES, PACKAGES, WORK
+from traingen.language.code import OBJECT_LIST
+from traingen.lower.pods.code import CALL, CLONE_SETTINGS, FILES, PACKAGES, WORK
+from traingen.lower.pods.git import GIT, GIT_VOLUME
+
+_OPTIONS_WITH_VALUE = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "-c", "-e", "--extra", "--group")
 
 
 def take_shipped_code(role: SourceRole, workload: SourceJob, sources: Sources, *, writes_files: bool) -> None:
@@ -15,6 +20,11 @@ def take_shipped_code(role: SourceRole, workload: SourceJob, sources: Sources, *
     helpers = {container["name"]: container for container in role.pod.get("initContainers", ())}
     commands = {name: container.get("command", []) for name, container in helpers.items()}
     understood = []
+    if OBJECT_LIST in commands.get("fetch", ()):
+        message = "the pods still fetch their code by git object id, from a list that the spec does not make"
+        hint = "name the code in `files` with `ship: git`, and remove the init containers from `patch`"
+        workload.notes.changed(role.at("initContainers", "fetch"), message, hint)
+        return
     if commands.get("files") == ["cp", "-RL", f"{FILES}/src/.", WORK]:
         if not _take_files(role, workload, sources if writes_files else None):
             return
@@ -23,16 +33,26 @@ def take_shipped_code(role: SourceRole, workload: SourceJob, sources: Sources, *
         secrets = (
             dig(item, "valueFrom", "secretKeyRef", "name")
             for item in helpers["clone"].get("env", ())
-            if item["name"].startswith("GIT_")
+            if item["name"] in ("GIT_PASSWORD", "GIT_SSH_KEY")
         )
         role.fields["git"] = present(
             repo=words[4], ref=words[5] if words[5] != "HEAD" else None, secret=next(secrets, None)
         )
         understood.append("clone")
+        if role.value("GIT_CONFIG_SYSTEM") == CLONE_SETTINGS:
+            role.unset("GIT_CONFIG_SYSTEM")
+    setup, command = split_setup(role.container.get("command", []))
+    if setup:
+        role.fields["setup"], role.container["command"] = setup, command
+    if preparing := [name for name in ("git-account", "git-copy") if commands.get(name, [])[3:4] == [name]]:
+        understood += preparing
     if commands.get("packages", [])[3:4] == [PACKAGES]:
         _take_packages(role, commands["packages"][4:])
         understood.append("packages")
     take(role.pod, "initContainers", lambda container: container["name"] in understood)
+    if preparing:
+        role.take_mount(GIT)
+        take(role.pod, "volumes", lambda volume: volume["name"] == GIT_VOLUME)
     if "packages" in understood:
         role.take_mount(PACKAGES)
     if "files" in understood or "clone" in understood:
@@ -78,11 +98,11 @@ def _take_packages(role: SourceRole, words: list[str]) -> None:
     for word in words:
         if packages and packages[-1] == "-r":
             packages[-1] = word
-        elif packages and packages[-1] in ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "-c", "-e"):
+        elif packages and packages[-1] in _OPTIONS_WITH_VALUE:
             packages[-1] += f" {word}"
         else:
             packages.append(word)
-    role.fields["packages"] = packages
+    role.fields |= present(packages=packages)
     if role.container.get("command", [])[:1] == [f"{PACKAGES}/run"]:
         del role.container["command"][0]
     if role.value("PYTHONPATH") == f"{PACKAGES}/site":

@@ -17,7 +17,7 @@ from traingen.local.process import packages
 from traingen.local.process.addresses import LOOPBACK, Addresses, answers, is_free
 from traingen.local.process.checks import check_programs, mount_paths, python_alias
 from traingen.local.process.paths import Paths, is_under
-from traingen.local.store import RunFolder
+from traingen.local.store import RunFolder, state_folder
 from traingen.local.variables import Resolved, resolve
 from traingen.local.volumes import LocalMount, make_mounts, pod_folder, remove_folder
 
@@ -65,13 +65,14 @@ class ProcessBackend:
         resolved, folder = self._localise(pod, container)
         argv = [*resolved.command, *resolved.args]
         if packages.is_installer(pod, container):
+            resolved.env.setdefault("UV_CACHE_DIR", str(state_folder("packages") / "uv"))
             argv = self._with_cache(pod, argv, container["command"].index(packages.FOLDER), resolved.env, folder)
         return Child(argv, resolved.env, folder, source_name(pod, container), self._log, self._run.records)
 
     def _with_cache(self, pod: PodPlan, argv: list[str], place: int, env: dict[str, str], folder: Path) -> list[str]:
         """Point the installer, and the containers after it, at a cached environment if there can be one."""
         cache = packages.cached_folder(argv[:place], argv[place + 1 :], env, folder)
-        if cache is None:
+        if cache is None or packages.has_setup(pod):
             return argv
         self._environments[pod.name] = cache
         return packages.install_once(cache, [*argv[:place], str(cache), *argv[place + 1 :]])

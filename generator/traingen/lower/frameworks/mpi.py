@@ -7,8 +7,8 @@ from traingen.base.expansion import literal
 from traingen.language.run import Role
 from traingen.lower.frameworks.mpi_group import FS_GROUP, MPIUSER, replace_fs_group
 from traingen.lower.frameworks.ssh_account import add_account
-from traingen.lower.pods.code import script
 from traingen.lower.pods.framework import Framework
+from traingen.lower.pods.pod_scripts import script
 
 HOSTFILE = "/etc/mpi/hostfile"
 # What torch.distributed and DeepSpeed read, so that neither needs mpi4py.

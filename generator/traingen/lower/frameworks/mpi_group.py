@@ -11,7 +11,8 @@ from traingen.base.expansion import literal
 from traingen.kube.trainer.names import SSH_VOLUME
 from traingen.language.mounts import OWN_FOLDER
 from traingen.language.run import Role, Run
-from traingen.lower.pods.code import cpu_and_memory, script
+from traingen.lower.pods.code import cpu_and_memory
+from traingen.lower.pods.pod_scripts import script
 from traingen.lower.pods.volumes import POD, Volumes, foreign_volumes
 
 #: The user and group `mpiuser` of Kubeflow's images.

@@ -5,8 +5,8 @@ import math
 from traingen.base.expansion import literal
 from traingen.base.quantity import amount
 from traingen.language.run import Role
-from traingen.lower.pods.code import script
 from traingen.lower.pods.framework import Framework
+from traingen.lower.pods.pod_scripts import script
 
 PORT = 6379
 

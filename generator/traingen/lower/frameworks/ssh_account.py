@@ -7,7 +7,8 @@ arbitrary ids, but with `nologin`, and leaves alone a pod that mounts a file of 
 from traingen.base.data import Data, dig
 from traingen.base.expansion import literal
 from traingen.language.mounts import OWN_FOLDER
-from traingen.lower.pods.code import cpu_and_memory, script
+from traingen.lower.pods.code import cpu_and_memory
+from traingen.lower.pods.pod_scripts import script
 
 _VOLUME = "mpi-account"
 _FOLDER = f"{OWN_FOLDER}/account"

@@ -3,29 +3,27 @@
 import base64
 import posixpath
 import re
-from functools import cache
-from pathlib import Path
+import shlex
 
 from traingen.base.data import Data, present
 from traingen.base.expansion import literal
 from traingen.base.names import short_hash
-from traingen.language.downloads import helper_image
+from traingen.base.setup_command import with_setup
+from traingen.language.code import OBJECT_LIST, is_runnable
 from traingen.language.mounts import OWN_FOLDER
+from traingen.language.python_projects import is_project_file
 from traingen.language.run import Role, Run
 from traingen.lower.metadata import make_object
+from traingen.lower.pods import git
+from traingen.lower.pods.pod_scripts import script
 from traingen.lower.sync.policy import CLIENT_SIDE_FILE_BYTES, SyncPolicy
 
 WORK = f"{OWN_FOLDER}/work"
 FILES = f"{OWN_FOLDER}/files"
 PACKAGES = f"{OWN_FOLDER}/packages"
+CLONE_SETTINGS = f"{WORK}/.git/system-config"
 CALL = ".traingen-call.py"
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-
-
-@cache
-def script(name: str) -> str:
-    """Read one of the small programs that run in the pods."""
-    return (Path(__file__).parent / "scripts" / name).read_text(encoding="utf-8")
 
 
 def _has_work_folder(role: Role) -> bool:
@@ -54,8 +52,8 @@ def shipped_path(role: Role, path: str) -> str:
 
 def _files(role: Role) -> dict[str, bytes]:
     if role.entry.field != "function":
-        return role.code.files
-    return {**role.code.files, posixpath.join(role.code.home, CALL): script("call.py").encode()}
+        return role.code.copied
+    return {**role.code.copied, posixpath.join(role.code.home, CALL): script("call.py").encode()}
 
 
 def file_keys(run: Run) -> dict[tuple[str, bytes], str]:
@@ -96,45 +94,56 @@ def code_volumes(run: Run, role: Role, keys: dict[tuple[str, bytes], str]) -> li
             for path, content in _files(role).items()
         ]
         volumes.append({"name": "files", "configMap": {"name": f"{run.id}-files", "items": items}})
-    if role.code.packages:
+    if role.code.has_environment:
         volumes.append({"name": "packages", "emptyDir": {}})
+    if role.code.needs_git or git.uses_ssh(role):
+        volumes.append({"name": git.GIT_VOLUME, "emptyDir": {}})
     return volumes
-
-
-def is_runnable(content: bytes) -> bool:
-    """Return whether a file is executable, by its content. Permission bits differ between checkouts."""
-    return content.startswith((b"#!", b"\x7fELF"))
 
 
 def code_mounts(role: Role) -> list[Data]:
     mounts = [{"name": "work", "mountPath": WORK}] if _has_work_folder(role) else []
-    return [*mounts, {"name": "packages", "mountPath": PACKAGES}] if role.code.packages else mounts
+    mounts += [{"name": "packages", "mountPath": PACKAGES}] if role.code.has_environment else []
+    return [*mounts, {"name": git.GIT_VOLUME, "mountPath": git.GIT}] if role.code.needs_git else mounts
+
+
+def prepare_command(role: Role, command: list[str]) -> list[str]:
+    """Put the job's environment and its `setup` lines in front of a container's command."""
+    code, own = role.code, []
+    if code.import_roots and "PYTHONPATH" not in role.env:
+        folders = ":".join(posixpath.normpath(f"{WORK}/{root}") for root in code.import_roots)
+        own.append(f'export PYTHONPATH={shlex.quote(folders)}"${{PYTHONPATH:+:$PYTHONPATH}}"')
+    if code.needs_git and code.setup:
+        own.append(f'export PATH="$PATH:{git.GIT}/bin"')
+    # A spec that was imported from these manifests has them among its own lines.
+    lines = [*(line for line in own if line not in "\n".join(code.setup)), *code.setup]
+    command = with_setup("\n".join(lines), command) if lines else command
+    return [f"{PACKAGES}/run", *command] if code.has_environment else command
 
 
 def init_containers(run: Run, role: Role, main: Data) -> list[Data]:
     """Build the init containers. They copy the main one's security context, cpu and memory, which costs no quota."""
-    containers = []
+    code, containers = role.code, git.prepare_containers(run, role, main)
     work = {"name": "work", "mountPath": WORK}
     own_image: Data = {field: main[field] for field in ("image", "imagePullPolicy") if field in main}
-    if git := role.code.git:
-        command = ["sh", "-c", literal(script("clone.sh")), "clone", literal(git.repo), literal(git.ref), WORK]
-        env = [{"name": name, **source} for name, source in role.env.items() if name.lower().endswith("_proxy")]
-        env += _git_credentials(git.repo, git.secret) if git.secret else []
-        image = helper_image("git", run.spec)
-        containers.append(present(name="clone", image=image, command=command, env=env, volumeMounts=[work]))
-    if role.code.files:
+    if code.git:
+        containers.append(git.remote_container(run, role, main, "clone", code.git, [code.git.ref, WORK], work))
+    if code.files:
         mounts = [work, {"name": "files", "mountPath": FILES}]
         command = ["cp", "-RL", f"{FILES}/src/.", WORK]
         containers.append({"name": "files", **own_image, "command": command, "volumeMounts": mounts})
-    if role.code.packages:
-        command = ["python", "-c", literal(script("packages.py")), PACKAGES, *role.code.packages]
+    if code.stored:
+        containers.append(git.remote_container(run, role, main, "fetch", code.stored, [WORK, OBJECT_LIST], work))
+    if code.has_environment:
+        parts = ["project.py"] if any(map(is_project_file, code.packages)) else []
+        command = ["python", "-c", literal(script(*parts, "packages.py")), PACKAGES, *code.packages]
         shared: Data = {field: main[field] for field in ("env", "envFrom", "volumeMounts") if field in main}
         folder = present(workingDir=home(role) if _has_work_folder(role) else None)
         containers.append({"name": "packages", **own_image, "command": command, **folder, **shared})
     for container in containers:
         container["resources"] = cpu_and_memory(main.get("resources"))
         if "securityContext" in main:
-            container["securityContext"] = main["securityContext"]
+            container.setdefault("securityContext", main["securityContext"])
     return containers
 
 
@@ -145,10 +154,3 @@ def cpu_and_memory(resources: object) -> Data:
         for side, sizes in sides
         if isinstance(sizes, dict) and (kept := {name: sizes[name] for name in ("cpu", "memory") if name in sizes})
     }
-
-
-def _git_credentials(repo: str, secret: str) -> list[Data]:
-    keys = {"GIT_SSH_KEY": "ssh-privatekey", "GIT_KNOWN_HOSTS": "known_hosts"}
-    if repo.startswith(("http://", "https://")):
-        keys = {"GIT_USERNAME": "username", "GIT_PASSWORD": "password"}
-    return [{"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}} for name, key in keys.items()]

@@ -7,7 +7,7 @@ from traingen.base.expansion import as_typed, references
 from traingen.base.names import variable_prefix
 from traingen.kube.trainer.names import POD_INDEX_FIELD
 from traingen.language.run import ANY_RUN, Role, Run
-from traingen.lower.pods.code import PACKAGES, working_directory
+from traingen.lower.pods.code import CLONE_SETTINGS, PACKAGES, prepare_command, working_directory
 from traingen.lower.pods.download import download_command
 from traingen.lower.pods.framework import Framework
 from traingen.lower.pods.services import inline_vllm_port
@@ -19,8 +19,7 @@ _SIZED = ("NUM_NODES", "NNODES", "NPROC_PER_NODE", "GPUS_PER_NODE", "RANK", "LOC
 
 def main_container(run: Run, role: Role, framework: Framework, mounts: list[Data]) -> Data:
     command, args = download_command(role) if role.part == "initializer" else framework.command(role)
-    if command and role.code.packages:
-        command = [f"{PACKAGES}/run", *command]
+    command = command and prepare_command(role, command)
     container = present(
         name=role.container,
         image=role.image,
@@ -52,6 +51,8 @@ def _variables(run: Run, role: Role, framework: Framework, wrapped: bool) -> lis
             values |= {f"{prefix}_HOST": run.first_host(service.name), f"{prefix}_PORT": str(service.port)}
     if role.code.packages and not wrapped:
         values["PYTHONPATH"] = f"{PACKAGES}/site"
+    if role.code.git:
+        values["GIT_CONFIG_SYSTEM"] = CLONE_SETTINGS
     if role.placement.fabric:
         values |= {name: as_typed(value) for name, value in role.placement.fabric.env.items()}
 

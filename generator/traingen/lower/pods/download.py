@@ -8,7 +8,7 @@ from traingen.base.data import Data, dig
 from traingen.base.expansion import as_typed, literal
 from traingen.language.downloads import WORKSPACE
 from traingen.language.run import Role
-from traingen.lower.pods.code import script
+from traingen.lower.pods.pod_scripts import script
 
 
 def download_command(role: Role) -> tuple[list[str], list[str]]:

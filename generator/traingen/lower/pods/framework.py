@@ -8,9 +8,10 @@ from traingen.base.expansion import as_typed, literal
 from traingen.base.launcher_calls import find_calls
 from traingen.base.launchers import ACCELERATE, DEEPSPEED, TORCHTUNE, Launcher
 from traingen.kube.trainer.names import RENDEZVOUS_PORT
+from traingen.language.code import is_runnable
 from traingen.language.run import Role, Run
 from traingen.language.runtime import is_bare_python
-from traingen.lower.pods.code import CALL, is_runnable, shipped_path
+from traingen.lower.pods.code import CALL, shipped_path
 from traingen.lower.pods.joining import Joiner
 
 MASTER_PORT = RENDEZVOUS_PORT  # the one that Trainer gives to torchrun
