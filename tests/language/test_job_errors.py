@@ -104,7 +104,6 @@ UNQUEUED = [
     ("nodes: 6\nmemory: 120Gi\nservices: {db: {image: 'a:1', port: 1}}", "pool-too-small", "4:8", "`node` and `db` need 722Gi of memory at once, and pool cpu has 720Gi", None),
     ("vars: {node-count: 2}\nnodes: ${{ vars.node-count }}", "bad-expression", "5:8", "`vars` has no `node`", "a `-` subtracts, so write `vars['node-count']`"),
     ("services: {master: {image: 'a:1', port: 1}}", "duplicate-name", "4:12", "a service named `master` would replace `MASTER_PORT` in every pod", "rename it"),
-    ("before: [{name: fill}]\nservices: {db: {image: 'a:1', port: 1, mounts: {/d: {local: 1Gi}}}}", "service-loses-data", "5:61", "after a suspension or preemption, `db` comes back with `/d` empty, and `fill` does not run again", "write `{scratch: 1Gi}`"),
     ("nodes: 9\ngpus: 8", "pool-too-small", "4:8", "job needs 9 pods at once, and pool h100 can hold 8", "use at most 8 nodes"),
     ("gpus: 2\npool: l4", "several-time-slices", "4:7", "job asks for 2 shares of a GPU in one pod, and pool l4 gives one", None),
     ("gpus: 1\npool: [h100, l4]", "pools-differ", "5:1", "job will not run in l4, which needs other pods than h100 does", None),

@@ -98,7 +98,7 @@ def test_what_no_application_prunes_is_said_to_stay(repo):
 def test_what_argo_cd_does_not_apply_is_left_to_the_administrator(repo):
     assert repo.json("plan")["byHand"] == []
     repo.append(CLUSTER_FILE, "argocd: {namespace: gitops}\n")
-    repo.replace(CLUSTER_FILE, "example.com/pool: cpu", "example.com/pool: small")
+    repo.replace(CLUSTER_FILE, "example.com/pool: cpu}", "example.com/pool: small}, flavor: small")
     assert "argocd-cm" not in [change["name"] for change in repo.json("plan")["objects"]]
     assert (
         "by hand, after the merge:\n"
@@ -109,7 +109,7 @@ def test_what_argo_cd_does_not_apply_is_left_to_the_administrator(repo):
 
 def test_a_new_flavor_changes_no_quota(repo):
     repo.replace(CLUSTER_FILE, "gpu: h100-80gb,", "gpu: h100-80gb, taints: [reserved],")
-    assert repo.refusal()["hint"] == "put it back, or give the pool a new name in `flavor`"
+    assert repo.refusal()["hint"].endswith("make the edit together with a new name in `flavor`")
     repo.replace(CLUSTER_FILE, "gpu: h100-80gb,", "gpu: h100-80gb, flavor: h100-b,")
     plan = repo.json("plan")
     assert plan["objects"]

@@ -51,6 +51,7 @@ def _as_json(plan: Plan) -> Data:
             for demand in plan.demands
         ],
         "admissions": [admission._asdict() for admission in plan.admissions],
+        "placement": plan.placement,
         "byHand": plan.by_hand,
     }
 

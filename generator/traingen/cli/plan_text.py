@@ -30,6 +30,7 @@ def as_text(plan: Plan) -> str:
     sections = [
         list(change_lines(plan.changes)) or ["no run starts, stops or changes"],
         _section("platform", map(_object_line, _objects_shown(plan.objects)), _additions_left_out(plan.objects)),
+        _section("placement", plan.placement),
         _section("by hand, after the merge", _by_hand_lines(plan.by_hand)),
         _section("quota changes", map(_quota_line, plan.quotas)),
         _section("demand against quota", _demand_lines(plan.demands)),
@@ -49,6 +50,8 @@ def as_markdown(plan: Plan, diagnostics: Iterable[Diagnostic]) -> str:
     if plan.objects:
         lines = [*map(_object_line, _objects_shown(plan.objects)), *_additions_left_out(plan.objects)]
         blocks += ["### Platform", _bullets(lines)]
+    if plan.placement:
+        blocks += ["### Placement", _bullets(plan.placement)]
     if lines := _by_hand_lines(plan.by_hand):
         blocks += ["### By hand, after the merge", _bullets(lines)]
     if plan.quotas:
@@ -73,7 +76,10 @@ def errors_as_markdown(diagnostics: Iterable[Diagnostic]) -> str:
 def _caution(plan: Plan) -> list[str]:
     stops = sum(change.action in ("stop", "replace") for change in plan.changes)
     suspensions = sum(change.action == "suspend" for change in plan.changes)
-    deeds = [f"{verb} {count(runs, 'run')}" for verb, runs in (("stops", stops), ("suspends", suspensions)) if runs]
+    released = {(each.cluster, f"{each.team}/{each.id}") for each in plan.admissions if each.released}
+    victims = {(each.cluster, name) for each in plan.admissions if not each.released for name in each.preempts}
+    counts = {"stops": stops, "suspends": suspensions, "preempts": len(victims & released)}
+    deeds = [f"{verb} {count(runs, 'run')}" for verb, runs in counts.items() if runs]
     return [f"> [!CAUTION]\n> **Merging this {listing(deeds)}.**"] if deeds else []
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from traingen.base.diagnostics import ERROR, InputError, Report
+from traingen.compiler.placement_change import settle_placement
 from traingen.compiler.platform import compile_platform
 from traingen.compiler.run import CompiledRun, compile_run
 from traingen.compiler.select import select_runs
@@ -44,7 +45,9 @@ def compile_job(
 
 
 def _compile_on_cluster(workspace: Workspace, specs: list[RunSpec]) -> Iterator[CompiledRun]:
-    cluster = specs[0].cluster
+    settle_placement(workspace, specs[0].cluster.name)
+    cluster = workspace.project.clusters[specs[0].cluster.name]
+    specs = [spec._replace(cluster=cluster) for spec in specs]
     # A run that `render` refuses until it is bumped is shown as it would then be.
     matches = match_runs(specs, workspace.released_runs(cluster.name), Report())
     model = None if cluster.broken else compile_platform(workspace, cluster, matches, workspace.report).model

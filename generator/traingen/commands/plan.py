@@ -6,9 +6,13 @@ from typing import Literal, NamedTuple
 
 from traingen.base.data import dig, dig_list, format_path
 from traingen.base.quantity import amount
+from traingen.base.words import count, listing
 from traingen.compiler.cluster import CompiledCluster
+from traingen.compiler.node_capacity import make_nodes
+from traingen.compiler.placement_change import PLACEMENT_CHANGES, PLACEMENT_WAITS
 from traingen.compiler.project import Compilation
 from traingen.kube.facts import Amount
+from traingen.kube.kueue.nodes import NodeShortage
 from traingen.kube.kueue.simulate import Load, Outcome, Placement, simulate
 from traingen.kube.kueue.values import format_amount
 from traingen.kube.model import ClusterModel
@@ -68,6 +72,7 @@ class Admission(NamedTuple):
     released: bool
     outcome: Outcome
     reason: str
+    preempts: tuple[str, ...] = ()  # each as `team/id`
 
 
 class Plan(NamedTuple):
@@ -80,6 +85,7 @@ class Plan(NamedTuple):
     demands: list[Demand]
     admissions: list[Admission]
     by_hand: list[str]
+    placement: tuple[str, ...] = ()  # explains the pools that change to placement node by node, or wait to
 
 
 def make_plan(compilation: Compilation) -> Plan:
@@ -96,7 +102,8 @@ def make_plan(compilation: Compilation) -> Plan:
             _queue(result, result.cluster, result.model, plan)
     order = ("remove", "abandon", "change", "add")
     plan.objects.sort(key=lambda change: (order.index(change.action), change))
-    return plan
+    notes = (each for each in compilation.report if each.rule in (PLACEMENT_CHANGES.id, PLACEMENT_WAITS.id))
+    return plan._replace(placement=tuple(line for it in notes for line in (it.message, *it.details, it.hint) if line))
 
 
 def _object_change(cluster: str, old: Resource | None, new: Resource | None, pruned: tuple[str, ...]) -> ObjectChange:
@@ -154,12 +161,18 @@ def _queue(result: CompiledCluster, cluster: Cluster, model: ClusterModel, plan:
             -cluster.priorities.get(pair[0].priority or "", 0),
         ),
     )
-    simulation = simulate(model, (workload for _, workload in queued))
+    priorities = (cluster.priorities.get(run.priority or "", 0) for run, _ in queued)
+    simulation = simulate(model, (workload for _, workload in queued), priorities, make_nodes(cluster))
+    names = [f"{run.record.team}/{run.record.id}" for run, _ in queued]
     for (run, _), placement in zip(queued, simulation.placements, strict=True):
         team, run_id = run.record.team, run.record.id
         released = (team, run_id) not in joining
-        reason = _reason(cluster, placement, released)
-        plan.admissions.append(Admission(cluster.name, team, run_id, released, placement.outcome, reason))
+        reason, victims = _reason(cluster, placement, released), tuple(names[at] for at in placement.preempts)
+        if placement.preempted_by is not None:
+            reason = f"{names[placement.preempted_by]} preempts it"
+        elif victims:
+            reason = "; ".join(filter(None, (reason, f"it preempts {listing(victims)}")))
+        plan.admissions.append(Admission(cluster.name, team, run_id, released, placement.outcome, reason, victims))
     plan.demands.extend(sorted(_demand(cluster, load) for load in simulation.loads if _is_shown(cluster, load)))
 
 
@@ -167,7 +180,10 @@ def _reason(cluster: Cluster, placement: Placement, released: bool) -> str:
     """Say why a run waits, in the cluster file's terms. What blocks admission does not stop an admitted run."""
     if released and (placement.outcome == "never" or placement.workload.held):
         return f"{placement.reason or 'its queue can no longer admit it'}; if it has started, it goes on"
-    if lack := placement.lack:
+    if isinstance(lack := placement.lack, NodeShortage):
+        pods, pool = f"{count(lack.asked, 'pod')} of `{lack.pod_set}`", _pool(cluster, lack.flavor)
+        return f"nodes in pool {pool}: it needs room for {pods}, with room for {lack.room} free"
+    if lack:
         asked, free = (format_amount(lack.resource, size) for size in (lack.asked, lack.free))
         return f"{unit(lack.resource)} in pool {_pool(cluster, lack.flavor)}: it needs {asked}, with {free} free"
     return placement.reason.replace("not at hand", "not in this project")

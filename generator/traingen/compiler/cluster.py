@@ -6,6 +6,7 @@ from functools import partial
 
 from traingen.base.diagnostics import Diagnostic, Mark, Report
 from traingen.compiler.batch import Options, compile_runs
+from traingen.compiler.placement_change import settle_placement
 from traingen.compiler.platform import compile_platform
 from traingen.compiler.run import RunSummary
 from traingen.compiler.severity import RUN_IS_RELEASED, grade
@@ -45,6 +46,7 @@ class CompiledCluster:
 
 
 def compile_cluster(workspace: Workspace, name: str, options: Options) -> CompiledCluster:
+    settle_placement(workspace, name)
     report, baseline, cluster = workspace.report, workspace.baseline, workspace.project.clusters.get(name)
     released_runs = workspace.released_runs(name)
     matches = match_runs(workspace.specs(name), released_runs, report)

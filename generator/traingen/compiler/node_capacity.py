@@ -10,7 +10,12 @@ from traingen.base.words import count, listing
 from traingen.kube.checker import Verdict
 from traingen.kube.facts import Amount
 from traingen.kube.kueue.charge import created_requests
-from traingen.language.cluster.model import Pool
+from traingen.kube.kueue.nodes import Nodes, NodeShortage, place_pods
+from traingen.kube.kueue.quota_usage import QuotaUsage
+from traingen.kube.kueue.tree import tree_of
+from traingen.kube.kueue.workload import Workload
+from traingen.kube.model import ClusterModel
+from traingen.language.cluster.model import Cluster, Pool
 from traingen.language.placement import POD_TOO_LARGE, POOL_TOO_SMALL
 from traingen.language.run import Role, Run
 
@@ -41,6 +46,34 @@ def check_node_capacity(run: Run, verdict: Verdict) -> Iterator[Diagnostic]:
         if found := _check_stage(run, [*stage, *services], sizes):
             yield found
             return
+    for workload in verdict.workloads:
+        yield from _check_reservation(run, workload, verdict.model)
+
+
+def make_nodes(cluster: Cluster) -> Nodes:
+    """Return the idle nodes of the pools that Kueue fills node by node, where their number is known."""
+    pools = cluster.pools.values()
+    return Nodes({pool.flavor: (pool.nodes, pool.capacity) for pool in pools if pool.by_node and pool.nodes})
+
+
+def _check_reservation(run: Run, workload: Workload, model: ClusterModel) -> Iterator[Diagnostic]:
+    """Report a run that Kueue cannot place on idle nodes. It reserves room for all roles at once, even for steps."""
+    if len(workload.demands) < 2 or not model.stack.kueue:
+        return
+    queue, cluster = tree_of(model).queues[workload.cluster_queue], run.spec.cluster
+    result = place_pods(workload.demands, queue, QuotaUsage(), make_nodes(cluster), model.stack.kueue)
+    if isinstance(result, NodeShortage):
+        pool = next(pool for pool in cluster.pools.values() if pool.flavor == result.flavor)
+        role = next((role for role in run.roles if role.name == result.pod_set), run.training)
+        earlier = [each.name for each in workload.pod_sets if pool.flavor in each.flavors.values()]
+        others = listing(f"`{name}`" for name in earlier if name != result.pod_set) or "the run's other pods"
+        message = (
+            f"Kueue reserves nodes for `{result.pod_set}` together with {others}, and pool {pool.name} then has room "
+            f"for {result.room} of its {count(result.asked, 'pod')}"
+        )
+        path = (*role.path, "nodes")
+        hint = "use fewer nodes or smaller pods, move the others to another `pool`, or make a step a job of its own"
+        yield POOL_TOO_SMALL.at(run.spec.mark(*path), message, hint=hint, path=format_path(path))
 
 
 def _check_pod(run: Run, name: str, requests: _Requests) -> Diagnostic | None:

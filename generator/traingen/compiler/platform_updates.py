@@ -39,6 +39,11 @@ SERVER_CHANGED = Rule(
 )
 
 _QUEUE_PARTS = ("ClusterQueue", "Cohort", "ResourceFlavor", "Topology")
+_CHANGE_POOL_HINT = (
+    "put it back, add the changed nodes as a new pool, and move the quota there as runs end; "
+    "or, once no run uses this pool, make the edit together with a new name in `flavor`"
+)
+_NEW_FLAVOR_COST = "a new `flavor` evicts nothing, but the runs that have started no longer count against the quota"
 
 
 def check_updates(
@@ -115,7 +120,7 @@ def _in_specs_words(finding: Finding) -> Diagnostic:
     if resource and _is_runtime(resource) and isinstance(finding.facts, Subjects):
         return diagnostic._replace(hint="put the edit in a runtime with a new name, or archive or bump those jobs")
     if resource and resource.kind in ("ResourceFlavor", "Topology") and finding.rule is REFUSED:
-        return diagnostic._replace(hint="put it back, or give the pool a new name in `flavor`")
+        return diagnostic._replace(hint=_CHANGE_POOL_HINT, details=(*diagnostic.details, _NEW_FLAVOR_COST))
     if resource and is_workload(resource.data) and diagnostic.severity == ERROR:
         # Whether the cluster takes this depends on whether the job has been admitted, which git does not show.
         hint = "a job that still waits can take it; if this one runs, suspend it first, or bump it"

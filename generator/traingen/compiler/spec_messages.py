@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from traingen.base.data import FieldPath, format_path
-from traingen.base.diagnostics import WARNING, Diagnostic
+from traingen.base.diagnostics import NOTE, WARNING, Diagnostic
 from traingen.base.words import count
 from traingen.kube.facts import Amount, NameExcess, QuotaShortage, Subjects, UncoveredResource
 from traingen.kube.kueue.values import format_amount
@@ -103,8 +103,9 @@ def _torchrun_missing(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, l
 
 
 def _pods_ready(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
-    file = spec.cluster.source.mark.file
-    return diagnostic._replace(hint=f"if that can take longer, raise `kueue.podsReadyTimeout` in {file}")
+    """Make it a note, since the limit is the platform's choice and the job's author cannot change it."""
+    hint = f"if that can take longer, raise `kueue.podsReadyTimeout` in {spec.cluster.source.mark.file}"
+    return diagnostic._replace(severity=NOTE, hint=hint)
 
 
 REWORDINGS: dict[str, Callable[[Diagnostic, Finding, RunSpec, Locator], Diagnostic]] = {

@@ -7,6 +7,7 @@ from typing import Any
 
 from traingen.base.diagnostics import Report, UsageError
 from traingen.base.words import suggest
+from traingen.language.cluster.model import Cluster
 from traingen.language.links import link_runs
 from traingen.language.project import Project, load_project
 from traingen.language.run_spec import RunSpec, expand_jobs
@@ -60,6 +61,12 @@ class Workspace(AbstractContextManager["Workspace"]):
             found = self.project.clusters.get(cluster)
             self._specs[cluster] = link_runs(expand_jobs(self.project, found, report)) if found else []
         return self._specs[cluster]
+
+    def replace_cluster(self, cluster: Cluster) -> None:
+        """Give the project and its runs another form of one cluster."""
+        self._specs[cluster.name] = [spec._replace(cluster=cluster) for spec in self.specs(cluster.name)]
+        self.project.clusters[cluster.name] = cluster
+        self.project.layers[cluster.name].placements.clear()
 
     def all_specs(self) -> list[RunSpec]:
         return [spec for name in self.cluster_names() for spec in self.specs(name)]

@@ -28,14 +28,14 @@ POD_TOO_LARGE = Rule(
     "pod-too-large",
     ERROR,
     "A pod is larger than any node",
-    "Kueue counts quota and never looks at nodes, so such a pod is admitted and then stays Pending for ever. Ask for "
-    "less per node and for more nodes, or choose a pool with larger ones.",
+    "The job would wait for ever. Ask for less per node and for more nodes, or choose a pool with larger ones.",
 )
 POOL_TOO_SMALL = Rule(
     "pool-too-small",
     ERROR,
     "A job needs more nodes than its pool has",
-    "Some of its pods would stay Pending while the others hold their GPUs and wait for them. Use fewer nodes.",
+    "The job would never have all its pods. Where Kueue places pods node by node, it reserves room for steps, "
+    "downloads and services together with the training. Use fewer nodes, or ask for less on each.",
 )
 SEVERAL_SLICES = Rule(
     "several-time-slices",
@@ -48,8 +48,9 @@ POOLS_DIFFER = Rule(
     "pools-differ",
     WARNING,
     "A job lists pools that need different pods",
-    "traingen writes the GPU resource, fabric and topology into the pod before Kueue picks a pool. The job can use "
-    "only the first pool that it fits, and others that match it in all three. Remove the rest from `pool`.",
+    "traingen writes the GPU resource, fabric and topology into the pod before Kueue picks a pool, and a pod that "
+    "moves keeps the node label keys of its earlier pool. The job can use only the first pool that it fits, and others "
+    "that match it in all of these. Remove the rest from `pool`.",
 )
 
 _MEBIBYTE = 2**20
@@ -140,7 +141,7 @@ class Placer:
         if demand.named and len(alike) < len(pools):
             others = listing(pool.name for pool in pools if pool not in alike)
             message = f"{self.subject} will not run in {others}, which needs other pods than {pools[0].name} does"
-            hint = "list pools that are alike in GPU resource, fabric and topology"
+            hint = "list pools that are alike in GPU resource, fabric, topology, `autoscaled` and label keys"
             report.add(POOLS_DIFFER.at(self.mark("pool"), message, hint=hint, path="pool"))
 
         asked = [self._requests(pool) for pool in alike]
@@ -248,7 +249,9 @@ class Placer:
         return (
             pool.gpu_resource if self.demand.gpus else None,
             self._fabric(pool),
-            pool.topology.get(self.demand.level) if self.demand.level else bool(pool.topology and self.team.queue),
+            pool.topology.get(self.demand.level) if self.demand.level else bool(pool.by_node and self.team.queue),
+            # JobSet merges the next flavor's labels into the node selector, so a key of the first alone would stay.
+            frozenset(pool.flavor_labels) if self.team.queue else None,
         )
 
     def _fits_pool(self, pool: Pool) -> bool:

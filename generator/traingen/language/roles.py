@@ -16,6 +16,7 @@ from traingen.language.downloads import DOWNLOADS, WORKSPACE, download_fields, d
 from traingen.language.entrypoint import read_entrypoint
 from traingen.language.environment import read_environment
 from traingen.language.fields import PER_ROLE_FIELDS, STEPS_INHERIT, fields_with
+from traingen.language.headroom import leave_room
 from traingen.language.launching import NO_LAUNCHER, choose_launcher
 from traingen.language.layers import FIELD_CONFLICT, merge
 from traingen.language.mounts import read_mounts
@@ -24,6 +25,7 @@ from traingen.language.placement import Placement, Placer, read_demand
 from traingen.language.run import LAUNCHER, TRAINING, Part, Role, hosts
 from traingen.language.run_spec import RunSpec
 from traingen.language.runtime import DUPLICATE_NAME
+from traingen.language.storage import keep_service_data
 from traingen.language.syntax.documents import reporting
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, flag, kubernetes_data, quantity, read_int, texts, unknown_name
@@ -54,7 +56,7 @@ def read_roles(spec: RunSpec, level: str | None, report: Report) -> tuple[Role, 
             roles[source.name] = reader.read(source, roles[training.name].placement.pools)
         if source.part == "initializer":
             roles[source.name] = with_job_access(roles[source.name], roles[training.name], spec.cluster.stack)
-    return tuple(roles[source.name] for source in sources)
+    return leave_room(keep_service_data([roles[source.name] for source in sources], spec.cluster), spec.team)
 
 
 def _inherit(fields: Mapping, inherited: tuple[str, ...], own: Mapping) -> Mapping:

@@ -48,9 +48,13 @@ def _find_conflict(run: Run) -> str | None:
     if is_stock and placement.pools and all(map(_has_own_taints, placement.pools)):
         return f"pool {placement.pools[0].name} has `taints`, which the platform's {runtime.name} does not tolerate"
     # Kueue implies the annotation only where every flavor of the queue has a topology.
-    implied = all(run.spec.cluster.pools[name].topology for name in run.spec.team.usable_quota)
-    if placement.pools and placement.pools[0].topology and not implied:
+    implied = all(run.spec.cluster.pools[name].by_node for name in run.spec.team.usable_quota)
+    if placement.pools and placement.pools[0].by_node and not implied and run.spec.team.queue:
         return f"pool {placement.pools[0].name} needs pods with a topology annotation, which a TrainJob cannot add"
+    usable = (run.spec.cluster.pools[name] for name in run.spec.team.usable_quota)
+    gpu_pool = next((pool for pool in usable if pool.gpu_resource and not pool.opt_in), None)
+    if gpu_pool and placement.pools and not placement.pools[0].gpu_resource:
+        return f"a queued TrainJob cannot select nodes, so these pods without GPUs could take those of {gpu_pool.name}"
     return None
 
 

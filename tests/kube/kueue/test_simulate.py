@@ -50,7 +50,7 @@ def run(jobs, lend=None, **spec):
         (
             [("peer", 16), ("training", 8), ("training", 1)],
             {"preemption": {"reclaimWithinCohort": "Any"}},
-            "borrows fits waits",
+            "waits fits borrows",
         ),
         ([("training", 1), ("peer", 16)], {"stopPolicy": "Hold"}, "waits borrows"),
     ],

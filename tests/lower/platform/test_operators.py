@@ -87,25 +87,40 @@ def test_install_false_leaves_no_operator(tmp_path, profile):
 @pytest.mark.parametrize(
     ("profile", "kueue", "timeout", "expected"),
     [
-        (
-            "trainer-2.1",
-            "0.14",
-            "1d",
-            {"waitForPodsReady": {"enable": True, "timeout": "1440m", "blockAdmission": False}},
-        ),
-        ("trainer-2.1", "0.16", "90s", {"waitForPodsReady": {"timeout": "90s", "blockAdmission": False}}),
-        ("trainer-2.1", "0.16", "none", {}),
-        ("trainer-2.3", "0.19", "none", {"featureGates": {"DisableWaitForPodsReady": True}}),
-        ("trainer-2.3", "0.19", "null", {}),
+        ("trainer-2.1", "0.14", "1d", {"enable": True, "timeout": "24h", "recoveryTimeout": "30m"}),
+        ("trainer-2.1", "0.16", "90s", {"timeout": "90s", "recoveryTimeout": "90s"}),
+        ("trainer-2.1", "0.16", "null", {"timeout": "87600h", "recoveryTimeout": "30m"}),
+        ("trainer-2.1", "0.16", "none", None),
+        ("trainer-2.3", "0.19", "none", None),
+        ("trainer-2.3", "0.19", "null", {"timeout": "24h", "recoveryTimeout": "30m"}),
     ],
 )
 def test_kueues_chart_gets_the_limit_on_waiting_for_pods(tmp_path, profile, kueue, timeout, expected):
     config = kueue_config(
         lower(tmp_path, f"versions: {{kueue: {kueue}}}\nkueue: {{podsReadyTimeout: {timeout}}}", profile)
     )
-    assert {
-        key: config[key] for key in ("waitForPodsReady", "featureGates", "fairSharing") if key in config
-    } == expected
+    assert config.get("waitForPodsReady") == (expected and {**expected, "blockAdmission": False})
+    assert ("DisableWaitForPodsReady" in config["featureGates"]) == ((kueue, timeout) == ("0.19", "none"))
+    assert "fairSharing" not in config
+
+
+@pytest.mark.parametrize(
+    ("profile", "kueue", "turned_on"),
+    [
+        ("trainer-2.1", "0.14", []),
+        ("trainer-2.1", "0.15", ["FailureRecoveryPolicy", "TASReplaceNodeOnNodeTaints"]),
+        ("trainer-2.1", "0.16", ["FailureRecoveryPolicy", "TASReplaceNodeOnNodeTaints"]),
+        ("trainer-2.3", "0.19", ["FailureRecoveryPolicy"]),
+    ],
+)
+def test_kueue_gets_only_gates_that_its_release_knows(tmp_path, profile, kueue, turned_on):
+    config = kueue_config(lower(tmp_path, f"versions: {{kueue: {kueue}}}", profile))
+    assert config["featureGates"] == {"ReclaimablePods": False, **dict.fromkeys(turned_on, True)}
+
+
+def test_the_gates_are_listed_for_a_kueue_that_someone_else_installs(tmp_path):
+    files = lower(tmp_path, "install: {kueue: false}\nteams: {t: {clusterQueue: theirs}}").files
+    assert "ReclaimablePods: false" in files["bootstrap/prerequisites.txt"]
 
 
 def test_a_weight_turns_fair_sharing_on(tmp_path):

@@ -34,7 +34,7 @@ def test_a_pool_is_a_flavor_with_its_topology(everything):
         ],
         "topologyName": "h100",
     }
-    levels = [level["nodeLabel"] for level in everything.spec("Topology")["levels"]]
+    levels = [level["nodeLabel"] for level in everything.spec("Topology", "h100")["levels"]]
     assert levels == ["example.com/block", "example.com/rack", "kubernetes.io/hostname"]
 
 
@@ -114,7 +114,23 @@ def test_queueing_of_the_team_wins_over_the_clusters(tmp_path):
 teams: {{t: {{{QUOTA}, queueing: {{queueingStrategy: null}}}}}}"""
     spec = lower(tmp_path, body).spec("ClusterQueue")
     assert "queueingStrategy" not in spec
-    assert spec["preemption"] == {"reclaimWithinCohort": "Any", "withinClusterQueue": "Never"}
+    assert spec["preemption"].items() >= {"reclaimWithinCohort": "Any", "withinClusterQueue": "Never"}.items()
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("", {"policy": "LowerPriority", "maxPriorityThreshold": -2147483648}),
+        ("kueue: {cohort: none}", None),
+        ("queueing: {fairSharing: {weight: 1}}", None),
+        ("queueing: {preemption: {reclaimWithinCohort: Never}}", None),
+        ("queueing: {preemption: {borrowWithinCohort: {policy: LowerPriority}}}", {"policy": "LowerPriority"}),
+    ],
+)
+def test_a_job_that_borrows_may_preempt_only_its_own_team(tmp_path, settings, expected):
+    lowered = lower(tmp_path, f"{POOL}{settings}\nteams: {{t: {{{QUOTA}}}}}")
+    assert lowered.diagnostics == []
+    assert lowered.spec("ClusterQueue")["preemption"].get("borrowWithinCohort") == expected
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def _take_tolerations(role: SourceRole, pools: list[SitePool]) -> None:
 
 def _take_topology(role: SourceRole, workload: SourceJob, pool: SitePool, team: SiteTeam) -> None:
     levels = {label: level for level, label in pool.topology.items()} if team.queue else {}
-    if levels and team.pools:
+    if team.queue and team.pools:
         role.annotations.pop(UNCONSTRAINED, None)
     for mode, key in _TOPOLOGY.items():
         if role.purpose == "main" and role.annotations.get(key) in levels:

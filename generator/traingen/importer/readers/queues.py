@@ -15,6 +15,7 @@ from traingen.importer.site import Site, SitePool, SiteTeam, is_gpu, toleration_
 from traingen.importer.sources import Source, Sources
 from traingen.importer.writer import readable_amount
 from traingen.kube.names import OPT_IN_TAINT
+from traingen.language.cluster.pools import HOSTNAME
 from traingen.language.cluster.teams import DEFAULT_QUEUE
 from traingen.lower.metadata import TEAM_LABEL
 
@@ -86,6 +87,8 @@ class _QueueReader:
             self.sources.use(topology)
             labels = [level.text("nodeLabel") for level in topology.read().child("spec").children("levels")]
             pool.topology = {slug(label.rpartition("/")[2]): label for label in labels}
+            if labels == [HOSTNAME] and topology.name == source.name:  # traingen makes this one unasked
+                pool.topology = {}
         else:
             spec.drop("topologyName", "that Topology is not among the manifests", notes, "give the pool a `topology`")
         self.site.add_pool(pool)

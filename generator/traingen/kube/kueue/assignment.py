@@ -4,8 +4,9 @@ It models `pkg/scheduler/flavorassigner/flavorassigner.go` in kubernetes-sigs/ku
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from traingen.base.data import dig
@@ -79,14 +80,22 @@ def assign_flavors(
     demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version
 ) -> Assignment | AssignmentFailure:
     """Return the first attempt that succeeds, or else the first one's failure. Only covered resources count."""
+    results = attempt_assignments(demands, queue, quota_usage, kueue)
+    first = next(results)
+    return next((result for result in chain([first], results) if isinstance(result, Assignment)), first)
+
+
+def attempt_assignments(
+    demands: Sequence[Demand], queue: Queue, quota_usage: QuotaUsage, kueue: Version
+) -> Iterator[Assignment | AssignmentFailure]:
+    """Yield the result of each of Kueue's attempts, of which there is at least one."""
     search = _Search(demands, queue, quota_usage, kueue)
-    first, resume = search.attempt({})
-    result = first
+    resume: _Resume = {}
     tried: list[_Resume] = []
-    while isinstance(result, AssignmentFailure) and resume and resume not in tried and len(tried) < _MOST_ATTEMPTS:
+    while resume not in tried and len(tried) <= _MOST_ATTEMPTS:
         tried.append(resume)
         result, resume = search.attempt(resume)
-    return first if isinstance(result, AssignmentFailure) else result
+        yield result
 
 
 def group_pod_sets(demands: Sequence[Demand]) -> list[list[Demand]]:

@@ -44,8 +44,11 @@ STEPS_UNDER_TIMEOUT = Rule(
     "Steps or downloads must finish within Kueue's time limit for pods to become ready",
     "With `waitForPodsReady`, which is on from Kueue 0.19 with 30 minutes, a job counts as ready only when all its "
     "replicated jobs are. Pods that wait for a step or an initializer are not, so a step that takes longer gets the "
-    "job evicted and queued again, time after time. Raise the limit, or do the slow work in a job of its own.",
+    "job evicted and queued again, time after time. Raise the limit to 24 hours, or do the "
+    "slow work in a job of its own.",
 )
+
+_AMPLE_SECONDS = 24 * 3600
 
 
 def check_escape(job: Resource, jobset: Resource | None, model: ClusterModel) -> Iterator[Finding]:
@@ -85,7 +88,8 @@ def check_steps(jobset: Resource, kueue: Version, model: ClusterModel) -> Iterat
     awaited = {each["name"] for job in jobs for each in job.get("dependsOn") or () if each.get("status") == "Complete"}
     timeout = model.settings.pods_ready_timeout
     timeout = kueue_release(kueue).pods_ready_timeout if timeout is None else timeout
-    if awaited and timeout and (steps := {job["name"]: at for at, job in enumerate(jobs) if job["name"] in awaited}):
+    is_short = 0 < timeout < _AMPLE_SECONDS
+    if awaited and is_short and (steps := {job["name"]: at for at, job in enumerate(jobs) if job["name"] in awaited}):
         message = (
             f"{listing(f'`{name}`' for name in steps)} must finish within {format_duration(timeout)} of admission, "
             "or Kueue evicts the job and starts it over"

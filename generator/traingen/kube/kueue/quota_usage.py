@@ -21,6 +21,12 @@ class QuotaUsage:
             self._used[node, pair] = self.used(node, pair) + size
             size = beyond_kept
 
+    def release(self, queue: Queue, pair: Pair, size: Amount) -> None:
+        for node in queue.lineage():
+            beyond_kept = max(0, self.used(node, pair) - node.kept(pair))
+            self._used[node, pair] = self.used(node, pair) - size
+            size = min(size, beyond_kept)
+
     def free(self, queue: Queue, pair: Pair) -> Amount:
         if pair not in queue.quotas:
             return 0
@@ -53,13 +59,3 @@ class UnlimitedCohort(QuotaUsage):
             return super().free(queue, pair)
         quota = queue.quotas[pair]
         return UNLIMITED if quota.borrowing_limit is None else quota.nominal + quota.borrowing_limit
-
-
-class OwnQuota(QuotaUsage):
-    """The quota that a queue has once it reclaims all that it has lent."""
-
-    def __init__(self, quota_usage: QuotaUsage) -> None:
-        self._used = quota_usage._used
-
-    def free(self, queue: Queue, pair: Pair) -> Amount:
-        return max(0, queue.total.get(pair, 0) - self.used(queue, pair))

@@ -56,6 +56,13 @@ class Pool(NamedTuple):
     opt_in: bool
     source: Mapping
     gpus: Gpus | None = None
+    autoscaled: bool = False
+    by_node: bool = False  # whether its flavor has a Topology, so that Kueue picks a node for each pod
+
+    @property
+    def flavor_labels(self) -> Map[str, str]:
+        """The labels that Kueue adds to a pod's node selector. A flavor with a Topology needs at least one."""
+        return {"kubernetes.io/os": "linux"} if self.by_node and not self.selector else self.selector
 
     @property
     def opt_in_taint(self) -> Data:
@@ -173,6 +180,11 @@ class Cluster(NamedTuple):
         """Whether any queue has a weight, which Kueue uses only with fair sharing on."""
         queued = [team for team in self.teams.values() if team.quota]
         return any(team.weight or "fairSharing" in {**self.queueing, **team.queueing} for team in queued)
+
+    def with_placement(self, by_node: Map[str, bool]) -> "Cluster":
+        """Return the cluster with `by_node` changed for the pools of these names."""
+        pools = {name: pool._replace(by_node=by_node.get(name, pool.by_node)) for name, pool in self.pools.items()}
+        return self._replace(pools=pools)
 
     def is_gpu(self, resource: str) -> bool:
         return any(resource == pool.gpu_resource for pool in self.pools.values())

@@ -17,7 +17,7 @@ from traingen.language.cluster.gpus import (
     read_gpus,
     sharing_method,
 )
-from traingen.language.cluster.model import Fabric, Pool
+from traingen.language.cluster.model import Fabric, Pool, Team
 from traingen.language.cluster.section import SETTINGS_CONFLICT, Section
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, text, texts
@@ -62,6 +62,10 @@ def _read_pool(pool: Section) -> Pool:
     for toleration in _tolerations(pool):
         if _for_any_value(toleration) not in tolerations and toleration not in tolerations:
             tolerations.append(toleration)
+    topology = _topology(pool, selector)
+    if topology and pool.flag("autoscaled"):
+        message = "Kueue places a topology on nodes that exist, so it would never make an autoscaler add one"
+        pool.diagnose(SETTINGS_CONFLICT, "autoscaled", message, "remove `topology` or `autoscaled`")
     return Pool(
         name=pool.name,
         flavor=pool.read_name("flavor", "flavor name", dns_subdomain_problem) or pool.name,
@@ -72,12 +76,24 @@ def _read_pool(pool: Section) -> Pool:
         sharing=method if gpus else None,
         selector=selector,
         tolerations=tuple(tolerations),
-        topology=_topology(pool, selector),
+        topology=topology,
         fabric=_fabric(pool.at("fabric")) if "fabric" in pool else None,
         opt_in=pool.flag("optIn"),
         source=pool.node,
         gpus=gpus,
+        autoscaled=pool.flag("autoscaled"),
+        by_node=bool(topology),
     )
+
+
+def find_pools_placed_by_node(teams: Map[str, Team], pools: Map[str, Pool]) -> set[str]:
+    """Name the queued GPU pools with fixed nodes, and the other fixed pools of their queues.
+
+    The latter are included because pods without a topology annotation, as from the Kubeflow SDK, can use a flavor with
+    a Topology only if every flavor of their queue has one.
+    """
+    queues = ([name for name in team.quota if not pools[name].autoscaled] for team in teams.values())
+    return {name for names in queues if any(pools[each].gpu_resource for each in names) for name in names}
 
 
 def _size(pool: Section, resource: str) -> Fraction:

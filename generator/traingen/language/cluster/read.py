@@ -13,7 +13,7 @@ from traingen.kube.model import Settings
 from traingen.language.cluster.defaults import check_defaults
 from traingen.language.cluster.manifests import read_cluster_manifests
 from traingen.language.cluster.model import IN_CLUSTER, ArgoCd, Cluster, Team
-from traingen.language.cluster.pools import read_pools
+from traingen.language.cluster.pools import find_pools_placed_by_node, read_pools
 from traingen.language.cluster.releases import read_operators, read_pods_ready_timeout, read_stack
 from traingen.language.cluster.section import Section
 from traingen.language.cluster.teams import read_teams
@@ -71,7 +71,7 @@ def read_cluster(name: str, document: Mapping, root: Path, report: Report) -> Cl
         cohort=cohort,
         queueing=cluster.data("queueing"),
         manifests=(),
-    )
+    ).with_placement(dict.fromkeys(find_pools_placed_by_node(teams, pools), True))
     _check_namespaces(result, cluster.at("teams"))
     if report.failures == failures:  # otherwise a name may be missing only because its definition is at fault
         report.extend(check_defaults(result))

@@ -7,6 +7,7 @@ from traingen.base.diagnostics import ERROR, WARNING, Rule
 from traingen.base.duration import format_duration
 from traingen.base.words import listing
 from traingen.catalog import operators as catalog
+from traingen.catalog.kueue import kueue_release
 from traingen.catalog.pairings import pairing_problem
 from traingen.catalog.profiles import Stack, default_profile, profiles, supported
 from traingen.catalog.versions import Version, format_version, parse_version
@@ -36,6 +37,8 @@ JOBSET_OLD = Rule(
 )
 
 _COMPONENTS = {"kubernetes": "Kubernetes", "trainer": "Trainer", "jobset": "JobSet", "kueue": "Kueue"}
+_DAY = 24 * 3600
+_TEN_YEARS = 3650 * _DAY
 
 
 def read_stack(cluster: Section) -> Stack:
@@ -156,4 +159,7 @@ def read_pods_ready_timeout(cluster: Section, stack: Stack, installed: bool) -> 
         hint = f"write `none`, or `{format_duration(fixed)}` if your images are pulled in that time"
         kueue.diagnose(SETTING_UNUSED, "podsReadyTimeout", message, hint)
         return 0
+    if timeout is None and installed and stack.kueue and not stack.openshift:
+        # Turning a limit on evicts every running job that is older than it, since none is yet recorded as ready.
+        return _DAY if kueue_release(stack.kueue).pods_ready_timeout else _TEN_YEARS
     return timeout

@@ -20,6 +20,7 @@ from traingen.lower.outputs.size import check_size
 from traingen.lower.pods.builder import PodBuilder
 from traingen.lower.pods.code import config_map
 from traingen.lower.pods.outcome import ready_service, wrap_programs, wrapped
+from traingen.lower.pods.scheduling import shared_runtime_selection
 from traingen.lower.pods.volumes import claim_spec
 from traingen.lower.sync.policy import SyncPolicy
 
@@ -131,7 +132,8 @@ def _trainjob(pods: PodBuilder) -> Data:
         trainer["resourcesPerNode"] = container["resources"]
         if run.spec.fields.entries["image"] is runtime.defaults.entries.get("image"):
             del trainer["image"]  # the shared runtime has it, and the platform's may have another
-    return _workload(run, TRAINER_API, "TrainJob", {"runtimeRef": reference, "trainer": trainer})
+    spec = {"runtimeRef": reference, "trainer": trainer, **shared_runtime_selection(run)}
+    return _workload(run, TRAINER_API, "TrainJob", spec)
 
 
 def _with_jobset(pods: PodBuilder) -> RunObjects:

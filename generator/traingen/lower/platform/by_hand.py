@@ -3,8 +3,10 @@
 import textwrap
 from collections.abc import Iterator
 
+from traingen.base.yaml_out import dump
 from traingen.language.cluster.model import Cluster, Pool
 from traingen.lower.platform.gpu import plugin_configs
+from traingen.lower.platform.helm import kueue_gates
 from traingen.lower.platform.teams import KUEUE_MANAGED_LABEL, namespace_labels, namespace_owner
 
 # The volume sources that OpenShift's default security context constraint lets a pod use.
@@ -20,7 +22,7 @@ def by_hand_files(cluster: Cluster) -> dict[str, str]:
     """Return the instructions by file name, without the files that would be empty."""
     sections = {
         "node-labels.txt": [text for pool in cluster.pools.values() if (text := _node_labels(pool))],
-        "prerequisites.txt": [*_namespaces(cluster), *_gpu_sharing(cluster), *_volumes(cluster)],
+        "prerequisites.txt": [*_namespaces(cluster), *_kueue(cluster), *_gpu_sharing(cluster), *_volumes(cluster)],
     }
     return {name: "".join(f"\n{text}\n" for text in texts) for name, texts in sections.items() if texts}
 
@@ -44,6 +46,17 @@ def _namespaces(cluster: Cluster) -> Iterator[str]:
                 f"# Without this label, the jobs in namespace {namespace} would run outside their quota:\n"
                 f"kubectl label namespace {namespace} {KUEUE_MANAGED_LABEL}=true"
             )
+
+
+def _kueue(cluster: Cluster) -> Iterator[str]:
+    """Red Hat's operator has no setting for feature gates."""
+    queued = any(team.queue for team in cluster.teams.values())
+    if queued and "kueue" not in cluster.installs and not cluster.stack.openshift:
+        yield (
+            "# With these gates in the configuration of the cluster's own Kueue, a run that repeats a step can be\n"
+            "# preempted, and a run leaves a drained or lost node. They need its last patch release:\n"
+            + dump({"featureGates": kueue_gates(cluster.stack)}).rstrip()
+        )
 
 
 def _gpu_sharing(cluster: Cluster) -> Iterator[str]:

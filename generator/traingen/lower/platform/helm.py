@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 
 from traingen.base.data import Data
 from traingen.base.yaml_out import dump
+from traingen.catalog.features import Feature
 from traingen.catalog.kueue import kueue_release
+from traingen.catalog.profiles import Stack
 from traingen.language.cluster.model import Cluster
 from traingen.lower.platform.gpu import gpu_node_tolerations, lower_gpu_policy
 from traingen.lower.platform.placed import Placed, namespace_object, place
 
 NAMESPACES_FOLDER = "platform/namespaces"
+_RECOVERY_SECONDS = 30 * 60
 
 
 def lower_chart_companions(cluster: Cluster) -> Iterator[Placed]:
@@ -70,13 +73,29 @@ def _kueue(cluster: Cluster) -> Data:
         config["fairSharing"] = {**switch, "preemptionStrategies": strategies}
     if timeout:
         config["waitForPodsReady"] = {**switch, "timeout": _go_duration(timeout), "blockAdmission": False}
-    elif timeout == 0 and kueue_release(cluster.stack.kueue).pods_ready_timeout:
-        config["featureGates"] = {"DisableWaitForPodsReady": True}
+        # A pod is tied to the node that Kueue picked. If something else takes that node, only this moves the job.
+        config["waitForPodsReady"]["recoveryTimeout"] = _go_duration(min(timeout, _RECOVERY_SECONDS))
+    config["featureGates"] = kueue_gates(cluster.stack)
+    if timeout == 0 and kueue_release(cluster.stack.kueue).pods_ready_timeout:
+        config["featureGates"]["DisableWaitForPodsReady"] = True
     return {"managerConfig": {"controllerManagerConfigYaml": dump(config)}}
+
+
+def kueue_gates(stack: Stack) -> dict[str, bool]:
+    """Return the feature gates that training needs. Kueue does not start with one that its release lacks."""
+    # A restart repeats completed steps. If their quota was given back, they run outside it and cannot be preempted.
+    gates = {"ReclaimablePods": False}
+    if stack.supports(Feature.FAILURE_RECOVERY_GATE):
+        gates["FailureRecoveryPolicy"] = True  # ends the pods of a lost node, so that their run can restart
+    if stack.supports(Feature.TAINTED_NODE_GATE_OFF):
+        gates["TASReplaceNodeOnNodeTaints"] = True  # moves a run off a drained node
+    return gates
 
 
 def _go_duration(seconds: int) -> str:
     """Format a duration for Go, which has no unit for days."""
+    if seconds % 3600 == 0:
+        return f"{seconds // 3600}h"
     return f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
 
 

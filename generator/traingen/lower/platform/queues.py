@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from collections.abc import Mapping as Map
 from fractions import Fraction
 
-from traingen.base.data import Data, present
+from traingen.base.data import Data, dig, present
 from traingen.base.merge import strategic_merge
 from traingen.base.quantity import format_resource
 from traingen.catalog.kueue import kueue_release
@@ -16,13 +16,16 @@ from traingen.lower.sync.policy import SyncPolicy
 
 FOLDER = "queues"
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
+# Without a policy, a job that borrows anything preempts nothing, in its own queue either. No priority is below the
+# threshold, so it still preempts no other team. Fair sharing needs no such policy.
+_PREEMPT_WHILE_BORROWING = {"policy": "LowerPriority", "maxPriorityThreshold": -(2**31)}
 
 
 def lower_queues(cluster: Cluster) -> Iterator[Placed]:
     if cluster.stack.kueue is None:
         return
     for pool in cluster.pools.values():
-        if pool.topology:
+        if pool.by_node:
             yield place(FOLDER, _topology(cluster, pool), cluster, ("pools", pool.name, "topology"))
         yield place(FOLDER, _flavor(cluster, pool), cluster, ("pools", pool.name))
     teams = [team for team in cluster.teams.values() if team.quota]
@@ -58,10 +61,10 @@ def _topology(cluster: Cluster, pool: Pool) -> Data:
 
 def _flavor(cluster: Cluster, pool: Pool) -> Data:
     spec = present(
-        nodeLabels=dict(pool.selector),
+        nodeLabels=dict(pool.flavor_labels),
         nodeTaints=[pool.opt_in_taint] if pool.opt_in else None,
         tolerations=list(pool.tolerations),
-        topologyName=pool.flavor if pool.topology else None,
+        topologyName=pool.flavor if pool.by_node else None,
     )
     return kueue_object(cluster, "ResourceFlavor", pool.flavor) | {"spec": spec}
 
@@ -86,7 +89,7 @@ def teams_of_queue(cluster: Cluster, owner: Team) -> list[Team]:
 def _cluster_queue(cluster: Cluster, team: Team) -> Data:
     assert team.cluster_queue
     queue = kueue_object(cluster, "ClusterQueue", team.cluster_queue, labels={TEAM_LABEL: team.name})
-    spec = {"cohort" if queue["apiVersion"].endswith("v1beta1") else "cohortName": cluster.cohort}
+    spec: Data = {"cohort" if queue["apiVersion"].endswith("v1beta1") else "cohortName": cluster.cohort}
     reclaim = {"reclaimWithinCohort": "Any"} if cluster.cohort else {}
     spec = present(
         **spec,
@@ -96,7 +99,10 @@ def _cluster_queue(cluster: Cluster, team: Team) -> Data:
         stopPolicy="Hold" if holds_cluster_queue(cluster, team) else None,
         resourceGroups=[_resource_group(cluster, team.quota)],
     )
-    return queue | {"spec": strategic_merge(strategic_merge(spec, cluster.queueing), dict(team.queueing))}
+    spec = strategic_merge(strategic_merge(spec, cluster.queueing), dict(team.queueing))
+    if dig(spec, "preemption", "reclaimWithinCohort") in ("Any", "LowerPriority") and not cluster.fair_sharing:
+        spec["preemption"] = {"borrowWithinCohort": dict(_PREEMPT_WHILE_BORROWING), **spec["preemption"]}
+    return queue | {"spec": spec}
 
 
 def holds_cluster_queue(cluster: Cluster, team: Team) -> bool:

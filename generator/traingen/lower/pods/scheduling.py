@@ -1,11 +1,13 @@
 """Puts a role's pods on the nodes of its pools, and keeps them close together."""
 
 from traingen.base.data import Data, present
+from traingen.catalog.features import Feature
 from traingen.language.cluster.model import Pool
 from traingen.language.run import Role, Run
 
 _TOPOLOGY = "kueue.x-k8s.io/podset-{}-topology"
 _MODES = {"require": "required", "prefer": "preferred"}
+_PATCH_MANAGER = "traingen.dev/placement"
 
 
 def pod_annotations(run: Run, role: Role) -> dict[str, str]:
@@ -13,7 +15,7 @@ def pod_annotations(run: Run, role: Role) -> dict[str, str]:
     pools, fabric = role.placement.pools, role.placement.fabric
     if fabric and fabric.networks:
         annotations["k8s.v1.cni.cncf.io/networks"] = ",".join(fabric.networks)
-    if run.spec.team.queue and pools and pools[0].topology:
+    if run.spec.team.queue and pools and pools[0].by_node:
         if run.topology and role.part == "training":
             annotations[_TOPOLOGY.format(_MODES[run.topology[0]])] = pools[0].topology[run.topology[1]]
         elif run.spec.team.usable_quota:
@@ -43,6 +45,24 @@ def scheduling_fields(run: Run, role: Role) -> Data:
         affinity["podAffinity"] = _pod_affinity(run.id, role.name, run.topology[0], pools[0].topology[run.topology[1]])
     wanted = [{**pool.opt_in_taint, "operator": "Equal"} for pool in pools if pool.opt_in and run.spec.team.queue]
     return present(nodeSelector=selector, affinity=affinity, tolerations=wanted + _tolerations(pools))
+
+
+def shared_runtime_selection(run: Run) -> Data:
+    """Return the TrainJob fields that keep pods without GPUs off the GPU nodes, which a shared runtime tolerates.
+
+    A queued TrainJob gets none, because Kueue writes to the same list.
+    """
+    role, cluster = run.training, run.spec.cluster
+    if not run.shared_runtime or run.spec.team.queue or role.gpus or not role.placement.pools:
+        return {}
+    pod = {field: value for field, value in scheduling_fields(run, role).items() if field != "tolerations"}
+    if not pod or not any(pool.gpu_resource for pool in cluster.pools.values()):
+        return {}
+    if cluster.stack.supports(Feature.POD_TEMPLATE_OVERRIDES):
+        return {"podTemplateOverrides": [{"targetJobs": [{"name": role.name}], "spec": pod}]}
+    job = {"name": role.name, "template": {"spec": {"template": {"spec": pod}}}}
+    patch = {"manager": _PATCH_MANAGER, "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": [job]}}}}
+    return {"runtimePatches": [patch]}
 
 
 def _tolerations(pools: tuple[Pool, ...]) -> list[Data]:
