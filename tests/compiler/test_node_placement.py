@@ -47,7 +47,7 @@ def test_queued_gpu_pools_and_their_queues_other_pools_get_a_topology(tmp_path, 
 
 def test_an_autoscaled_pool_cannot_have_a_topology():
     [error] = read(body(autoscaled(H100).replace("gpus: 8", "gpus: 8, topology: {rack: example.com/rack}")))[1]
-    assert (error.rule, error.path) == ("settings-conflict", "pools.h100.autoscaled")
+    assert (error.rule, error.path) == ("cluster-settings-conflict", "pools.h100.autoscaled")
 
 
 @pytest.mark.parametrize("output", ["trainjob", "jobset"])
@@ -197,3 +197,10 @@ def test_a_flavor_keeps_its_topology_when_its_last_quota_goes(tmp_path):
     repo.release()
     repo.release({CLUSTER_FILE: cluster(H100, CPU, quota="cpu: {cpu: 8}")})
     assert has_topology(repo)
+
+
+def test_a_shared_runtime_reaches_fixed_nodes_only_in_a_queue_without_autoscaled_pools(tmp_path):
+    fields = "sharedRuntime: true\ngpus: 1"
+    assert compile_job(tmp_path, fields, cluster=cluster(H100, CPU, quota=BOTH)).diagnostics == []
+    [error] = compile_job(tmp_path, fields, cluster=cluster(H100, autoscaled(CPU), quota=BOTH)).diagnostics
+    assert error.message == "pool h100 needs pods with a topology annotation, which a TrainJob cannot add"

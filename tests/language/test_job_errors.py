@@ -70,8 +70,7 @@ QUEUED = [
     ("resources: {nvidia.com/gpu: 1}", "field-conflict", "4:13", "`nvidia.com/gpu` does not belong in `resources`", "use `gpus`"),
     ("script: train.py\nfatalExitCodes: [42]", "exit-codes-hidden", "5:1", "torchrun exits with 1 whatever its workers exit with, so `fatalExitCodes` would never match", None),
     ("command: ls\nlauncherArgs: [-x]", "field-ignored", "5:1", "no launcher is started, so `launcherArgs` is not used", None),
-    ("sharedRuntime: true\nrestarts: 2", "shared-runtime-limit", "5:11", "a TrainJob on a shared runtime cannot carry `restarts`", "remove `sharedRuntime`"),
-    ("sharedRuntime: true\ngpus: 1", "shared-runtime-limit", "4:16", "pool h100 needs pods with a topology annotation, which a TrainJob cannot add", None),
+    ("sharedRuntime: true\nrestarts: 2\ngpus: 1", "shared-runtime-limit", "5:11", "a TrainJob on a shared runtime cannot carry `restarts`", "remove `sharedRuntime`"),
     ("runtime: jax-distributed\nscript: train.py\nprocesses: 2", "field-ignored", "6:12", "jax-distributed starts one process on each node, whatever `processes` says", None),
     ("env: [A=1]", "bad-value", "4:1", "`env` must be a map of names to values, not a list", "for example `{EPOCHS: 5}`"),
     ("program: a.py\nworkdir: src", "bad-value", "5:10", "`src` is relative, but the job has no shipped files or clone to start from", None),
@@ -253,6 +252,7 @@ def test_the_default_mpi_image_does_not_suit_openshift(tmp_path, profile, fields
 )
 def test_a_stock_runtime_reaches_a_tainted_pool_only_through_a_queue(tmp_path, profile, team, gpus, rules):
     cluster = CLUSTER.replace("cpu: {nodes: 6,", "cpu: {taints: ['a=b:NoSchedule'], nodes: 6,")
+    cluster = cluster.replace("h100: {gpus: 32}, ", "")
     found = compile_job(tmp_path, f"sharedRuntime: true\ngpus: {gpus}", None, team, profile, cluster).diagnostics
     assert [each.rule for each in found if each.severity == "error"] == rules
 
