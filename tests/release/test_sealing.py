@@ -540,9 +540,7 @@ def test_a_claim_stays_while_a_released_run_mounts_it(repo):
 
 def test_an_edit_to_a_shared_runtime_goes_through_the_update_rules(repo):
     runtime = "kind: Runtime\nname: acme\nextends: torch-distributed\ndefaults: {env: {A: one}}\n"
-    repo.release(
-        {"runtimes/acme.yaml": runtime, "specs/s.yaml": job("s", runtime="acme", sharedRuntime="true", gpus=None)}
-    )
+    repo.release({"runtimes/acme.yaml": runtime, "specs/s.yaml": job("s", runtime="acme", sharedRuntime="true")})
     repo.replace("runtimes/acme.yaml", "one", "two")
     assert [(w["rule"], w["file"]) for w in repo.warnings()] == [("update-ignored", "runtimes/acme.yaml")]
     repo.replace("runtimes/acme.yaml", "env: {A: two}", "restarts: 2")
@@ -558,7 +556,7 @@ def test_a_runtime_edit_that_the_cluster_would_refuse_reaches_only_new_runs(repo
     assert [warning["rule"] for warning in repo.warnings()] == ["shared-runtime-held-back"]
     assert repo.rendered("prod/runtimes") == before
     assert "maxRestarts: 3" in repo.read("rendered/prod/jobs/nlp/new/trainingruntime-new.yaml")
-    repo.write({"specs/new.yaml": job("new", sharedRuntime="true", gpus=None)})
+    repo.write({"specs/new.yaml": job("new", sharedRuntime="true")})
     assert repo.refusal()["rule"] == "update-refused"
 
 

@@ -77,7 +77,13 @@ class ControlPlane:
         """Applies a rendered folder as Argo CD does: wave by wave, and namespaces first. Nothing is pruned."""
         objects = [it for path in sorted(folder.rglob("*.yaml")) for it in load_objects(path.read_text())]
         for data in sorted(objects, key=_sync_order):
-            self.server.apply(data, manager="argocd-controller", force=True).unwrap()
+            apiserver.wait_for(lambda data=data: self._apply(data), f"the runtime of {data['metadata']['name']}")
+
+    def _apply(self, data):
+        """Returns None where Argo CD's retry would help: a webhook has not yet seen a runtime that was just made."""
+        response = self.server.apply(data, manager="argocd-controller", force=True)
+        is_early = not response.ok and data["kind"] == "TrainJob" and "not found" in response.message
+        return None if is_early else response.unwrap()
 
     def create_job(self, jobset, role):
         """Creates the Job that JobSet's controller would for one replicated job, and returns it."""
