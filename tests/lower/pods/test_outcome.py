@@ -60,7 +60,7 @@ def test_each_program_is_wrapped_and_waits_only_if_it_has_peers(tmp_path, output
 
 
 def test_a_job_on_a_shared_runtime_carries_the_wrapper(tmp_path):
-    compiled = compile_job(tmp_path, "program: /t.py\nnodes: 2\nsharedRuntime: true")
+    compiled = compile_job(tmp_path, "program: /t.py\nnodes: 2\nsharedRuntime: true\ngpus: 1")
     assert compiled.one("TrainJob")["spec"]["trainer"]["command"][4:] == [WEEK, "job", "torchrun", "/t.py"]
     assert compiled.one("Service")["spec"]["selector"] == {"jobset.sigs.k8s.io/jobset-name": "job"}
 
