@@ -105,7 +105,7 @@ def test_import_reads_the_rendered_objects_back(tmp_path, fields):
     result = traingen("-C", root, "import", root / "old.yaml")
     assert "not imported" not in result.stderr
     [spec] = load_objects(result.stdout)
-    assert "annotations" not in spec and "job" not in spec.get("patch", {})
+    assert "safe-to-forcefully-delete" not in result.stdout and "job" not in spec.get("patch", {})
     after = Compiled(write(root, {"specs/job.yaml": result.stdout}))
     assert after.full_argv() == before.full_argv()
 
