@@ -24,3 +24,14 @@ def test_the_program_saves_after_sigterm_and_nothing_else_starts(tmp_path, shell
     container = Container(tmp_path, shell, command)
     assert container.stop(as_pid_1) == 143
     container.assert_saved_once(command)
+
+
+@pytest.mark.parametrize("entry", ["script: run.sh", "command: [bash, -c, './train; touch later']", "program: ./train"])
+def test_sigterm_reaches_the_program_of_any_entry(tmp_path, shell, entry):
+    container = Container(tmp_path, shell, entry=entry)
+    assert container.stop(as_pid_1=True) == 143
+    container.assert_saved_once(entry)
+
+
+def test_sigterm_ends_a_function_that_has_no_handler(tmp_path, shell):
+    assert Container(tmp_path, shell, entry="function: job.py:main").stop(as_pid_1=True) == 143

@@ -12,6 +12,7 @@ import pytest
 from tests.support import control_plane
 from tests.support.clusters import cluster_text, read
 from tests.support.disturbances import COMPLETE, FAILED, RESTARTED, ProcessKubelet, Run, Table
+from tests.support.kubelet import HOSTNAME, has_ended
 from tests.support.projects import load_objects, make_project, traingen
 from traingen.catalog.profiles import profiles
 from traingen.kube.trainer.expand import expand
@@ -110,6 +111,21 @@ def suspend(run):
         run.plane.server.patch(job, {"spec": {"suspend": False}}).unwrap()
 
 
+def cordon_before_binding(run):
+    """Kueue has chosen a node for a pod that a gate of its own still holds."""
+    run.create()
+
+    def placed():
+        return [pod for pod in run.pods if pod["spec"].get("schedulingGates") == [GATE] and not has_ended(pod)]
+
+    yield lambda: len(placed()) == run.size
+    node = placed()[0]["spec"]["nodeSelector"][HOSTNAME]
+    run.plane.cordon(node)
+    yield lambda: sum(pod["spec"]["nodeSelector"][HOSTNAME] != node for pod in placed()) == run.size
+    for pod in placed():
+        run.plane.server.patch(pod, {"spec": {"schedulingGates": None}}).unwrap()
+
+
 def crash(run, everywhere=False):
     victim, peers = yield from run.start()
     yield from run.exit([victim, *peers] if everywhere else peers[:1], 7)
@@ -144,13 +160,14 @@ SCENARIOS = {
     "memory": (run_out_of_memory, FAILED),
     "timeout": (time_out, FAILED),
     "suspend": (suspend, RESTARTED),
+    "cordon-early": (cordon_before_binding, RESTARTED),
 }
 # torch has one Job and MPI has two. The other runtimes are like one of them, and get the first three scenarios.
 ROWS = {
     f"{runtime}-{scenario}": (runtime, scenario)
     for runtime in RUNTIMES
-    for scenario in list(SCENARIOS)[: -1 if runtime in ("torch", "mpi") else 3]
-} | {"jobset-suspend": ("jobset", "suspend")}
+    for scenario in list(SCENARIOS)[: -2 if runtime in ("torch", "mpi") else 3]
+} | {"jobset-suspend": ("jobset", "suspend"), "torch-cordon-early": ("torch", "cordon-early")}
 # An MPI launcher exits with 0 only if every rank has, and then the training has finished.
 del ROWS["mpi-drain-peer-ends"]
 CLUSTER = f"""\
@@ -163,7 +180,9 @@ teams:
   lab: {{quota: {{h100: {{gpus: {24 * len(ROWS)}}}, cpu: {{cpu: 120, memory: 480Gi}}}}}}
   crowded: {{quota: {{small: {{gpus: 16}}}}}}
 """
-KUEUE = {"featureGates": {"TASReplaceNodeOnNodeTaints": True}}
+KUEUE = {"featureGates": {"TASReplaceNodeOnNodeTaints": True, "FailureRecoveryPolicy": True}}
+GATE = {"name": "example.com/hold"}
+NEEDS_KUEUE = "torch-cordon-early"
 
 
 def spec(name, fields):
@@ -172,6 +191,7 @@ def spec(name, fields):
 
 def render(folder, profile):
     extra = {"timeout": "team: lab, timeout: 5s", "suspend": "team: crowded, priority: low"}
+    extra["cordon-early"] = f"team: lab, patch: {{pod: {{schedulingGates: [{GATE}]}}}}"
     specs = [
         spec(name, f"{RUNTIMES[runtime]}, {extra.get(scenario, 'team: lab')}")
         for name, (runtime, scenario) in ROWS.items()
@@ -213,11 +233,17 @@ def outcomes(request, tmp_path_factory):
             plane.server.namespace(team)
         table = Table(plane, rendered, objects, has_operators=bool(real))
         table.rival = make_run("rival")
-        runs = {make_run(name): SCENARIOS[scenario][0] for name, (_, scenario) in ROWS.items()}
+        runs = {
+            make_run(name): SCENARIOS[scenario][0]
+            for name, (_, scenario) in ROWS.items()
+            if real or name != NEEDS_KUEUE
+        }
         with closing(ProcessKubelet(plane.server, folder / "pods")) as plane.kubelet:
             return table.play({run: until_outcome(run, scenario) for run, scenario in runs.items()})
 
 
 @pytest.mark.parametrize("row", ROWS)
-def test_the_outcome_is_true(outcomes, row):
+def test_the_outcome_is_true(request, outcomes, row):
+    if (request.node.callspec.params["outcomes"], row) == ("jobs", NEEDS_KUEUE):
+        pytest.skip("only Kueue chooses a node before the scheduler does")
     assert outcomes.get(row) == SCENARIOS[ROWS[row][1]][1]

@@ -1,6 +1,7 @@
 """Local runs with real launchers, and with a real container engine where one is named."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -11,11 +12,26 @@ from tests.support.tools import debian_programs, python_bin
 from traingen.local.engine.client import ENGINES, RUN_LABEL, Engine
 
 
-@pytest.fixture
-def local(tmp_path):
-    env = {**os.environ, "TRAINGEN_STATE": str(tmp_path / "state"), "TRAINGEN_BACKEND": "process"}
-    env |= {"PATH": f"{python_bin('torch')}{os.pathsep}{env['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+SAVES = """\
+import os, signal, sys, time
+def save(*_):
+    time.sleep(0.5)
+    open(f"checkpoint-{os.environ['RANK']}", "w").close()
+    sys.exit(0)
+signal.signal(signal.SIGTERM, save)
+print("training", flush=True)
+time.sleep(600)
+"""
 
+
+@pytest.fixture
+def env(tmp_path):
+    env = {**os.environ, "TRAINGEN_STATE": str(tmp_path / "state"), "TRAINGEN_BACKEND": "process"}
+    return env | {"PATH": f"{python_bin('torch')}{os.pathsep}{env['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture
+def local(tmp_path, env):
     def call(*args, code=0):
         argv = [sys.executable, "-m", "traingen", "local", *args]
         done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600)
@@ -48,6 +64,24 @@ def test_a_typo_under_torchrun_is_among_the_last_lines(local, tmp_path):
     make_project(tmp_path, {"specs/typo.yaml": job, "specs/typo.py": script})
     ending = local("run", "typo", code=1).partition("the last lines of node-1:")[2]
     assert "NameError: name 'prnt' is not defined" in ending
+
+
+@pytest.mark.parametrize(("target", "state"), [("command", "stopped"), ("containers", "failed")])
+@pytest.mark.parametrize("runtime", ["torch-distributed", "plain"])
+def test_after_sigterm_a_job_saves_and_is_not_complete(local, env, tmp_path, runtime, target, state):
+    job = f"{{kind: TrainingJob, name: saves, team: lab, runtime: {runtime}, program: {tmp_path}/saves.py, nodes: 2}}"
+    make_project(tmp_path, {"specs/saves.yaml": job, "saves.py": SAVES})
+    argv = [sys.executable, "-m", "traingen", "local", "run", "saves"]
+    with subprocess.Popen(argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as command:
+        for _ in range(2):
+            assert any(line.endswith("] training\n") for line in command.stdout)
+        keepers = [int(record.name) for record in tmp_path.glob("state/runs/*/processes/*")]
+        for pid in keepers if target == "containers" else [command.pid]:
+            os.kill(pid, signal.SIGTERM)
+        command.communicate(timeout=600)
+    assert command.returncode == 143
+    assert sorted(path.name for path in tmp_path.glob("checkpoint-*")) == ["checkpoint-0", "checkpoint-1"]
+    assert state in local("list")
 
 
 def test_mpi_ranks_start_without_ssh(local, tmp_path):

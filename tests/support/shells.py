@@ -14,6 +14,7 @@ from tests.support.compiling import compile_job
 from tests.support.projects import write
 from traingen.base.expansion import expand
 from traingen.local.keeper import processes
+from traingen.lower.pods.code import CALL, script
 
 # It logs to its output while it saves, and has a worker that must not get the signal, as a data loader does.
 TRAIN = """\
@@ -71,18 +72,21 @@ STOPPED = [
 
 
 class Container:
-    """`shell` is the program that stands for the image's `sh`."""
+    """`shell` is the program that stands for the image's `sh`. `entry` is another field in place of the string."""
 
-    def __init__(self, folder, shell, command, args=None):
+    def __init__(self, folder, shell, command="", args=None, entry=None):
         lines = "".join(f"  {line}\n" for line in command.splitlines())
-        fields = f"runtime: plain\ncommand: |\n{lines}" + (f"args: {args}\n" if args else "")
-        self.argv = [expand(word, {"NUM_NODES": "1"}) for word in compile_job(folder / "project", fields).full_argv()]
+        fields = "runtime: plain\n" + (entry or f"command: |\n{lines}") + (f"args: {args}\n" if args else "")
         programs = {
             "train": f"#!{sys.executable} -S\n{TRAIN}",
             "show": '#!/bin/sh\nprintf "[%s]" "$@"; echo\n',
             "fail": '#!/bin/sh\nexit "$1"\n',
+            "job.py": "import time\ndef main():\n    open('ready', 'w').close()\n    time.sleep(60)\n",
+            CALL: script("call.py"),
             "run.sh": "#!/bin/sh\n./train\ntouch later\n",
         }
+        compiled = compile_job(folder / "project", fields, {f"specs/{name}": text for name, text in programs.items()})
+        self.argv = [expand(word, {"NUM_NODES": "1"}) for word in compiled.full_argv()]
         self.folder = write(folder, programs)
         for name in programs:
             (folder / name).chmod(0o755)
