@@ -186,7 +186,8 @@ NEEDS_KUEUE = "torch-cordon-early"
 
 
 def spec(name, fields):
-    return f"--- {{kind: TrainingJob, name: {name}, image: 'example.com/a:1', program: /a.py, nodes: 2, gpus: 8, {fields}}}\n"
+    common = "kind: TrainingJob, image: 'example.com/a:1', program: /a.py, nodes: 2, gpus: 8"
+    return f"--- {{{common}, name: {name}, {fields}}}\n"
 
 
 def render(folder, profile):

@@ -11,7 +11,6 @@ from tests.support.projects import copy_example, make_project
 from tests.support.tools import debian_programs, python_bin
 from traingen.local.engine.client import ENGINES, RUN_LABEL, Engine
 
-
 SAVES = """\
 import os, signal, sys, time
 def save(*_):

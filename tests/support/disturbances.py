@@ -1,4 +1,4 @@
-"""Disturbs many rendered runs at once on one control plane. Each pod really runs its wrapper, around a small program."""
+"""Disturbs many rendered runs at once on one control plane. Each pod runs its wrapper, around a small program."""
 
 import os
 import signal

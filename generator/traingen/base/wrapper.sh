@@ -11,7 +11,7 @@ is_reader() {
 visit() {
   running="$running $1"
   [ $((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
-  for shell in /proc/$$/exe /bin/bash /bin/zsh "$(command -v bash)"; do
+  for shell in /proc/$$/exe /bin/sh /bin/bash /bin/zsh "$(command -v bash)"; do
     [ /proc/$1/exe -ef "$shell" ] || continue
     for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
     return
