@@ -204,3 +204,19 @@ def test_a_shared_runtime_reaches_fixed_nodes_only_in_a_queue_without_autoscaled
     assert compile_job(tmp_path, fields, cluster=cluster(H100, CPU, quota=BOTH)).diagnostics == []
     [error] = compile_job(tmp_path, fields, cluster=cluster(H100, autoscaled(CPU), quota=BOTH)).diagnostics
     assert error.message == "pool h100 needs pods with a topology annotation, which a TrainJob cannot add"
+
+
+def test_an_autoscaled_pool_cannot_join_a_queue_while_that_would_strand_a_run(tmp_path):
+    repo = released_by_quota(tmp_path, job("old"), "h100: {gpus: 16}")
+    repo.release({CLUSTER_FILE: cluster(H100, autoscaled(CPU)), "specs/new.yaml": job("new")})
+    repo.write({CLUSTER_FILE: cluster(H100, autoscaled(CPU), quota=BOTH)})
+    error = repo.refusal()
+    assert (error["rule"], error["file"]) == ("queue-strands-runs", CLUSTER_FILE)
+    assert error["message"] == "with pool cpu in their queue, Kueue would never again admit nlp/old"
+    repo.append("specs/old.yaml", "state: archived\n")
+    assert repo.warnings() == []
+
+
+def test_explain_says_that_a_run_fits_on_known_nodes(tmp_path):
+    repo = Repository.create(tmp_path, {CLUSTER_FILE: cluster(), "specs/a.yaml": job("a")})
+    assert "queue training: fits" in repo.run("explain", "a").stdout

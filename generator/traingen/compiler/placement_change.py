@@ -6,14 +6,15 @@ Kueue lets a flavor gain a Topology in place, which evicts nothing, but never le
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from traingen.base.data import dig
-from traingen.base.diagnostics import NOTE, Diagnostic, Report, Rule
+from traingen.base.data import dig, dig_list
+from traingen.base.diagnostics import ERROR, NOTE, Diagnostic, Report, Rule
 from traingen.base.words import listing
 from traingen.compiler.node_capacity import make_nodes
 from traingen.compiler.platform import compile_platform
 from traingen.compiler.run import compile_run
 from traingen.compiler.workspace import Workspace
 from traingen.kube.kueue.nodes import NodeShortage
+from traingen.kube.kueue.topology import asks_for_topology
 from traingen.kube.kueue.workload import Workload
 from traingen.language.cluster.model import Cluster, Pool, Team
 from traingen.language.downloads import DOWNLOADS
@@ -37,6 +38,14 @@ PLACEMENT_WAITS = Rule(
     "Placing its pods node by node could leave a run waiting for ever. The first render after the named cause is gone "
     "makes the change.",
 )
+QUEUE_STRANDS_RUNS = Rule(
+    "queue-strands-runs",
+    ERROR,
+    "A new pool in a quota would keep released runs from being admitted",
+    "Pods without a topology annotation can use a pool that is placed node by node only if all pools of their queue "
+    "are. Runs with `sharedRuntime` have none, nor do runs that were released before their pool was placed that way. "
+    "They would wait for ever, also after a preemption. Archive or bump them first.",
+)
 
 _MOST_NAMED = 5
 _CONSEQUENCES = (
@@ -51,11 +60,14 @@ def settle_placement(workspace: Workspace, name: str) -> None:
     cluster = workspace.project.clusters.get(name)
     if cluster is None or cluster.broken or not cluster.stack.kueue:
         return
-    released = _read_released_flavors(workspace.baseline, name)
+    released, queues_by_node = _read_released_queues(workspace.baseline, name)
     pools = [pool for pool in cluster.pools.values() if pool.flavor in released and not pool.topology]
     kept = {pool.name: True for pool in pools if released[pool.flavor] and not pool.by_node and not pool.autoscaled}
     gaining = [pool for pool in pools if pool.by_node and not released[pool.flavor]]
     target = cluster.with_placement(kept)
+    for team in target.teams.values():
+        if team.cluster_queue in queues_by_node and _has_mixed_queue(target, team):
+            workspace.report.extend(_check_new_pool(workspace, target, team))
     if gaining:
         workspace.replace_cluster(target.with_placement({pool.name: False for pool in gaining}))
         if note := _explain_wait(workspace, target, gaining):
@@ -68,13 +80,39 @@ def settle_placement(workspace: Workspace, name: str) -> None:
         workspace.replace_cluster(target)
 
 
-def _read_released_flavors(baseline: Baseline, cluster: str) -> dict[str, bool]:
-    """Return whether each released flavor has a Topology."""
-    paths = [
-        path for path in baseline.paths(f"{cluster_folder(cluster)}/{queues.FOLDER}") if "/resourceflavor-" in path
-    ]
-    flavors = (data for _, data in baseline.load(paths, read_object, Report()).values())
-    return {str(dig(data, "metadata", "name")): bool(dig(data, "spec", "topologyName")) for data in flavors}
+def _read_released_queues(baseline: Baseline, cluster: str) -> tuple[dict[str, bool], set[str]]:
+    """Return whether each released flavor has a Topology, and the ClusterQueues in which all have one."""
+    loaded = baseline.load(baseline.paths(f"{cluster_folder(cluster)}/{queues.FOLDER}"), read_object, Report())
+    objects = {(dig(data, "kind"), str(dig(data, "metadata", "name"))): data for _, data in loaded.values()}
+    flavors = {
+        name: bool(dig(data, "spec", "topologyName"))
+        for (kind, name), data in objects.items()
+        if kind == "ResourceFlavor"
+    }
+    return flavors, {
+        name
+        for (kind, name), data in objects.items()
+        if kind == "ClusterQueue"
+        for group in dig_list(data, "spec", "resourceGroups")
+        if all(flavors.get(str(dig(flavor, "name"))) for flavor in dig_list(group, "flavors"))
+    }
+
+
+def _check_new_pool(workspace: Workspace, target: Cluster, team: Team) -> Iterator[Diagnostic]:
+    """Check the released runs of a team whose queue gets its first flavor without a Topology."""
+    specs = (spec for spec in workspace.specs(target.name) if spec.team.name == team.name)
+    stranded = []
+    for match in match_runs(specs, workspace.released_runs(target.name), Report()):
+        if match.released and target.stack.kueue:
+            verdict = compile_run(match, None, workspace.baseline).verdict
+            pods = [each for pod_sets in verdict.pod_sets.values() for each in pod_sets] if verdict else []
+            if not pods or not all(asks_for_topology(each.annotations, target.stack.kueue) for each in pods):
+                stranded.append(f"{team.name}/{match.spec.id}")
+    if stranded:
+        pool, quota = next((name, it) for name, it in team.usable_quota.items() if not target.pools[name].by_node)
+        message = f"with pool {pool} in their queue, Kueue would never again admit {listing(stranded)}"
+        hint = "archive or bump those runs first, or give this quota to a team of its own"
+        yield QUEUE_STRANDS_RUNS.at(quota.source.mark, message, hint=hint)
 
 
 def _name_pools(pools: Collection[Pool]) -> str:

@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     owned: frozenset[str] = frozenset()  # the kinds of which a project knows every object
     pods_ready_timeout: int | None = None  # Kueue's, in seconds: 0 for off, None for the release's default
     crds: Path | None = None  # a folder of the user's own CRDs
+    checks_nodes: bool = False  # whether the caller checks that pods fit on nodes, as a project does
 
 
 class ClusterModel:

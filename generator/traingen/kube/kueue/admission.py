@@ -17,7 +17,7 @@ from traingen.kube.kueue.shortage import check_coverage, explain_failure, needs_
 from traingen.kube.kueue.tree import TREE_KINDS, Queue, admission_checks
 from traingen.kube.kueue.workload import AdmissionVerdict, Workload
 from traingen.kube.model import ClusterModel
-from traingen.kube.names import KUEUE
+from traingen.kube.names import KUEUE, REQUIRED
 from traingen.kube.resource import Finding, is_error
 
 _KINDS = (
@@ -104,7 +104,8 @@ def _assign_quota(
     result = assign_flavors(demands, queue, QuotaUsage(), kueue)
     if isinstance(result, Assignment):
         findings = list(check_placement(demands, result, queue, kueue))
-        return _QuotaResult(demands, result, findings, _other_conditions(result, queue))
+        nodes_known = model.settings.checks_nodes and all(REQUIRED not in each.pods.annotations for each in demands)
+        return _QuotaResult(demands, result, findings, _other_conditions(result, queue, nodes_known))
     if queue.parent is None or model.knows_all("ClusterQueue"):
         return _QuotaResult(demands, None, [explain_failure(result, queue)])
     if certain := _fails_in_any_cohort(demands, queue, kueue):
@@ -139,12 +140,12 @@ def _fails_in_any_cohort(demands: Sequence[Demand], queue: Queue, kueue: Version
     return next((result for result in results if isinstance(result, AssignmentFailure)), None)
 
 
-def _other_conditions(assignment: Assignment, queue: Queue) -> str:
+def _other_conditions(assignment: Assignment, queue: Queue, nodes_known: bool) -> str:
     """Say what else decides the admission that cannot be known offline."""
     flavors = {flavor for flavor, _ in assignment.usage}
     for _, name, only in admission_checks(queue.spec):
         if not only or not flavors.isdisjoint(only):
             return f"the quota is there, but admission check `{name}` must also pass"
-    if any(queue.flavors[name].topology for name in flavors):
+    if not nodes_known and any(queue.flavors[name].topology for name in flavors):
         return "the quota is there, but placement in the topology depends on the real nodes"
     return ""

@@ -51,6 +51,7 @@ def read_cluster(name: str, document: Mapping, root: Path, report: Report) -> Cl
         owned=_owned(teams),
         pods_ready_timeout=read_pods_ready_timeout(cluster, stack, "kueue" in installs),
         crds=crds if crds.is_dir() else None,
+        checks_nodes=True,
     )
     result = Cluster(
         name=name,
