@@ -62,6 +62,22 @@ def python_bin(name):
     return _once(name, requirements.read_text(), install)
 
 
+def python_bin_on_torch(name):
+    """As `python_bin`, for an environment that takes PyTorch from that of `requirements/torch.txt`."""
+    requirements, base = ROOT / "requirements" / f"{name}.txt", python_bin("torch")
+
+    def install(folder):
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        [site], [base_site] = folder.glob("lib/*/site-packages"), base.parent.glob("lib/*/site-packages")
+        (site / "torch.pth").write_text(f"{base_site}\n")
+        torchrun = Path(shutil.copy(base / "torchrun", folder / "bin"))
+        torchrun.write_text(torchrun.read_text().replace(str(base.resolve()), str(folder / "bin")))
+        pip = [folder / "bin" / "python", "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
+        subprocess.run([*pip, "-r", requirements], check=True)
+
+    return _once(name, f"{base.parent.name} {requirements.read_text()}", install)
+
+
 def debian_programs(**packages):
     """Installs the Debian package of each program that is missing: `debian_programs(sshd="openssh-server")`."""
     path = os.environ["PATH"] + ":/usr/sbin"

@@ -8,6 +8,7 @@ from traingen.base.words import listing
 from traingen.compiler.node_capacity import check_node_capacity
 from traingen.compiler.spec_messages import REWORDINGS
 from traingen.kube import checker
+from traingen.kube.advice.launch import LAUNCHER_MISSING
 from traingen.kube.kueue.workload import Workload
 from traingen.kube.model import REFERENCE_MISSING, ClusterModel
 from traingen.kube.resource import Finding, Resource
@@ -43,6 +44,8 @@ def check_run(
     found: dict[object, Diagnostic] = {}
     # Init containers copy from the main one, which is the one that the spec describes.
     for finding in sorted(verdict.findings, key=lambda finding: "initContainers" in finding.path):
+        if finding.rule is LAUNCHER_MISSING and spec.fields.text("launcher") == "none":
+            continue  # the job says that its program starts its own processes
         # The project does not know a cluster's Secrets and the like, so the absence of one means nothing.
         if finding.rule is not REFERENCE_MISSING or finding.severity != NOTE:
             diagnostic = _to_diagnostic(finding, spec)

@@ -99,7 +99,8 @@ def _launcher_option(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, lo
 
 
 def _torchrun_missing(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
-    return diagnostic._replace(hint="use `script` or `program`, which start torchrun, or set `processes: 1`")
+    hint = "use `script` or `program`, which start torchrun; if it starts its own processes, add `launcher: none`"
+    return diagnostic._replace(hint=hint)
 
 
 def _pods_ready(diagnostic: Diagnostic, finding: Finding, spec: RunSpec, locator: Locator) -> Diagnostic:
@@ -117,5 +118,6 @@ REWORDINGS: dict[str, Callable[[Diagnostic, Finding, RunSpec, Locator], Diagnost
     "secret-in-env": _secret_in_env,
     "processes-gpus-mismatch": _processes,
     "torchrun-nodes-mismatch": _launcher_option,
+    "nodes-not-joined": _launcher_option,
     "torchrun-missing": _torchrun_missing,
 }

@@ -1,6 +1,5 @@
 """Checks for fields that are valid alone, but conflict with each other or with the cluster."""
 
-import posixpath
 from collections.abc import Iterator
 
 from traingen.base import limits
@@ -12,6 +11,8 @@ from traingen.language.commands import check_commands
 from traingen.language.credential_checks import check_fields
 from traingen.language.effects import check_unused_fields
 from traingen.language.fields import CODE_FIELDS, PER_ROLE_FIELDS
+from traingen.language.launch_checks import check_launching
+from traingen.language.launching import started_launchers
 from traingen.language.layers import FIELD_CONFLICT
 from traingen.language.mounts import distinct_volumes
 from traingen.language.outcome import check_outcome
@@ -72,6 +73,7 @@ def check_run_fields(run: Run, report: Report) -> None:
         _check_exit_codes,
         check_outcome,
         check_commands,
+        check_launching,
         check_unused_fields,
         _check_image,
         _check_workdir,
@@ -156,13 +158,13 @@ def _check_workdir(run: Run) -> Iterator[Diagnostic]:
 
 
 def _check_exit_codes(run: Run) -> Iterator[Diagnostic]:
-    if run.fatal_exit_codes:
-        entry = run.training.entry
-        words = " ".join(run.spec.runtime.launcher if entry.launched else entry.words).split()
-        if any(posixpath.basename(word) in ("torchrun", "torch.distributed.run") for word in words):
-            message = "torchrun exits with 1 whatever its workers exit with, so `fatalExitCodes` would never match"
-            hint = "remove it, or start the program with `command` and no torchrun"
+    for call in started_launchers(run.training) if run.fatal_exit_codes else ():
+        if call.launcher.hides_exit_codes:
+            name = call.launcher.name
+            message = f"{name} exits with 1 whatever its workers exit with, so `fatalExitCodes` would never match"
+            hint = f"remove it, or start the program with `command` and no {name}"
             yield EXIT_CODES_HIDDEN.at(run.spec.mark("fatalExitCodes"), message, hint=hint, path="fatalExitCodes")
+            return
 
 
 def _check_metadata(run: Run) -> Iterator[Diagnostic]:

@@ -67,6 +67,13 @@ def _launching(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
     is_used = any(has_launcher(role) for role in run.roles if role.trains)
     if run.training.entry.launcher_args and _is_own(run, "launcherArgs") and not is_used:
         yield ("launcherArgs",), "no launcher is started, so `launcherArgs` is not used", hint
+    is_named = _is_own(run, "launcher") and run.spec.fields.text("launcher") != "none"
+    if (
+        is_named
+        and "launcher" in run.spec.fields.entries
+        and not any(it.entry.launched for it in run.roles if it.trains)
+    ):
+        yield ("launcher",), "`launcher` starts only a `script`, `function` or `program`", "use one, or remove it"
     for role in run.roles:
         is_own = not role.trains or _is_own(run, "roles", role.name, "launcherArgs")
         if role.entry.launcher_args and is_own and not has_launcher(role):
@@ -80,6 +87,8 @@ def _launching(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
 
 
 def _other_settings(run: Run) -> Iterator[tuple[FieldPath, str, str]]:
+    if run.success == "first" and not run.training.finishes and _is_own(run, "success"):
+        yield ("success",), "the run does not end with its nodes, so `success` is not used", "remove it"
     for role in run.roles:
         if role.part == "launcher" and "finishes" in role.fields.entries and not flag(role.fields.entries["finishes"]):
             yield (*role.path, "finishes"), "an MPI run always ends with its launcher", "remove `finishes`"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from traingen.base.data import dig
 from traingen.kube.advice import gitops, launch, shell
 from traingen.kube.advice.gangs import check_gangs
-from traingen.kube.advice.pods import read_container, read_pods
+from traingen.kube.advice.peers import check_peers
+from traingen.kube.advice.pods import ParsedContainer, read_container, read_pods
 from traingen.kube.advice.secrets import check_secrets
 from traingen.kube.advice.values import check_image, check_resources, check_volume_sizes
 from traingen.kube.kinds.registry import JOB_KINDS, read_pod_sets
@@ -21,19 +22,19 @@ def advise(resource: Resource, jobset: Resource | None, model: ClusterModel) -> 
     if kind == ("argoproj.io", "Application"):
         yield from gitops.check_application(resource)
     elif kind == ("", "Pod"):
-        yield from _advise_pods(resource)
+        yield from _advise_pods(resource, model)
     elif kind in JOB_KINDS:
         yield from gitops.check_sync(resource)
         if not JOB_KINDS[kind].expands:
-            yield from _advise_pods(resource)
+            yield from _advise_pods(resource, model)
         elif jobset:
             yield from attach_resource(jobset, gitops.check_owned_ttl(jobset))
-            yield from attach_resource(jobset, _advise_pods(jobset))
+            yield from attach_resource(jobset, _advise_pods(jobset, model))
         else:
             yield from _advise_trainer_block(resource)
 
 
-def _advise_pods(resource: Resource) -> Iterator[Finding]:
+def _advise_pods(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
     groups = list(map(read_pods, read_pod_sets(resource.data)))
     images = set()
     for pods in groups:
@@ -51,14 +52,23 @@ def _advise_pods(resource: Resource) -> Iterator[Finding]:
                 continue
             if "PET_NNODES" in container.variables and container.data["name"] == NODE:
                 yield from launch.check_launcher(container, pods.size)
-                yield from launch.check_torchrun_nodes(container, pods.size)
+            if container.data["name"] == NODE and _runs_on_every_node(container):
+                yield from launch.check_joining(container, pods.size)
             yield from launch.check_visible_devices(container)
             yield from launch.check_torchrun_processes(container)
             yield from launch.check_shared_memory(pods, container)
     yield from launch.check_mpi_slots(groups)
     if resource.kind == "JobSet":
         yield from launch.check_host_network(groups)
+        yield from check_peers(resource, groups, model)
         yield from check_gangs(resource.data.get("spec") or {}, groups)
+
+
+def _runs_on_every_node(container: ParsedContainer) -> bool:
+    """Return whether a container is one node of a group. Under MPI and Ray, one pod starts the work of all."""
+    variables = container.variables.keys()
+    is_central = variables & {"OMPI_MCA_orte_default_hostfile", "RAY_ADDRESS"}
+    return bool(variables & {"PET_NNODES", "NNODES"}) and not is_central
 
 
 def _advise_trainer_block(trainjob: Resource) -> Iterator[Finding]:

@@ -6,8 +6,10 @@ from itertools import takewhile
 
 from traingen.base.data import FieldPath
 from traingen.base.diagnostics import WARNING, Rule
+from traingen.base.launcher_calls import find_calls
 from traingen.base.shell import SHELL
 from traingen.base.words import count
+from traingen.kube.advice.joining import NODES_NOT_JOINED, find_problem
 from traingen.kube.advice.pods import ParsedContainer, ParsedPods
 from traingen.kube.resource import Finding
 from traingen.kube.trainer.names import NODE
@@ -107,6 +109,17 @@ def check_torchrun_nodes(container: ParsedContainer, nodes: int) -> Iterator[Fin
         if int(flag[1] or 1) != nodes:
             message = f"`torchrun {flag[0]}` does not fit the job's {count(nodes, 'node')}"
             yield Finding(NODES_MISMATCH, _command_path(container), message, f"remove `{flag[0]}`")
+
+
+def check_joining(container: ParsedContainer, nodes: int) -> Iterator[Finding]:
+    """Warn if the launcher that a container starts cannot join the job's nodes."""
+    calls = find_calls(container.command, container.variables)
+    found = find_problem(calls, nodes, container.gpus)
+    mismatches = list(check_torchrun_nodes(container, nodes)) if "PET_NNODES" in container.variables else []
+    if mismatches and (found or not calls):
+        yield from mismatches
+    elif found:
+        yield Finding(NODES_NOT_JOINED, _command_path(container), found[1].message, found[1].hint)
 
 
 def check_visible_devices(container: ParsedContainer) -> Iterator[Finding]:

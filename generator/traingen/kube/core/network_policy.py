@@ -1,7 +1,4 @@
-"""Validates NetworkPolicies, as `pkg/apis/networking/validation/validation.go` does.
-
-It does not check whether a policy lets a job's pods reach each other.
-"""
+"""Validates NetworkPolicies, as `pkg/apis/networking/validation/validation.go` does."""
 
 import ipaddress
 from collections.abc import Iterator

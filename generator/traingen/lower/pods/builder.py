@@ -75,6 +75,8 @@ class PodBuilder:
         )
         self.framework.finish_pod(role, pod)
         pod = _patched(pod, fabric and fabric.patch.get("pod"), role.patch.get("pod"))
+        if pod.get("hostNetwork") is True and "dnsPolicy" not in pod:
+            pod = {**pod, "dnsPolicy": "ClusterFirstWithHostNet"}  # the node's resolver does not know the peers
         self.volumes.mark_read_only(role, pod)
         return pod
 
