@@ -97,7 +97,7 @@ UNQUEUED = [
     ("runtime: mpi-distributed\nprogram: /a\nmounts: {/d: {keep: 1Gi, accessMode: ReadWriteOnce}}", "volume-on-one-node", "6:21", "2 pods mount `/d`, which is ReadWriteOnce", None),
     ("nodes: 2\nmounts: {/d: {job: a}}\n---\nkind: TrainingJob\nname: a\nteam: lab\nmounts: {/d: {keep: 1Gi, accessMode: ReadWriteOnce}}", "volume-on-one-node", "5:20", None, None),
     ("patch: {pod: {containers: [{name: node, tty: true}, {name: proxy, image: 'a:1'}]}}", "sidecar-outlives-run", "4:53", "the run does not end until `proxy` exits", None),
-    ("nodes: 2\npatch: {pod: {hostNetwork: true}}", "host-network-without-dns", "5:28", None, None),
+    ("nodes: 2\npatch: {pod: {hostNetwork: true, dnsPolicy: Default}}", "host-network-without-dns", "5:28", None, None),
     ("patch: {container: {resources: {requests: {cpu: 31}}}}", "pod-too-large", "4:1", "with its patch, a pod of `node` asks for 31 of cpu; a node of pool cpu has 30", None),
     ("nodes: 6\ncpu: 30\nruntime: mpi-distributed\nprogram: /a", "pool-too-small", "4:8", "`node` and `launcher` need 181 of cpu at once, and pool cpu has 180", None),
     ("nodes: 6\nmemory: 120Gi\nservices: {db: {image: 'a:1', port: 1}}", "pool-too-small", "4:8", "`node` and `db` need 722Gi of memory at once, and pool cpu has 720Gi", None),

@@ -71,7 +71,7 @@ def python_bin_on_torch(name):
         [site], [base_site] = folder.glob("lib/*/site-packages"), base.parent.glob("lib/*/site-packages")
         (site / "torch.pth").write_text(f"{base_site}\n")
         torchrun = Path(shutil.copy(base / "torchrun", folder / "bin"))
-        torchrun.write_text(torchrun.read_text().replace(str(base.resolve()), str(folder / "bin")))
+        torchrun.write_text(f"#!{folder}/bin/python\nfrom torch.distributed.run import main\nmain()\n")
         pip = [folder / "bin" / "python", "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
         subprocess.run([*pip, "-r", requirements], check=True)
 
