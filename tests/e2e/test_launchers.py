@@ -35,17 +35,18 @@ def project(tmp_path):
     return tmp_path / "project"
 
 
-def run(project, *args, programs=None, code=0):
+def run(project, *args, programs=None):
     """Runs a job with `local run`, and returns its output. Its `packages` are installed already."""
     path = f"{programs or python_bin_on_torch('launchers')}{os.pathsep}{os.environ['PATH']}"
     # Ray puts sockets in its temporary folder, whose path must therefore be short.
     with private_network() as network, tempfile.TemporaryDirectory() as short:
         env = {**os.environ, "PATH": path, "TRAINGEN_STATE": str(project.parent / "state"), "RAY_TMPDIR": short}
         env |= {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1", "PIP_NO_INDEX": "1", "GLOO_SOCKET_IFNAME": "lo"}
+        env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray then takes the loopback address, and looks for no route
         argv = [*network, "timeout", "--foreground", "500", sys.executable, "-m", "traingen", "local", "run"]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         result = subprocess.run([*argv, "--backend", "process", *args], cwd=project, env=env, **output)
-    assert result.returncode == code, result.stdout
+    assert result.returncode == 0, result.stdout
     return result.stdout
 
 

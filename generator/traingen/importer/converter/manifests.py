@@ -16,6 +16,7 @@ from traingen.importer.converter.specs import in_order, job_fields, with_readabl
 from traingen.importer.converter.workload import PassContext, recognise
 from traingen.importer.model import SourceJob, built_in_only
 from traingen.importer.notes import invalid
+from traingen.importer.passes.launchers import name_launcher
 from traingen.importer.passes.placement import choose_team, place_pods
 from traingen.importer.passes.rendezvous import set_processes
 from traingen.importer.passes.shared import take_shared
@@ -190,6 +191,7 @@ class _Importer:
 def _finished_fields(workload: SourceJob) -> Data:
     take_shared(workload)
     set_processes(workload)
+    name_launcher(workload)
     return job_fields(workload)
 
 

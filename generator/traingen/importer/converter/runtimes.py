@@ -57,7 +57,7 @@ class RuntimeSet:
         if workload.runtime_assumed and workload.runtime_name in self and not workload.runtime:
             name = workload.runtime_name
         elif len(settings) == 1:
-            name = _BUILT_IN.get(workload.framework, "plain")
+            name = _BUILT_IN.get(workload.framework, workload.framework)
         elif (
             settings.keys() == {"framework", "roles"}
             and workload.framework == "tensorflow"

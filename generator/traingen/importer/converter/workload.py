@@ -9,6 +9,7 @@ from traingen.importer.converter.credentials import refer_to_secret
 from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.notes import invalid
 from traingen.importer.passes import container, entry, git, hosts, mounts, mpi, rendezvous, roles, shipped, storage
+from traingen.importer.passes.launchers import take_launchers
 from traingen.importer.passes.outcome import take_wrapper
 from traingen.importer.passes.policies import take_policies
 from traingen.importer.sources import Sources
@@ -41,6 +42,7 @@ def recognise(workload: SourceJob, context: PassContext) -> None:
     for role in workload.roles:
         shipped.take_shipped_code(role, workload, context.sources, writes_files=context.writes_files)
     mpi.take_ssh(workload)
+    take_launchers(workload)
     rendezvous.take_rendezvous(workload)
     roles.merge_master(workload)
     take_policies(workload)

@@ -2,6 +2,7 @@
 
 import math
 
+from traingen.base.data import Data, clone
 from traingen.base.expansion import literal
 from traingen.base.quantity import amount
 from traingen.language.run import Role
@@ -9,6 +10,12 @@ from traingen.lower.pods.framework import Framework
 from traingen.lower.pods.pod_scripts import script
 
 PORT = 6379
+SETTINGS = {"RAY_AUTH_MODE": "token", "RAY_USAGE_STATS_ENABLED": "0"}
+# Ray runs the code of anyone who has the token. This one is random, the same in all pods, and never in git.
+TOKEN = {
+    "name": "RAY_AUTH_TOKEN",
+    "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['jobset.sigs.k8s.io/jobset-uid']"}},
+}
 
 
 class Ray(Framework):
@@ -16,7 +23,7 @@ class Ray(Framework):
 
     def variables(self, role: Role) -> dict[str, str]:
         # The entry is a driver and no rank. Ray's libraries give ranks to the workers that they start.
-        return {**self.sizes(), "RAY_ADDRESS": f"{self.run.first_host()}:{PORT}", "RAY_USAGE_STATS_ENABLED": "0"}
+        return {**self.sizes(), "RAY_ADDRESS": f"{self.run.first_host()}:{PORT}", **SETTINGS}
 
     def ports(self, role: Role) -> dict[int, str | None]:
         return {PORT: "ray"} if role.part == "training" else {}
@@ -28,3 +35,7 @@ class Ray(Framework):
         # A pod has no CPU limit, so Ray would count all the cores of its machine.
         cpus = math.ceil(amount(role.placement.requests.get("cpu", "1")))
         return ["python", "-c", literal(script("ray_node.py")), str(cpus), *command], args
+
+    def finish_container(self, role: Role, container: Data) -> None:
+        if role.trains and not any(name.startswith("RAY_AUTH_TOKEN") for name in role.env):
+            container["env"].append(clone(TOKEN))

@@ -27,7 +27,8 @@ def is_head_up() -> bool:
 
 
 if os.environ["NODE_RANK"] == "0":
-    subprocess.run([*start, "--head", "--port", port], check=True)
+    if code := subprocess.call([*start, "--head", "--port", port]):
+        sys.exit(code)
     print(f"traingen: waiting until Ray has {os.environ['NNODES']} node(s)", flush=True)
     subprocess.run([sys.executable, "-c", JOIN], check=True)
     os.execvp(entry[0], entry)
