@@ -1,5 +1,6 @@
 """Expands a JobSet into the Jobs and pods that the controllers would create."""
 
+import uuid
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -81,7 +82,7 @@ class RunPlan(NamedTuple):
 
 def make_plan(objects: Sequence[Data], kept_claims: Sequence[str] = ()) -> RunPlan:
     """RunPlan a run. `objects` are the run's own ConfigMaps and claims, and last its JobSet."""
-    jobset = objects[-1]
+    jobset = {**objects[-1], "metadata": {**objects[-1]["metadata"], "uid": str(uuid.uuid4())}}
     name, namespace = jobset["metadata"]["name"], dig(jobset, "metadata", "namespace", default="default")
     scratch = [data["metadata"]["name"] for data in objects if data["kind"] == "PersistentVolumeClaim"]
     jobs = [
@@ -99,6 +100,7 @@ def _job(jobset: Data, namespace: str, replicated: Data, replica: int, scratch: 
     replicas = replicated.get("replicas", 1)
     common = {
         f"{JOBSET_PREFIX}jobset-name": name,
+        f"{JOBSET_PREFIX}jobset-uid": jobset["metadata"]["uid"],
         f"{JOBSET_PREFIX}replicatedjob-name": role,
         f"{JOBSET_PREFIX}replicatedjob-replicas": str(replicas),
         f"{JOBSET_PREFIX}job-index": str(replica),
