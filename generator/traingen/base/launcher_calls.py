@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from traingen.base.launchers import LAUNCHERS, SWITCHES, Launcher
@@ -23,7 +24,8 @@ _KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{"
 _OPENERS, _CLOSERS = ("if", "case", "for", "while", "until", "{"), ("fi", "esac", "done", "}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.ASCII | re.DOTALL)
 _REFERENCE = re.compile(r"\$(?:(\w+)|\((\w+)\)|\{(\w+)(?:\[[@*]\]|:?[-=]([^{}]*))?\})", re.ASCII)
-_LONGEST_VALUE = 4096  # assignments can double a value on every line
+# Assignments can double a value on every line, so the work is bounded.
+_LONGEST_VALUE, _MOST_REFERENCES, _MOST_COMMANDS = 4096, 32, 2000
 _DEEPEST_SHELL = 3
 
 
@@ -44,7 +46,9 @@ def find_calls(argv: Sequence[str], variables: Variables, depth: int = 0) -> lis
     if depth > _DEEPEST_SHELL or not _MENTION.search(" ".join(argv)):
         return []
     for index in _program_positions(argv):
-        words = [_program_name(argv[index]), *argv[index + 1 :]]
+        name = _program_name(argv[index])
+        index += name == "python" and argv[index + 1 : index + 2] == ["-u"]
+        words = [name, *argv[index + 1 :]]
         for command, launcher in _COMMANDS:
             if words[: len(command)] == command:
                 options = _read_options([_substitute(word, variables) for word in words[len(command) :]])
@@ -64,7 +68,7 @@ def find_script_calls(text: str, variables: Variables, depth: int = 0) -> list[C
     """List the launchers that a shell script starts. It follows the assignments that always run."""
     calls: list[Call] = []
     known = dict(variables)
-    for tokens, is_conditional in _simple_commands(text) if _MENTION.search(text) else ():
+    for tokens, is_conditional in islice(_simple_commands(text), _MOST_COMMANDS) if _MENTION.search(text) else ():
         is_declaration = tokens[0].text in ("export", "declare", "readonly", "local")
         assigned: dict[str, str | None] = {}
         rest = tokens[is_declaration:]
@@ -114,7 +118,7 @@ def _program_positions(argv: Sequence[str]) -> Iterator[int]:
 
 
 def _program_name(word: str) -> str:
-    return re.sub(r"^python[0-9.]+$", "python", word.rpartition("/")[2])
+    return re.sub(r"^(?:python[0-9.]+|\$\{?PYTHON\w*\}?)$", "python", word.rpartition("/")[2])
 
 
 def _read_options(words: list[str]) -> tuple[dict[str, str], bool]:
@@ -140,12 +144,12 @@ def _substitute(text: str, variables: Variables) -> str:
         value = variables.get(name)
         return reference[0] if value is None else value
 
-    return _REFERENCE.sub(replace, text) if "$" in text else text
+    return _REFERENCE.sub(replace, text, _MOST_REFERENCES) if "$" in text else text
 
 
 def _split(word: str) -> list[str]:
     """Remove a word's quotes, and split it if a variable brought several words. A substitution stays one word."""
-    word = re.sub(r"\$\(\(?[^()]*\s[^()]*\)\)?|`[^`]*`", "$(...)", word).replace("\\\n", " ")
+    word = re.sub(r"\$\(\(?[^()\s]*+\s[^()]*+\)\)?|`[^`]*`", "$(...)", word).replace("\\\n", " ")
     try:
         words = shlex.split(word)
     except ValueError:

@@ -75,7 +75,7 @@ def _reach(entry: Entrypoint, code: Code) -> list[str]:
     reached: list[str] = []
     texts_ = [" ".join((*entry.words, *entry.args))]
     while texts_ and scripts:
-        names = set(re.findall(r"[\w.+-]+", re.sub(r"(?m)^\s*#.*", "", texts_.pop())))
+        names = set(re.findall(r"[\w.+-]+", re.sub(r"(?m)^[ \t]*#.*", "", texts_.pop())))
         found = sorted(path for path in scripts if posixpath.basename(path) in names)
         scripts.difference_update(found)
         reached += found

@@ -164,6 +164,7 @@ def test_a_mention_of_a_launcher_is_not_a_start(text):
         ('N=${NNODES:-1}\ntorchrun --nnodes "$N" --master_addr ${MASTER_ADDR:-localhost} \\\n a.py', None),
         ("if [ $NNODES = 1 ]; then torchrun --standalone a.py; else torchrun a.py; fi", None),
         ('if [ -z "$MASTER_ADDR" ]; then MASTER_ADDR=localhost; fi\ntorchrun --master_addr $MASTER_ADDR a.py', None),
+        ("python3 -u -m torch.distributed.run a.py", None),
         ("accelerate launch a.py", None),
         ("deepspeed $(cat options) a.py", None),
         ("MASTER_ADDR=localhost\nARGS=(\n --master_addr $MASTER_ADDR\n)\ntorchrun ${ARGS[@]} a.py", 6),

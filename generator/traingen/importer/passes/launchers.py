@@ -61,10 +61,9 @@ def name_launcher(workload: SourceJob) -> None:
         return
     command = fields.get("command") or [""]
     runs_python = is_python(command.split()[0] if isinstance(command, str) else command[0])
+    processes = fields.get("processes") or fields.get("gpus") or 1
     is_meant = workload.main.count == 1 or JOB_LABEL in workload.labels
     if fields.get("program", "").endswith(".sh"):
         fields["launcher"] = "torchrun"
-    elif (
-        runs_python and is_meant and fields.get("processes", fields.get("gpus", 1)) > 1 and "torch" not in str(command)
-    ):
+    elif runs_python and is_meant and processes > 1 and "torch" not in str(command):
         fields["launcher"] = "none"
