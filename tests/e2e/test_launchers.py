@@ -5,11 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 
 import pytest
 
-from tests.support.pods import private_network, rendered_plan
+from tests.support.pods import Cluster, Image, private_network, rendered_plan
 from tests.support.projects import write
 from tests.support.tools import ROOT, python_bin, python_bin_on_torch
 from traingen.local.secrets import Secrets
@@ -38,11 +37,9 @@ def project(tmp_path):
 def run(project, *args, programs=None):
     """Runs a job with `local run`, and returns its output. Its `packages` are installed already."""
     path = f"{programs or python_bin_on_torch('launchers')}{os.pathsep}{os.environ['PATH']}"
-    # Ray puts sockets in its temporary folder, whose path must therefore be short.
-    with private_network() as network, tempfile.TemporaryDirectory() as short:
-        env = {**os.environ, "PATH": path, "TRAINGEN_STATE": str(project.parent / "state"), "RAY_TMPDIR": short}
+    with private_network() as network:
+        env = {**os.environ, "PATH": path, "TRAINGEN_STATE": str(project.parent / "state")}
         env |= {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1", "PIP_NO_INDEX": "1", "GLOO_SOCKET_IFNAME": "lo"}
-        env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray then takes the loopback address, and looks for no route
         argv = [*network, "timeout", "--foreground", "500", sys.executable, "-m", "traingen", "local", "run"]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         result = subprocess.run([*argv, "--backend", "process", *args], cwd=project, env=env, **output)
@@ -78,11 +75,18 @@ def test_lightning_takes_hydras_overrides(project):
         assert float(found[1]) > 1 > 0.01 > float(found[2])
 
 
-def test_ray_runs_the_entry_once_with_both_nodes(project):
-    output = run(project, "ray-line")
-    [(before, after)] = re.findall(rf"\[node-0\] nodes 0 and 1: 60 steps at 0.5, {LOSS}", output)
+def test_ray_runs_the_entry_once_with_both_nodes(project, tmp_path):
+    with (project / "specs/launchers/ray.yaml").open("a") as spec:
+        # Each pod has the address of its name. The second setting keeps the head from looking for a route outside.
+        spec.write("env: {RAY_NODE_IP: 127.0.1.1$(NODE_RANK), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: $(NODE_RANK)}\n")
+    image = Image(python_bin_on_torch("launchers"), env={"RAY_gcs_rpc_server_reconnect_timeout_s": "10"})
+    with private_network() as network, Cluster(rendered_plan(project, "ray-line"), tmp_path, network, image) as pods:
+        pods.start("node-1")
+        output = pods.run("node-0")
+        assert pods.wait("node-1") == 0, pods.output("node-1")
+    [(before, after)] = re.findall(rf"nodes 0 and 1: 60 steps at 0.5, {LOSS}", output)
     assert float(before) > 1 > 0.01 > float(after)
-    assert output.count("60 steps") == 1
+    assert "60 steps" not in pods.output("node-1")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def take_launchers(workload: SourceJob) -> None:
     if command[:2] == ["python", "-c"] and "".join(command[2:3]).startswith(script("ray_node.py").partition("\n")[0]):
         workload.framework, main.container["command"] = "ray", command[4:]
         main.unset("RAY_ADDRESS", *(name for name, value in ray.SETTINGS.items() if main.value(name) == value))
-        take(main.container, "env", lambda variable: variable == ray.TOKEN)
+        take(main.container, "env", lambda variable: variable in (ray.TOKEN, ray.NODE_IP))
         take(main.container, "ports", lambda port: port["containerPort"] == ray.PORT)
     elif JOB_LABEL in workload.labels and workload.framework == "torch":
         _drop_joining(main)

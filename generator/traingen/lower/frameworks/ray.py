@@ -16,6 +16,8 @@ TOKEN = {
     "name": "RAY_AUTH_TOKEN",
     "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['jobset.sigs.k8s.io/jobset-uid']"}},
 }
+# By itself Ray picks the address that has a route to the internet, which a pod may lack.
+NODE_IP = {"name": "RAY_NODE_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
 
 
 class Ray(Framework):
@@ -37,5 +39,6 @@ class Ray(Framework):
         return ["python", "-c", literal(script("ray_node.py")), str(cpus), *command], args
 
     def finish_container(self, role: Role, container: Data) -> None:
-        if role.trains and not any(name.startswith("RAY_AUTH_TOKEN") for name in role.env):
-            container["env"].append(clone(TOKEN))
+        for variable in (TOKEN, NODE_IP) if role.trains else ():
+            if not any(name.startswith(str(variable["name"])) for name in role.env):  # or `RAY_AUTH_TOKEN_PATH`
+                container["env"].append(clone(variable))

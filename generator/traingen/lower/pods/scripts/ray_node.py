@@ -10,6 +10,7 @@ cpus, *entry = sys.argv[1:]
 address = os.environ["RAY_ADDRESS"]
 host, port = address.rsplit(":", 1)
 start = ["ray", "start", "--disable-usage-stats", "--num-cpus", cpus, "--min-worker-port=0", "--max-worker-port=0"]
+start += ["--node-ip-address", os.environ["RAY_NODE_IP"]]
 JOIN = """
 import os, time, ray
 ray.init(logging_level="ERROR")
