@@ -96,6 +96,7 @@ def test_torchrun_is_joined_on_a_runtime_without_trainers_variables(tmp_path):
     ("fields", "rule"),
     [
         ("command: [python, a.py]", "torchrun-missing"),
+        ("command: [python, a.py]\nsetup: [export A=1]\npackages: [x]", "torchrun-missing"),
         ("command: torchrun --standalone a.py", "torchrun-nodes-mismatch"),
         ("command: torchrun --rdzv_backend c10d --rdzv_endpoint=localhost:0 a.py", "nodes-not-joined"),
         ("command: torchrun --rdzv-backend=c10d a.py", "nodes-not-joined"),
@@ -104,6 +105,7 @@ def test_torchrun_is_joined_on_a_runtime_without_trainers_variables(tmp_path):
         ("command: accelerate launch --num_processes 4 a.py", "nodes-not-joined"),
         ("command: deepspeed --include localhost:0 a.py", "nodes-not-joined"),
         ("command: deepspeed --num_nodes 4 a.py", "nodes-not-joined"),
+        ("command: tune run --nnodes 1 recipe\nsetup: [export A=1]\npackages: [torchtune]", "nodes-not-joined"),
         ("command: tune run --nnodes 1 recipe", "nodes-not-joined"),
         ("command: NODE_RANK=0 llamafactory-cli train a.yaml", "nodes-not-joined"),
         ("env: {MASTER_ADDR: 127.0.0.1}\nprogram: a.py", "peer-address-wrong"),

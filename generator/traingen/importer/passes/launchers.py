@@ -6,7 +6,7 @@ from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.passes.shell import is_python
 from traingen.lower.frameworks import ray
 from traingen.lower.metadata import JOB_LABEL
-from traingen.lower.pods.code import script
+from traingen.lower.pods.pod_scripts import script
 
 _FIRST_POD = {"rules": [{"succeededIndexes": "0"}]}
 _SIZES = ("--nnodes", "--num_machines", "--num_processes", "--nproc_per_node")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from traingen.base.data import dig
+from traingen.base.setup_command import split_setup
 from traingen.kube.advice import gitops, launch, shell
 from traingen.kube.advice.gangs import check_gangs
 from traingen.kube.advice.peers import check_peers
@@ -50,12 +51,13 @@ def _advise_pods(resource: Resource, model: ClusterModel) -> Iterator[Finding]:
             yield from shell.check_words(container)
             if container.is_init:
                 continue
+            entry = container._replace(command=split_setup(container.command)[1])
             if "PET_NNODES" in container.variables and container.data["name"] == NODE:
-                yield from launch.check_launcher(container, pods.size)
+                yield from launch.check_launcher(entry, pods.size)
             if container.data["name"] == NODE and _runs_on_every_node(container):
-                yield from launch.check_joining(container, pods.size)
+                yield from launch.check_joining(entry, pods.size)
             yield from launch.check_visible_devices(container)
-            yield from launch.check_torchrun_processes(container)
+            yield from launch.check_torchrun_processes(entry)
             yield from launch.check_shared_memory(pods, container)
     yield from launch.check_mpi_slots(groups)
     if resource.kind == "JobSet":
