@@ -7,4 +7,4 @@ mpi: {sshHome: /home/mpiuser/.ssh}
 roles:
   launcher: {}
 defaults:
-  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.2.1
+  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.3.0

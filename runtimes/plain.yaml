@@ -4,4 +4,4 @@ description: Any program, with the ranks and addresses of its peers in the envir
 framework: plain
 launcher: [python]
 defaults:
-  image: docker.io/library/python:3.12.11-slim
+  image: docker.io/library/python:3.12.13-slim

@@ -4,5 +4,5 @@ description: A Ray cluster on the run's pods; the entry runs on the first node, 
 framework: ray
 launcher: [python]
 defaults:
-  image: docker.io/rayproject/ray:2.61.0-py312-gpu
+  image: docker.io/rayproject/ray:2.61.0-py312-cu130
   success: first

@@ -4,4 +4,4 @@ description: PyTorch under torchrun, with one process per GPU
 framework: torch
 launcher: [torchrun]
 defaults:
-  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime

@@ -13,7 +13,7 @@ from tests.support.projects import make_project, write
 from tests.support.tools import conda_bin, python_bin
 
 MODEL = "hf://timm/resnet18.a1_in1k"
-SHARD_BYTES = 1200 * 2**20
+SHARD_BYTES = 512 * 2**20
 # The server is alone on a network that has only loopback, and the client never asks a metadata address.
 STORE = {"AWS_ENDPOINT_URL": "https://127.0.0.1:9000", "AWS_EC2_METADATA_DISABLED": "true"}
 KEYS = {"AWS_ACCESS_KEY_ID": "test-user", "AWS_SECRET_ACCESS_KEY": "test-password"}
@@ -78,7 +78,7 @@ def test_a_folder_and_a_file_arrive_from_s3_in_little_memory_as_any_user(store, 
     fields = {"model": "s3://weights/llama", "dataset": "s3://weights/llama-2/other", "patch": patch}
     with from_store(store, tmp_path, **fields) as pods:
         pods.run("dataset-initializer-0")
-        assert int(pods.run("model-initializer-0").split()[-1]) < 600
+        assert int(pods.run("model-initializer-0").split()[-1]) < 300
         assert pods.run("node-0").splitlines() == [
             "dataset/other 1",
             "model/config.json 2",

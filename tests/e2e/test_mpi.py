@@ -10,8 +10,11 @@ from tests.support.projects import CLUSTER, make_project
 from tests.support.tools import debian_programs
 
 OPENSHIFT = "openshift-ai-3.4"
-# As in Kubeflow's images: no /run/sshd, and an sshd that carries a capability.
-KUBEFLOW = "useradd -o -u 1000 mpiuser; setcap cap_net_bind_service=+eip /usr/sbin/sshd"
+# As in Kubeflow's images: no /run/sshd, a home that is closed to others, and an sshd that may carry a capability.
+KUBEFLOW = """
+useradd -o -u 1000 mpiuser; install -d -m 750 -o 1000 -g 1000 /home/mpiuser
+setcap cap_net_bind_service=+eip /usr/sbin/sshd
+"""
 RANK = """\
 #!/bin/sh -e
 touch "$HOME/cache"

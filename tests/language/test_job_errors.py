@@ -229,19 +229,6 @@ def test_one_cause_in_a_sweep_is_said_once(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("profile", "fields", "rules"),
-    [
-        ("openshift-ai-3.4", "", ["image-needs-its-own-user"]),
-        ("openshift-ai-3.4", "image: mpi:1", []),
-        ("trainer-2.3", "", []),
-    ],
-)
-def test_the_default_mpi_image_does_not_suit_openshift(tmp_path, profile, fields, rules):
-    found = compile_job(tmp_path, f"runtime: mpi-distributed\nprogram: /pi\n{fields}", profile=profile).diagnostics
-    assert [each.rule for each in found] == rules
-
-
-@pytest.mark.parametrize(
     ("profile", "team", "gpus", "rules"),
     [
         ("openshift-ai-3.4", "lab", 0, ["shared-runtime-limit"]),

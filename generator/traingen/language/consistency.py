@@ -9,6 +9,7 @@ from traingen.base.nodes import Mapping, mark_at
 from traingen.base.words import listing
 from traingen.language.commands import check_commands
 from traingen.language.credential_checks import check_fields
+from traingen.language.default_images import check_default_images
 from traingen.language.effects import check_unused_fields
 from traingen.language.fields import CODE_FIELDS, PER_ROLE_FIELDS
 from traingen.language.launch_checks import check_launching
@@ -42,12 +43,12 @@ RANKS_ON_SLICES = Rule(
     "Several ranks train on slices of GPUs",
     "NCCL refuses two ranks on one physical card, and MIG slices have no NVLink. Use whole GPUs, or the gloo backend.",
 )
-IMAGE_UNFIT = Rule(
-    "image-needs-its-own-user",
+QUEUE_PRIORITY = Rule(
+    "queue-priority-on-pod",
     WARNING,
-    "The default MPI image is used on OpenShift",
-    "It keeps its packages in a home folder that only its own user may enter, and the restricted security context "
-    "constraint runs it as another. Use an image made for arbitrary ids, or a service account that may choose one.",
+    "A pod's `priorityClassName` names one of the cluster's `priorities`",
+    "Those are Kueue's WorkloadPriorityClasses. A pod needs the scheduler's PriorityClass, and is never created "
+    "without it. Write `priority: NAME` on the job, or ignore this if the cluster has both kinds of that name.",
 )
 SIDECAR_STAYS = Rule(
     "sidecar-outlives-run",
@@ -75,7 +76,8 @@ def check_run_fields(run: Run, report: Report) -> None:
         check_commands,
         check_launching,
         check_unused_fields,
-        _check_image,
+        check_default_images,
+        _check_pod_priority,
         _check_workdir,
         _check_metadata,
         _check_patches,
@@ -137,13 +139,15 @@ def _check_runtime(run: Run) -> Iterator[Diagnostic]:
         yield FIELD_CONFLICT.at(spec.mark("roles"), "no role finishes, so the run would never end", path="roles")
 
 
-def _check_image(run: Run) -> Iterator[Diagnostic]:
-    spec = run.spec
-    if spec.runtime.framework == "mpi" and spec.cluster.stack.openshift and not run.service_account:
-        is_default = "image" in spec.fields.entries and spec.mark("image") == spec.mark()
-        if is_default and run.id != ANY_RUN:
-            message = "the default MPI image cannot run under OpenShift's restricted security context constraint"
-            yield IMAGE_UNFIT.at(spec.mark("runtime"), message, hint="set `image` to one made for it", path="image")
+def _check_pod_priority(run: Run) -> Iterator[Diagnostic]:
+    cluster, field = run.spec.cluster, ("patch", "pod", "priorityClassName")
+    for role in run.roles:
+        name = role.fields.mapping("patch").mapping("pod").text("priorityClassName") if role.patch else None
+        declared = (it.name for it in cluster.manifests if it.kind == "PriorityClass")
+        if name and name in cluster.priorities and name not in list(declared):
+            message = f"`{name}` is a priority of the queue, and {cluster.name} declares no PriorityClass of that name"
+            hint, path = f"write `priority: {name}` on the job", format_path((*role.path, *field))
+            yield QUEUE_PRIORITY.at(mark_at(role.fields, field), message, hint=hint, path=path)
 
 
 def _check_workdir(run: Run) -> Iterator[Diagnostic]:

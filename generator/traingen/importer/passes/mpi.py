@@ -11,8 +11,9 @@ from traingen.importer.passes.shell import script_of, simple_commands
 from traingen.importer.writer import summary
 from traingen.kube.trainer.names import HOSTFILE_VOLUME, LAUNCHER, NODE, SSH_VOLUME
 from traingen.kube.trainer.policies import mpi
+from traingen.language.default_images import MPIUSER
 from traingen.lower.frameworks.mpi import HOSTFILE, LAUNCHER_VARIABLES
-from traingen.lower.frameworks.mpi_group import FS_GROUP, KEY_VOLUME, MPIUSER, VOLUMES_CONTAINER
+from traingen.lower.frameworks.mpi_group import FS_GROUP, KEY_VOLUME, VOLUMES_CONTAINER
 
 _STARTERS = (*LAUNCHERS, "horovodrun", "deepspeed")
 _STATED_PORT = re.compile(r"(?:sshd\b.* -p ?|\bPort[ =])([0-9]{2,5})\b")

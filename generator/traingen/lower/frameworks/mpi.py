@@ -4,8 +4,9 @@ import posixpath
 
 from traingen.base.data import Data, dig
 from traingen.base.expansion import literal
+from traingen.language.default_images import MPIUSER, needs_mpi_group
 from traingen.language.run import Role
-from traingen.lower.frameworks.mpi_group import FS_GROUP, MPIUSER, replace_fs_group
+from traingen.lower.frameworks.mpi_group import FS_GROUP, replace_fs_group
 from traingen.lower.frameworks.ssh_account import add_account
 from traingen.lower.pods.framework import Framework
 from traingen.lower.pods.pod_scripts import script
@@ -97,6 +98,8 @@ class Mpi(Framework):
             container["readinessProbe"] = {"tcpSocket": {"port": self.run.spec.runtime.mpi.port}, "periodSeconds": 5}
 
     def finish_pod(self, role: Role, pod: Data) -> None:
+        if needs_mpi_group(self.run, role):
+            pod["securityContext"] = {"supplementalGroups": [MPIUSER]}
         if role.part not in ("training", "launcher"):
             return
         openshift = self.run.spec.cluster.stack.openshift

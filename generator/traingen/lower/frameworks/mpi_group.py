@@ -9,14 +9,13 @@ from collections.abc import Container
 from traingen.base.data import Data, dig, dig_list
 from traingen.base.expansion import literal
 from traingen.kube.trainer.names import SSH_VOLUME
+from traingen.language.default_images import MPIUSER
 from traingen.language.mounts import OWN_FOLDER
 from traingen.language.run import Role, Run
 from traingen.lower.pods.code import cpu_and_memory
 from traingen.lower.pods.pod_scripts import script
 from traingen.lower.pods.volumes import POD, Volumes, foreign_volumes
 
-#: The user and group `mpiuser` of Kubeflow's images.
-MPIUSER = 1000
 FS_GROUP = {"fsGroup": MPIUSER, "fsGroupChangePolicy": "OnRootMismatch"}
 KEY_VOLUME = "mpi-ssh-key"
 VOLUMES_CONTAINER = "own-volumes"
