@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.compiling import compile_job
+from tests.support.projects import load_objects, traingen
 from traingen.base.diagnostics import InputError, Mark
 from traingen.base.nodes import Scalar
 from traingen.language.download_address import format_address, parse_address
@@ -104,3 +105,25 @@ def test_a_download_gets_the_jobs_security_context_and_can_write_to_its_claim(tm
     assert pod["securityContext"] == {"runAsNonRoot": True, "runAsUser": user, "fsGroup": user}
     expected = {"procMount": "Default", "capabilities": {"drop": ["ALL"]}}
     assert pod["containers"][0]["securityContext"] == expected
+
+
+def test_a_rendered_download_meets_the_restricted_standard_and_is_imported_as_it_was_written(tmp_path):
+    fields = """
+model: {uri: "hf://a/b@v1", memory: 4Gi}
+dataset: s3://data/set
+patch:
+  pod: {securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}}
+  container: {securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}
+"""
+    compile_job(tmp_path, JOB + fields)
+    assert traingen("render", "--base", "none", "-C", tmp_path).exit_code == 0
+    run = tmp_path / "rendered/prod/jobs/nlp/job"
+    [spec] = load_objects(traingen("import", run).stdout)
+    assert (spec["model"], spec["dataset"]) == ({"uri": "hf://a/b@v1", "memory": "4Gi"}, "s3://data/set")
+
+    labels = "{pod-security.kubernetes.io/enforce: restricted}"
+    (run / "namespace.yaml").write_text(f"apiVersion: v1\nkind: Namespace\nmetadata: {{name: nlp, labels: {labels}}}")
+    assert traingen("lint", run).exit_code == 0
+    runtime = run / "trainingruntime-job.yaml"
+    runtime.write_text(runtime.read_text().replace("runAsNonRoot: true", "runAsNonRoot: false", 1))
+    assert traingen("lint", run).exit_code == 1

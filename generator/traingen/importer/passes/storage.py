@@ -2,13 +2,14 @@
 
 import re
 
-from traingen.base.data import Data, dig, dig_list, present
+from traingen.base.data import Data, clone, dig, dig_list, present
 from traingen.base.merge import strategic_merge
 from traingen.base.quantity import amount, format_resource
 from traingen.importer.model import SourceJob, SourceRole
 from traingen.importer.passes.container import take_basics, take_variables
 from traingen.importer.sources import Source, Sources
 from traingen.kube.trainer.names import INITIALIZERS, NODE
+from traingen.language.cluster.model import SMALL_POD
 from traingen.language.download_address import format_address
 from traingen.language.downloads import DEFAULT_SIZE
 from traingen.language.jobs import RUN_SUFFIX
@@ -105,10 +106,14 @@ def _remove_inherited(container: Data, workload: SourceJob) -> None:
 
 
 def _download(download: SourceRole, uri: str) -> str | Data:
+    container = clone(download.container)
     download.unset("STORAGE_URI", *(["HF_HOME"] if download.value("HF_HOME") == "/tmp/huggingface" else []))
     take_variables(download)
     take_basics(download)
     settings = present(secret=next(iter(download.fields.get("envFrom", ())), None), env=download.fields.get("env"))
+    for name, default in SMALL_POD.items():
+        size = dig(container, "resources", "requests", name, default=default)
+        settings |= {name: size} if str(size) != default else {}
     return {"uri": uri, **settings} if settings else uri
 
 
