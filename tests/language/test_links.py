@@ -1,7 +1,7 @@
 from traingen.base.diagnostics import Report
 from traingen.language.links import link_runs
 from traingen.language.project import load_project
-from traingen.language.run_spec import Links, expand_jobs
+from traingen.language.run_spec import KeptVolume, Links, expand_jobs
 
 CLUSTER = "kind: Cluster\nprofile: trainer-2.3\nstorageClass: nfs\nteams: {nlp: {}, lab: {}}\n"
 BASE = "name: base, team: nlp, mounts: {/out: {keep: 1Gi, accessMode: ReadWriteOnce}}"
@@ -23,7 +23,8 @@ def links_of(root, *jobs):
 def test_a_run_is_linked_only_to_the_runs_that_it_or_its_steps_mount(tmp_path):
     reader = "name: reader, team: nlp, before: [{name: copy, mounts: {/out: {job: base}}}]"
     links = links_of(tmp_path, reader, BASE, "name: other, team: nlp")
-    assert links == {"reader": Links({"base": {"out": "ReadWriteOnce"}}), "base": Links({}), "other": Links({})}
+    volume = KeptVolume("base-out", None, "ReadWriteOnce")
+    assert links == {"reader": Links({"base": {"out": volume}}), "base": Links({}), "other": Links({})}
 
 
 def test_a_run_of_another_team_is_not_linked(tmp_path):

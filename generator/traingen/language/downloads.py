@@ -1,5 +1,6 @@
 """Turns `dataset` and `model` into steps that download them, and a volume that those fill."""
 
+from traingen.base.credentials import find_in_data
 from traingen.base.diagnostics import Report
 from traingen.base.nodes import Mapping, Scalar, Sequence, mapping_of
 from traingen.base.quantity import amount, format_resource
@@ -32,11 +33,11 @@ def download_fields(field: str, spec: RunSpec, report: Report) -> Mapping:
     mark, uri = options.mark, options.entries.get("uri")
     entries = options.only("env", "cpu", "memory").entries
     entries["image"] = Scalar(helper_image(f"{field}Initializer", spec), False, mark)
-    if isinstance(uri, Scalar):
+    if not isinstance(uri, Scalar):
+        report.add(FIELD_MISSING.at(mark, f"`{field}` needs a `uri`", path=field))
+    elif not any(find_in_data(uri.text)):  # a credential has an error of its own
         with reporting(report):
             entries["args"] = Sequence([Scalar(word, False, uri.mark) for word in parse_address(uri, field)], uri.mark)
-    else:
-        report.add(FIELD_MISSING.at(mark, f"`{field}` needs a `uri`", path=field))
     if "secret" in options.entries:
         entries["envFrom"] = options.entries["secret"]
     return mapping_of(entries, mark)

@@ -71,7 +71,7 @@ def test_an_mpi_pod_gets_a_passwd_file_where_the_image_may_not_know_its_user(tmp
 
 
 def test_mpi_leaves_users_and_groups_to_openshift(tmp_path):
-    compiled = compile_job(tmp_path, MPI, profile="openshift-ai-3.4")
+    compiled = compile_job(tmp_path, MPI + "image: mpi:1", profile="openshift-ai-3.4")
     assert not [path for path, text in compiled.tree.items() if "mpi" in path and b"runAsUser:" in text]
     assert not {"securityContext"} & {*compiled.pod(), *compiled.pod("launcher"), *compiled.container()}
 
