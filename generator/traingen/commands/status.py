@@ -111,7 +111,7 @@ def run_status(spec: RunSpec, snapshot: Snapshot) -> RunStatus:
 def _queue_of(spec: RunSpec) -> Queue:
     flavors = {
         pool.flavor: Flavor(
-            pool.name, pool.selector, pool.gpu_resource, bool(pool.topology), pool.name in spec.team.usable_quota
+            pool.name, pool.selector, pool.gpu_resource, pool.by_node, pool.name in spec.team.usable_quota
         )
         for pool in spec.cluster.pools.values()
     }
