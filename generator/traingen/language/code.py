@@ -48,6 +48,17 @@ SCRIPT_UNFIT = Rule(
 )
 
 OBJECT_LIST = ".traingen-objects"
+# The item after one of these is its value, and not a requirement of its own.
+_OPTIONS_WITH_VALUE = (
+    "-r",
+    "--requirement",
+    "-c",
+    "--constraint",
+    "-f",
+    "--find-links",
+    "--only-binary",
+    "--no-binary",
+)
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SIMPLE_REQUIREMENT = re.compile(r"[A-Za-z0-9]+([-_.][A-Za-z0-9]+)*(==[0-9]+(\.[0-9]+)*)?")
 _INCLUDE = re.compile(r"^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*+([^\s:/$][^\s:]*+)(?!:)", re.MULTILINE)
@@ -297,7 +308,9 @@ def _read_packages(
 ) -> tuple[str, ...]:
     """Return the installer's arguments. `files` is None if some could not be read."""
     nodes = scalars(fields.entries.get("packages"))
-    words = [word for node in nodes for word in _pip_words(node, report)]
+    words: list[str] = []
+    for node in nodes:
+        words += [node.text] if words and words[-1] in _OPTIONS_WITH_VALUE else _pip_words(node, report)
     projects = [node for node in nodes if is_project_file(node.text)]
     for other in projects[1:]:
         message = f"`packages` takes one project, and already has {projects[0].text}"
