@@ -18,6 +18,7 @@ from tests.support.projects import traingen
         ("launcher: [tune, run]\nprogram: full", {"command": ["tune", "run", "full"]}),
         ("launcher: none\nprogram: a.py\nsuccess: first", {"launcher": "none", "success": "first"}),
         ("launcher: torchrun\nprogram: /rank.sh", {"launcher": "torchrun", "program": "/rank.sh"}),
+        ("runtime: jax-distributed\nprogram: a.py", {"runtime": "jax-distributed"}),
         ("runtime: ray\nprogram: a.py", {"runtime": "ray", "program": "a.py"}),
     ],
 )

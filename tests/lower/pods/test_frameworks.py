@@ -47,6 +47,8 @@ def test_jax_and_xgboost_get_their_variables_from_every_release(tmp_path, profil
     xgboost = compile_job(tmp_path, "runtime: xgboost-distributed\nnodes: 3", profile=profile).env()
     assert {name: value for name, value in (jax | xgboost).items() if name.startswith(("JAX_", "DMLC_"))} == {
         "JAX_COORDINATOR_ADDRESS": "job-node-0-0.job:29500",
+        "JAX_COORDINATOR_IP": "job-node-0-0.job",
+        "JAX_COORDINATOR_PORT": "29500",
         "JAX_NUM_PROCESSES": "3",
         "JAX_PROCESS_ID": "$(NODE_RANK)",
         "DMLC_TRACKER_URI": "job-node-0-0.job",

@@ -68,6 +68,8 @@ def _recognise_framework(workload: SourceJob) -> None:
     ranks = as_count(workers)
     if len(workload.trainers) == 1 and tuple(map(main.value, jax.VARIABLES)) == for_jax:
         workload.framework = "jax"
+        coordinator = {"JAX_COORDINATOR_IP": host(NODE), "JAX_COORDINATOR_PORT": str(RENDEZVOUS_PORT)}
+        main.unset(*(name for name, value in coordinator.items() if main.value(name) == value))
     elif len(workload.trainers) == 1 and tracker == [host(NODE), str(RENDEZVOUS_PORT), _RANK] and ranks:
         workload.framework, workload.processes = "xgboost", str(ranks // main.count)
     elif all(role.value("TF_CONFIG") == _tf_config(role, workload) for role in workload.trainers):

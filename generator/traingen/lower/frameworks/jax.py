@@ -8,6 +8,11 @@ from traingen.lower.pods.framework import INDEX, MASTER_PORT
 class Jax(OptionalPolicy):
     policy = "jax"
 
+    def variables(self, role: Role) -> dict[str, str]:
+        # Without these two, MaxText and the code that follows it train alone on each node.
+        coordinator = {"JAX_COORDINATOR_IP": self.run.first_host(), "JAX_COORDINATOR_PORT": str(MASTER_PORT)}
+        return super().variables(role) | (coordinator if role.part == "training" and not self.shared else {})
+
     def policy_variables(self, role: Role) -> dict[str, str]:
         return {
             "JAX_COORDINATOR_ADDRESS": f"{self.run.first_host()}:{MASTER_PORT}",
