@@ -16,6 +16,7 @@ from tests.support.projects import traingen
         ("launcher: accelerate\nprogram: a.py", {"command": ["accelerate", "launch", "a.py"]}),
         ("launcher: deepspeed\nprogram: a.py", {"command": ["deepspeed", "a.py"]}),
         ("launcher: [tune, run]\nprogram: full", {"command": ["tune", "run", "full"]}),
+        ("launcher: [composer]\nprogram: a.py", {"command": ["composer", "a.py"]}),
         ("launcher: none\nprogram: a.py\nsuccess: first", {"launcher": "none", "success": "first"}),
         ("launcher: torchrun\nprogram: /rank.sh", {"launcher": "torchrun", "program": "/rank.sh"}),
         ("runtime: jax-distributed\nprogram: a.py", {"runtime": "jax-distributed"}),

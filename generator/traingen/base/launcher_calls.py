@@ -13,7 +13,7 @@ from traingen.base.shell import SHELL, Script, Token
 Variables = Mapping[str, str | None]
 
 _COMMANDS = [(command.split(), launcher) for launcher in LAUNCHERS for command in launcher.commands]
-_MENTION = re.compile(r"torchrun|torch\.distributed|accelerate|deepspeed|tune\b|llamafactory-cli|lmf\b")
+_MENTION = re.compile(r"torchrun|torch\.distributed|accelerate|composer|deepspeed|tune\b|llamafactory-cli|lmf\b")
 # What may stand before a program and still start it.
 _PREFIX = re.compile(
     r"(?:exec|eval|env|time|nohup|nice|timeout|stdbuf|numactl|srun|tini|(?:uv|poetry|pixi|conda|micromamba) run"

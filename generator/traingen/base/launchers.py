@@ -60,8 +60,17 @@ TORCHTUNE = Launcher(
 )
 # llamafactory/launcher.py. It reads only variables, and starts torchrun for several GPUs or with `FORCE_TORCHRUN`.
 LLAMA_FACTORY = Launcher("LLaMA-Factory", ("llamafactory-cli train", "lmf train"), takes_name=True)
+# composer/cli/launcher.py. Each option also comes from a variable. Without `WORLD_SIZE` it stays on one node.
+COMPOSER = Launcher(
+    "composer",
+    ("composer", "python -m composer"),
+    rank="node_rank",
+    address="master_addr",
+    port="master_port",
+    no_python="--command_mode",
+)
 
-LAUNCHERS = (TORCHRUN, ACCELERATE, DEEPSPEED, TORCHTUNE, LLAMA_FACTORY)
+LAUNCHERS = (TORCHRUN, ACCELERATE, DEEPSPEED, TORCHTUNE, LLAMA_FACTORY, COMPOSER)
 
 #: The options with which accelerate starts its processes as a group. Without one it may start a single process.
 ACCELERATE_GROUP_MODES = frozenset(("multi_gpu", "use_deepspeed", "use_fsdp", "use_megatron_lm", "tpu"))
@@ -70,4 +79,5 @@ SWITCHES = ACCELERATE_GROUP_MODES | {
     *("m", "module", "no_python", "run_path", "standalone", "use_env"),
     *("cpu", "debug", "q", "quiet", "same_network", "use_parallelism_config", "enable_cpu_affinity"),
     *("no_ssh", "no_ssh_check", "no_local_rank", "force_multi", "save_pid", "bind_cores_to_rank"),
+    *("module_mode", "command_mode", "verbose"),
 }

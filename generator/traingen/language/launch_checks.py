@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Mark, Rule
 from traingen.base.launcher_calls import Variables
-from traingen.base.launchers import DEEPSPEED
+from traingen.base.launchers import COMPOSER, DEEPSPEED
 from traingen.kube.advice.joining import NODES_NOT_JOINED, find_problem
 from traingen.language.launching import is_unread_script, script_calls, started_launchers
 from traingen.language.layers import FIELD_CONFLICT
@@ -81,4 +81,6 @@ def _known_variables(run: Run) -> Variables:
     names += ["RANK", "LOCAL_RANK", "WORLD_SIZE"] if run.processes == 1 else []
     names += ["PET_NNODES", "PET_NODE_RANK", "PET_MASTER_ADDR"] if run.spec.runtime.framework == "torch" else []
     sizes = {"NNODES": nodes, "NUM_NODES": nodes, "NPROC_PER_NODE": str(run.processes), "GPUS_PER_NODE": str(role.gpus)}
+    if any(call.launcher is COMPOSER for call in started_launchers(role)):
+        sizes |= {"WORLD_SIZE": str(role.nodes * run.processes), "LOCAL_WORLD_SIZE": str(run.processes)}
     return dict.fromkeys(names) | sizes | {name: source.get("value") for name, source in role.env.items()}

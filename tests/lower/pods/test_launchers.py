@@ -87,6 +87,20 @@ def test_llama_factory_runs_once_on_each_node_and_reads_its_variables(tmp_path, 
     assert compiled.env().items() >= {"FORCE_TORCHRUN": "1", "NNODES": "2", "NPROC_PER_NODE": "1"}.items()
 
 
+@pytest.mark.parametrize("fields", ["command: [composer, a.py]", "launcher: [composer]\nprogram: a.py", "script: a.sh"])
+def test_composer_gets_the_size_of_the_whole_run(tmp_path, fields):
+    compiled = compile_job(tmp_path, TWO + fields, {"specs/a.sh": "#!/bin/sh\ncomposer a.py"})
+    assert compiled.diagnostics == []
+    assert "torchrun" not in compiled.argv()
+    assert compiled.env().items() >= {"WORLD_SIZE": "16", "LOCAL_WORLD_SIZE": "8"}.items()
+
+
+@pytest.mark.parametrize("given", ["--world_size 8", "-n 4", "--node_rank 0", "--master_addr 0.0.0.0"])
+def test_composer_is_refused_with_options_that_part_the_nodes(tmp_path, given):
+    compiled = compile_job(tmp_path, TWO + f"command: composer {given} a.py")
+    assert found(compiled) == [("error", "nodes-not-joined", "specs/job.yaml:6")]
+
+
 def test_torchrun_is_joined_on_a_runtime_without_trainers_variables(tmp_path):
     given = options(compile_job(tmp_path, TWO + "runtime: plain\ncommand: torchrun a.py"))
     assert (given["nnodes"], given["nproc_per_node"], given["master_addr"]) == ("2", "8", "$(MASTER_ADDR)")

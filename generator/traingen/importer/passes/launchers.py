@@ -1,7 +1,7 @@
 """Recognizes what traingen adds for Ray and for launchers, and names the launcher where the default would differ."""
 
 from traingen.base.launcher_calls import find_calls
-from traingen.base.launchers import ACCELERATE
+from traingen.base.launchers import ACCELERATE, COMPOSER
 from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.passes.shell import is_python
 from traingen.lower.frameworks import ray
@@ -50,6 +50,9 @@ def _drop_joining(role: SourceRole) -> None:
             break
     if end > start and (not own_hostfile or "--hostfile" in words[start:end]):
         role.container["command"] = words[:start] + words[end:]
+    if call.launcher is COMPOSER:
+        added = {"WORLD_SIZE": str(total), "LOCAL_WORLD_SIZE": role.value("NPROC_PER_NODE")}
+        role.unset(*(name for name, value in added.items() if role.value(name) == value))
     if call.launcher is ACCELERATE and role.value("ACCELERATE_USE_CPU") == "true":
         role.unset("ACCELERATE_USE_CPU")
 

@@ -41,6 +41,8 @@ def _find_problems(call: Call, nodes: int, gpus: int) -> Iterator[Problem]:
         yield from _check_accelerate(call, nodes, gpus)
     elif nodes > 1 and call.launcher is launchers.DEEPSPEED:
         yield from _check_deepspeed(call)
+    elif nodes > 1 and call.launcher is launchers.COMPOSER:
+        yield from _check_composer(call, nodes, gpus)
     elif nodes > 1:
         yield from _check_torchrun(call)
 
@@ -123,6 +125,22 @@ def _check_deepspeed(call: Call) -> Iterator[Problem]:
     ):
         hint = "start the program with `launcher: deepspeed`, without `--hostfile` or `--include`"
         yield problem._replace(hint=f"{hint}, or {problem.hint}")
+
+
+def _check_composer(call: Call, nodes: int, gpus: int) -> Iterator[Problem]:
+    options, variables = call.options, call.variables
+    wanted = {
+        "world_size": "$((NNODES * NPROC_PER_NODE))",
+        "master_addr": "$MASTER_ADDR",
+        "master_port": "$MASTER_PORT",
+    }
+    wanted |= {} if "base_rank" in options or "BASE_RANK" in variables else {"node_rank": "$NODE_RANK"}
+    yield from _require(call, {name: value for name, value in wanted.items() if name.upper() not in variables})
+    total = options.get("world_size", variables.get("WORLD_SIZE")) or ""
+    per_node = options.get("nproc", options.get("n", variables.get("LOCAL_WORLD_SIZE", str(gpus or 1)))) or ""
+    if _NUMBER.fullmatch(total) and _NUMBER.fullmatch(per_node) and int(total) != nodes * int(per_node):
+        message = f"composer gets a world size of {total}, but starts {per_node} on each of the {nodes} nodes"
+        yield Problem(message, "remove `--world_size`, `--nproc` and `WORLD_SIZE`, and set `nodes` and `gpus`")
 
 
 def _check_llama_factory(call: Call, nodes: int, gpus: int) -> Iterator[Problem]:

@@ -46,6 +46,9 @@ class Joiner:
     def variables(self) -> dict[str, str]:
         started = {call.launcher for call in started_launchers(self._role)} if self._total > 1 else set()
         variables = {"FORCE_TORCHRUN": "1"} if launchers.LLAMA_FACTORY in started else {}
+        if launchers.COMPOSER in started:
+            variables["LOCAL_WORLD_SIZE"] = str(self._run.processes)
+            variables |= {"WORLD_SIZE": str(self._total)} if self._role.nodes > 1 else {}
         if launchers.ACCELERATE in started and _NOT_ACCELERATORS.issuperset(self._role.placement.requests):
             variables["ACCELERATE_USE_CPU"] = "true"  # otherwise each process ignores its rank
         return variables
