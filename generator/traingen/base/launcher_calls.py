@@ -20,6 +20,7 @@ _PREFIX = re.compile(
     r"|/traingen/\S*) "
 )
 _ENDS_PREFIX = re.compile(r"pip[0-9]*|install|echo|python[0-9.]*|.*\.(?:py|sh)")
+_SLURM_COMMAND = re.compile(r"""(?:exec |time |(?:export )?\w+=[("\s]*(?:\$\(|`)\s*)?(srun|scontrol)\s""")
 _KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!"))
 _OPENERS, _CLOSERS = ("if", "case", "for", "while", "until", "{"), ("fi", "esac", "done", "}")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.ASCII | re.DOTALL)
@@ -85,6 +86,17 @@ def find_script_calls(text: str, variables: Variables, depth: int = 0) -> list[C
             is_written_out = call.offset is None and token.text.strip("\"'").endswith(word.rpartition("/")[2])
             calls.append(call._replace(offset=token.end, is_written_out=is_written_out))
     return calls
+
+
+def find_slurm_command(text: str) -> tuple[str, int] | None:
+    """Return the name and offset of the first `srun` or `scontrol` that a shell script always runs."""
+    if not re.search(r"\b(?:srun|scontrol)\s", text) or re.search(r"\b(?:srun|scontrol) *\(\)", text):
+        return None
+    for tokens, is_conditional in islice(_simple_commands(text), _MOST_COMMANDS):
+        line = text[tokens[0].start : tokens[0].start + _LONGEST_VALUE].partition("\n")[0]
+        if not (is_conditional or "||" in line) and (found := _SLURM_COMMAND.match(line)):
+            return found[1], tokens[0].start
+    return None
 
 
 def _simple_commands(text: str) -> Iterator[tuple[list[Token], bool]]:

@@ -26,7 +26,7 @@ REFUSED_BY_DEFAULT = frozenset(
         *("image-name-malformed", "job-ttl-in-jobset", "memory-in-millibytes", "script-saved-unfit", "server-changed"),
         *("shell-missing", "sidecar-outlives-run", "ttl-runs-job-again", "variable-not-expanded"),
         *("host-network-without-dns", "network-policy-parts-pods", "nodes-not-joined", "peer-address-unpublished"),
-        *("peer-address-wrong", "torchrun-missing", "torchrun-nodes-mismatch"),
+        *("peer-address-wrong", "slurm-command", "torchrun-missing", "torchrun-nodes-mismatch"),
     )
 )
 RUN_IS_RELEASED = "this is only a warning because the run is released, and may have finished"

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from traingen.base.diagnostics import ERROR, WARNING, Diagnostic, Mark, Rule
-from traingen.base.launcher_calls import Variables
+from traingen.base.launcher_calls import Variables, find_slurm_command
 from traingen.base.launchers import COMPOSER, DEEPSPEED
 from traingen.kube.advice.joining import NODES_NOT_JOINED, find_problem
 from traingen.language.launching import is_unread_script, script_calls, started_launchers
@@ -21,6 +21,17 @@ LAUNCHER_UNSTATED = Rule(
     "process trains on each node, alone. Write `launcher: none` for the first kind, and `launcher: torchrun` to start "
     "it once for each GPU. With several nodes this is an error.",
 )
+SLURM_COMMAND = Rule(
+    "slurm-command",
+    WARNING,
+    "A job's shell script runs one of Slurm's programs",
+    "A pod has no `srun` or `scontrol`, so the script fails, or goes on without the first node's address. The script "
+    "already runs on every node, and has `MASTER_ADDR`, `NNODES` and `NODE_RANK`. Remove the call.",
+)
+_WITHOUT_SLURM = {
+    "srun": "remove `srun` and its options; the script already runs on every node",
+    "scontrol": "remove this line; the first node's address is in `$MASTER_ADDR`",
+}
 
 
 def check_launching(run: Run) -> Iterator[Diagnostic]:
@@ -33,6 +44,7 @@ def check_launching(run: Run) -> Iterator[Diagnostic]:
         yield from _check_ray(run)
     else:
         yield from _check_scripts(run)
+    yield from _check_slurm(run)
     if run.processes > 1 and is_unread_script(spec, role.entry, role.code):
         message = f"traingen cannot read `{role.entry.words[0]}`, and starts it once on each node"
         hint = "add `launcher: none` if it starts a launcher itself, and otherwise `launcher: torchrun`"
@@ -59,6 +71,20 @@ def _check_ray(run: Run) -> Iterator[Diagnostic]:
     elif role.entry.launched and not is_bare_python(role.launcher) and started_launchers(role):
         message = f"{spec.runtime.name} runs its entry on the first node only, so a launcher cannot join the others"
         yield FIELD_CONFLICT.at(spec.mark("launcher"), message, hint="remove `launcher`", path="launcher")
+
+
+def _check_slurm(run: Run) -> Iterator[Diagnostic]:
+    entry, code = run.training.entry, run.training.code
+    if entry.field != "script" or entry.is_python:
+        return
+    text = code.files.get(posixpath.normpath(posixpath.join(code.home, entry.words[0])), b"").decode(errors="replace")
+    if found := find_slurm_command(text):
+        (name, offset), stated = found, run.spec.mark("script")
+        file = posixpath.normpath(posixpath.join(posixpath.dirname(stated.file), entry.words[0]))
+        message = f"`{name}` is part of Slurm, and a pod does not have it"
+        details = [f"{run.spec.job.name} starts this script ({stated.where})"]
+        mark = Mark(file, text.count("\n", 0, offset) + 1)
+        yield SLURM_COMMAND.at(mark, message, hint=_WITHOUT_SLURM[name], details=details)
 
 
 def _check_scripts(run: Run) -> Iterator[Diagnostic]:

@@ -198,6 +198,23 @@ def test_a_script_that_starts_a_launcher_runs_once_on_each_node_and_must_join_th
     assert line or "torchrun" not in compiled.argv()
 
 
+@pytest.mark.parametrize(
+    ("text", "is_refused"),
+    [
+        ("srun -l torchrun a.py", True),
+        ("exec srun python a.py", True),
+        ("export MASTER_ADDR=$(scontrol show hostnames $SLURM_JOB_NODELIST | head -n1)", True),
+        ("nodes=( $( scontrol show hostnames ) )", True),
+        ("HEAD=$(scontrol show hostnames || echo $MASTER_ADDR)", False),
+        ('if [ -n "$SLURM_JOB_ID" ]; then srun python a.py; fi', False),
+        ("echo srun is not needed # srun a.py", False),
+    ],
+)
+def test_a_script_cannot_run_slurms_programs(tmp_path, text, is_refused):
+    compiled = compile_job(tmp_path, TWO + "script: a.sh", {"specs/a.sh": f"#!/bin/bash\n#SBATCH -N 2\n{text}\n"})
+    assert found(compiled) == [("error", "slurm-command", "specs/a.sh:3")] * is_refused
+
+
 def test_a_script_for_one_rank_still_starts_under_torchrun(tmp_path):
     compiled = compile_job(
         tmp_path, TWO + "script: rank.sh", {"specs/rank.sh": "#!/bin/sh\n# no torchrun\npython a.py"}
