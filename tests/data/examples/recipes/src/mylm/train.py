@@ -1,0 +1,1 @@
+"""The entry of a package in a `src` layout."""
