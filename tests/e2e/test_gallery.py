@@ -75,6 +75,7 @@ def from_both(line):
     [
         ("collective", "torch", from_both("rank {} of 2: sum 3")),
         ("features", "torch", ["[node-0] node 0 of 2: total 2500", "[node-1] node 1 of 2: total 2550"]),
+        ("batch-script", "torch", from_both("node {} of 2") + from_both("rank {} of 2: sum 3")),
         ("tf-workers", "frameworks", from_both("worker {} of 2: y = 3.00x + 1.00")),
         (
             "tf-ps",
