@@ -298,7 +298,7 @@ def read_code(fields: Mapping, job: Mapping, repo: str, shipped_files: ShippedFi
         packages=packages,
         setup=setup,
         import_roots=tuple(posixpath.normpath(posixpath.join(home, root)) for root in roots),
-        stored=_read_ship(job, repo, ids, shipped_files.local, report) if ids else None,
+        stored=_read_ship(job, repo, ids, shipped_files.local, report) if shipped_files.by_git and files else None,
         needs_git=any(map(_GIT_IN_SETUP.search, setup)) or _packages_need_git(packages, files, git is not None),
     )
 

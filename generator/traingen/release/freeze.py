@@ -11,7 +11,7 @@ from traingen.kube.kinds.registry import read_pod_sets
 from traingen.language.code import OBJECT_LIST
 from traingen.language.run_spec import RunSpec
 from traingen.lower.outputs.run import RunObjects
-from traingen.lower.pods.code import CALL
+from traingen.lower.pods.code import CALL, KEEP
 from traingen.release.baseline import Baseline
 from traingen.release.changes import Change
 from traingen.release.layout import Tree, run_folder
@@ -161,7 +161,8 @@ def _shipped_files(objects: list[Data]) -> dict[str, object]:
     maps = (item.get(field) for item in objects if item["kind"] == "ConfigMap" for field in ("data", "binaryData"))
     contents = {key: value for each in maps if isinstance(each, dict) for key, value in each.items()}
     files = [(str(dig(item, "path")).removeprefix("src/"), str(dig(item, "key"))) for item in _shipped_items(objects)]
-    found = {path: contents[key] for path, key in files if key in contents and not path.endswith((CALL, OBJECT_LIST))}
+    own = (CALL, KEEP, OBJECT_LIST)
+    found = {path: contents[key] for path, key in files if key in contents and not path.endswith(own)}
     lists = (str(contents.get(key)) for path, key in files if path == OBJECT_LIST)
     rows = (line.partition("\t") for text in lists for line in text.splitlines())
     return found | {path.strip('"'): blob for blob, _, path in rows}

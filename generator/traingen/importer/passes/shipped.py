@@ -8,8 +8,7 @@ from traingen.base.setup_command import split_setup
 from traingen.importer.fields import FieldReader
 from traingen.importer.model import SourceJob, SourceRole, take
 from traingen.importer.sources import Sources
-from traingen.language.code import OBJECT_LIST
-from traingen.lower.pods.code import CALL, CLONE_SETTINGS, FILES, PACKAGES, WORK
+from traingen.lower.pods.code import CALL, CLONE_SETTINGS, FILES, LIST_PATH, PACKAGES, WORK
 from traingen.lower.pods.git import GIT, GIT_VOLUME
 
 _OPTIONS_WITH_VALUE = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "-c", "-e", "--extra", "--group")
@@ -20,7 +19,7 @@ def take_shipped_code(role: SourceRole, workload: SourceJob, sources: Sources, *
     helpers = {container["name"]: container for container in role.pod.get("initContainers", ())}
     commands = {name: container.get("command", []) for name, container in helpers.items()}
     understood = []
-    if OBJECT_LIST in commands.get("fetch", ()):
+    if LIST_PATH in commands.get("fetch", ()):
         message = "the pods still fetch their code by git object id, from a list that the spec does not make"
         hint = "name the code in `files` with `ship: git`, and remove the init containers from `patch`"
         workload.notes.changed(role.at("initContainers", "fetch"), message, hint)

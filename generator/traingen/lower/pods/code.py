@@ -22,6 +22,8 @@ WORK = f"{OWN_FOLDER}/work"
 FILES = f"{OWN_FOLDER}/files"
 PACKAGES = f"{OWN_FOLDER}/packages"
 CLONE_SETTINGS = f"{WORK}/.git/system-config"
+LIST_PATH = f"{FILES}/src/{OBJECT_LIST}"
+KEEP = ".traingen-keep"
 CALL = ".traingen-call.py"
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -51,9 +53,12 @@ def shipped_path(role: Role, path: str) -> str:
 
 
 def _files(role: Role) -> dict[str, bytes]:
-    if role.entry.field != "function":
-        return role.code.copied
-    return {**role.code.copied, posixpath.join(role.code.home, CALL): script("call.py").encode()}
+    code = role.code
+    if role.entry.field == "function":
+        return {**code.copied, posixpath.join(code.home, CALL): script("call.py").encode()}
+    # A container runtime makes a missing working directory too, but only root could write to it.
+    is_empty = code.home and not any(path.startswith(f"{code.home}/") for path in code.files)
+    return {**code.copied, f"{code.home}/{KEEP}": b""} if is_empty else code.copied
 
 
 def file_keys(run: Run) -> dict[tuple[str, bytes], str]:
@@ -127,13 +132,13 @@ def init_containers(run: Run, role: Role, main: Data) -> list[Data]:
     work = {"name": "work", "mountPath": WORK}
     own_image: Data = {field: main[field] for field in ("image", "imagePullPolicy") if field in main}
     if code.git:
-        containers.append(git.remote_container(run, role, main, "clone", code.git, [code.git.ref, WORK], work))
+        containers.append(git.remote_container(run, role, main, "clone", code.git, [code.git.ref, WORK], [work]))
+    mounts = [work, {"name": "files", "mountPath": FILES}]
+    if code.stored:
+        containers.append(git.remote_container(run, role, main, "fetch", code.stored, [WORK, LIST_PATH], mounts))
     if code.files:
-        mounts = [work, {"name": "files", "mountPath": FILES}]
         command = ["cp", "-RL", f"{FILES}/src/.", WORK]
         containers.append({"name": "files", **own_image, "command": command, "volumeMounts": mounts})
-    if code.stored:
-        containers.append(git.remote_container(run, role, main, "fetch", code.stored, [WORK, OBJECT_LIST], work))
     if code.has_environment:
         parts = ["project.py"] if any(map(is_project_file, code.packages)) else []
         command = ["python", "-c", literal(script(*parts, "packages.py")), PACKAGES, *code.packages]

@@ -44,12 +44,12 @@ def prepare_containers(run: Run, role: Role, main: Data) -> list[Data]:
 
 
 def remote_container(
-    run: Run, role: Role, main: Data, name: str, source: GitSource | StoredFiles, words: list[str], work: Data
+    run: Run, role: Role, main: Data, name: str, source: GitSource | StoredFiles, words: list[str], own: list[Data]
 ) -> Data:
     """Build a container that runs the script `name` against a repository, with the job's proxy and certificates."""
     repo, secret, env = source.repo, source.secret, _network_variables(main)
     paths = [str(each.get("value", "")) for each in env if each["name"].startswith(_CERTIFICATE_VARIABLES)]
-    mounts = [work, *(mount for mount in dig_list(main, "volumeMounts") if _holds_certificates(mount, paths))]
+    mounts = [*own, *(mount for mount in dig_list(main, "volumeMounts") if _holds_certificates(mount, paths))]
     if secret:
         keys = {"GIT_USERNAME": "username", "GIT_PASSWORD": "password"}
         if not _is_http(repo):

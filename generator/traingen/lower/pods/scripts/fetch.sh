@@ -1,4 +1,4 @@
-# Arguments: repository, folder, and a file in it with the mode, object id and path of each file to fetch.
+# Arguments: repository, folder, and a file with the mode, object id and path of each file to fetch.
 cd "$2"
 export GIT_DIR="$2/.traingen-git" GIT_WORK_TREE="$2"
 cut -f1 "$3" | cut -d' ' -f2 | sort -u >"$HOME/ids"
@@ -14,4 +14,4 @@ mkdir -p "$GIT_DIR/info"
 echo '* -text -filter -ident -working-tree-encoding' >"$GIT_DIR/info/attributes"
 git -c core.protectNTFS=false update-index --index-info <"$3"
 git -c core.protectNTFS=false checkout-index --all --force
-rm -rf "$GIT_DIR" "$3"
+rm -rf "$GIT_DIR"
