@@ -199,11 +199,12 @@ def test_shipped_code_comes_from_a_bare_remote_over_ssh_after_a_squash_and_an_ed
 def test_a_clone_and_its_git_requirement_come_from_a_private_host_into_an_image_without_git(tmp_path, network, start):
     build = '[build-system]\nrequires = []\nbuild-backend = "setuptools.build_meta"\n'
     host, served = "https://localhost:8443", write(tmp_path / "served", {"ca/ca.crt": ""})
+    needs = f'dependencies = ["lib @ git+{host}/lib/.git"]'
     repositories = {
         "lib": {"lib.py": "WORD = 'installed'", "pyproject.toml": f'{build}[project]\nname = "lib"\nversion = "1"'},
         "code": {
             "src/app/__main__.py": "import lib; print(lib.WORD)",
-            "pyproject.toml": f'{build}[project]\nname = "app"\nversion = "1"\ndependencies = ["lib @ git+{host}/lib/.git"]',
+            "pyproject.toml": f'{build}[project]\nname = "app"\nversion = "1"\n{needs}',
         },
     }
     for name, files in repositories.items():

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from tests.importer.helpers import Import, render, rendered_jobsets
-from tests.support.projects import copy_example, load_objects, traingen
+from tests.support.projects import copy_example, load_objects, make_project, traingen
+from tests.support.repositories import Repository
 
 CLUSTERS = [("walkthrough", "openshift"), ("company", "prod"), ("company", "dev")]
 
@@ -84,3 +85,26 @@ def test_shipped_files_that_cannot_be_written_stay_in_their_configmap(originals,
         "the pods still copy their code from the ConfigMap `collective-files`, which the spec does not make"
     ]
     assert list(tmp_path.rglob("*.py")) == []
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "files: ../src\nsetup: ['pip install a && export B=$(pwd) C=$$']",
+        f"git: {{repo: 'git@example.com:a', ref: {'a' * 40}, secret: key}}\npackages: [uv.lock, --extra gpu]",
+        "files: ../src\nship: git",
+    ],
+)
+def test_code_and_environments_come_back(fields, tmp_path):
+    spec = f"kind: TrainingJob\nname: job\nteam: lab\nprogram: -m lm.train\n{fields}"
+    original = Repository.create(tmp_path / "original", {"specs/job.yaml": spec, "src/lm/train.py": ""})
+    original.commit()
+    original.render()
+    copy = make_project(tmp_path / "copy")
+    result = traingen("import", original.root / "rendered/prod/jobs", "--into", copy)
+    assert result.exit_code == 0, result.stderr
+    render(copy)
+    if "ship" in fields:
+        assert "still fetch their code by git object id" in result.stderr
+    else:
+        assert comparable(rendered_jobsets(copy, "prod")) == comparable(rendered_jobsets(original.root, "prod"))

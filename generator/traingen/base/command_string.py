@@ -18,7 +18,7 @@ fi
 """ + _RUN.format("$traingen_shell -o pipefail")
 _WRAPPER_NAMES = ("traingen-command", "traingen-pipeline")
 # `set -e` ignores a failure to the left of `&&`. This repeats the list's status as a separate command.
-_CHECK_STATUS = "; (exit $?)"
+CHECK_STATUS = "; (exit $?)"
 # What `exec` cannot start: the shell's own commands and keywords.
 _BUILT_IN = re.compile(
     r"[.:!{]|\[\[|\(\(.*|alias|cd|command|declare|eval|exec|exit|export|hash|kill|read|set|shift|source|time|trap|type"
@@ -43,9 +43,14 @@ def command_line(text: str, has_args: bool) -> list[str]:
     if simple and is_program(script):
         start = simple[0].start
         return ["sh", "-c", f"{text[:start]}exec {text[start:]}", *["sh"] * has_args]
-    ends = [0, *script.and_list_ends(), len(text)]
-    checked = _CHECK_STATUS.join(text[start:end] for start, end in pairwise(ends))
+    checked = check_and_lists(Script(text))
     return ["sh", "-c", _RUN_PIPES if script.has_pipe else _RUN.format("sh"), _WRAPPER_NAMES[script.has_pipe], checked]
+
+
+def check_and_lists(script: Script) -> str:
+    """Return the script's text, changed so that `set -e` also stops at a failure to the left of `&&`."""
+    ends = [0, *script.and_list_ends(), len(script.text)]
+    return CHECK_STATUS.join(script.text[start:end] for start, end in pairwise(ends))
 
 
 def is_program(script: Script) -> bool:
@@ -67,4 +72,4 @@ def without_wrapper(argv: Sequence[str]) -> list[str]:
     if (start := find_wrapper(argv)) is None:
         return list(argv)
     text, *args = argv[start + 4 :]
-    return [*argv[:start], "sh", "-c", text.replace(_CHECK_STATUS, ""), *(["sh", *args] if args else [])]
+    return [*argv[:start], "sh", "-c", text.replace(CHECK_STATUS, ""), *(["sh", *args] if args else [])]

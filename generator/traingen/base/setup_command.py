@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
+from traingen.base.command_string import CHECK_STATUS, check_and_lists
 from traingen.base.expansion import as_typed, literal
 from traingen.base.shell import Script
 
 _NAME = "traingen-setup"
 # Instructions for setting up an environment are mostly written for bash, and use `source`.
 _IN_BEST_SHELL = ("sh", "-c", 'if command -v bash >/dev/null; then exec bash -c "$@"; fi; exec sh -c "$@"', "sh")
-# `set -e` ignores a failure to the left of `&&`. This repeats the list's status as a separate command.
-_CHECK_STATUS = "; (exit $?)"
 
 
 @cache
@@ -22,9 +20,7 @@ def _script() -> str:
 
 def with_setup(text: str, command: Sequence[str]) -> list[str]:
     """Return a container's `command` that runs the lines, and then `command` with what they export."""
-    ends = [0, *Script(text).and_list_ends(), len(text)]
-    checked = _CHECK_STATUS.join(text[start:end] for start, end in pairwise(ends))
-    return [*_IN_BEST_SHELL, _script(), _NAME, as_typed(checked), *command]
+    return [*_IN_BEST_SHELL, _script(), _NAME, as_typed(check_and_lists(Script(text))), *command]
 
 
 def split_setup(argv: Sequence[str]) -> tuple[str, list[str]]:
@@ -33,4 +29,4 @@ def split_setup(argv: Sequence[str]) -> tuple[str, list[str]]:
         return "", list(argv)
     place = argv.index(_NAME, len(_IN_BEST_SHELL) + 1)
     rest = [*argv[: place - len(_IN_BEST_SHELL) - 1], *argv[place + 2 :]]
-    return argv[place + 1].replace(_CHECK_STATUS, ""), rest
+    return argv[place + 1].replace(CHECK_STATUS, ""), rest

@@ -13,9 +13,9 @@ from traingen.language.layers import MOUNT_SOURCES
 # The order in which a person would write the fields: identity, code, resources, environment, and then the exceptions.
 _ORDER = """
     kind name run team cluster state runtime output sharedRuntime port image pullPolicy shell pullSecrets git files
-    packages workdir script function program command launcher launcherArgs args nodes gpus processes cpu memory shm
-    resources pool topology env secrets envFrom mounts dataset model ports serviceAccount labels annotations priority
-    success restarts fatalExitCodes timeout gracePeriod coordinator services before roles patch
+    packages setup workdir script function program command launcher launcherArgs args nodes gpus processes cpu memory
+    shm resources pool topology env secrets envFrom mounts dataset model ports serviceAccount labels annotations
+    priority success restarts fatalExitCodes timeout gracePeriod coordinator services before roles patch
 """
 _HOST = re.compile(rf"{re.escape(RUN_ID)}-([a-z]+)-0-([0-9]+)\.{re.escape(RUN_ID)}")
 
