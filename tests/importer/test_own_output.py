@@ -90,14 +90,14 @@ def test_shipped_files_that_cannot_be_written_stay_in_their_configmap(originals,
 @pytest.mark.parametrize(
     "fields",
     [
-        "files: ../src\nsetup: ['pip install a && export B=$(pwd) C=$$']",
+        "files: src\nsetup: ['pip install a && export B=$(pwd) C=$$']",
         f"git: {{repo: 'git@example.com:a', ref: {'a' * 40}, secret: key}}\npackages: [uv.lock, --extra gpu]",
-        "files: ../src\nship: git",
+        "files: src\nship: git",
     ],
 )
 def test_code_and_environments_come_back(fields, tmp_path):
     spec = f"kind: TrainingJob\nname: job\nteam: lab\nprogram: -m lm.train\n{fields}"
-    original = Repository.create(tmp_path / "original", {"specs/job.yaml": spec, "src/lm/train.py": ""})
+    original = Repository.create(tmp_path / "original", {"specs/job.yaml": spec, "specs/src/lm/train.py": ""})
     original.commit()
     original.render()
     copy = make_project(tmp_path / "copy")

@@ -2,6 +2,7 @@
 
 import base64
 import posixpath
+import re
 
 from traingen.base.data import Data, dig, present
 from traingen.base.setup_command import split_setup
@@ -42,7 +43,8 @@ def take_shipped_code(role: SourceRole, workload: SourceJob, sources: Sources, *
             role.unset("GIT_CONFIG_SYSTEM")
     setup, command = split_setup(role.container.get("command", []))
     if setup:
-        role.fields["setup"], role.container["command"] = setup, command
+        # `setup` is escaped again when it is rendered, except before a parenthesis.
+        role.fields["setup"], role.container["command"] = re.sub(r"\$\$(?!\$*\()", "$", setup), command
     if preparing := [name for name in ("git-account", "git-copy") if commands.get(name, [])[3:4] == [name]]:
         understood += preparing
     if commands.get("packages", [])[3:4] == [PACKAGES]:
