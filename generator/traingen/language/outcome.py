@@ -32,7 +32,12 @@ def read_has_shell(fields: Mapping) -> bool:
 
 def check_outcome(run: Run) -> Iterator[Diagnostic]:
     for role in run.roles:
-        if role.entry.is_shell_string and not role.has_shell and "shell" in role.fields.entries:
+        if role.has_shell or "shell" not in role.fields.entries:
+            continue
+        if role.code.setup:
+            message, hint = "`setup` needs a shell, but `shell` is false", "build those steps into the image"
+            yield FIELD_CONFLICT.at(role.fields.entries["setup"].mark, message, hint=hint, path="setup")
+        if role.entry.is_shell_string:
             message = "a `command` string needs a shell, but `shell` is false"
             hint = "write the command as a list, as in `[/app/train, --epochs, 3]`"
             yield FIELD_CONFLICT.at(role.fields.entries["command"].mark, message, hint=hint, path="command")

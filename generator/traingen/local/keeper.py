@@ -50,10 +50,12 @@ def kill_process_trees(roots: dict[int, str], patience: float = 10) -> None:
         family.discard(os.getpid())
         if not family:
             return
-        for pid in family:
-            known[pid] = table[pid][2]
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
+        known |= {pid: table[pid][2] for pid in family}
+        # All are stopped first, or a script could go on to its next line when its program dies.
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in family:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, number)
         time.sleep(0.005)
 
 

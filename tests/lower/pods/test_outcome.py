@@ -72,6 +72,14 @@ def test_a_native_runtimes_command_is_wrapped_and_its_rules_see_no_disruption(tm
     assert (policy["maxRestarts"], [rule["name"] for rule in policy["rules"]]) == (4, ["disrupted", "always"])
 
 
+def test_a_local_run_reports_a_crash_without_waiting_for_peers(tmp_path, monkeypatch):
+    compile_job(tmp_path, "runtime: plain\nnodes: 2\ncommand: [sh, -c, 'exit 7']")
+    monkeypatch.setenv("TRAINGEN_STATE", str(tmp_path / "state"))
+    result = traingen("-C", tmp_path, "local", "run", "job", "--backend", "process")
+    assert result.exit_code == 7
+    assert "checking whether another pod" not in result.output
+
+
 def test_a_job_without_the_wrapper_waits_for_all_its_pods(tmp_path):
     job = compile_job(tmp_path, "nodes: 2").jobs()["node"]["template"]["spec"]
     assert (job.get("backoffLimit"), job["backoffLimitPerIndex"]) == (None, 0)
@@ -85,6 +93,7 @@ def test_a_job_without_the_wrapper_waits_for_all_its_pods(tmp_path):
         ("fatalExitCodes: [1]", ["exit-code-of-disruption"]),
         ("fatalExitCodes: [1]\nprogram: /t.py", []),
         ("command: train\nshell: false", ["field-conflict"]),
+        ("setup: [make]\ncommand: [/train]\nshell: false", ["field-conflict"]),
     ],
 )
 def test_fields_that_would_make_the_outcome_false_are_refused(tmp_path, fields, rules):
