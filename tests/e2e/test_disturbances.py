@@ -73,7 +73,7 @@ def evict(run, how, peer_code=None, killed=False):
         container.kill()
     if preemptor:
         yield lambda: container.process.poll() is not None
-        run.plane.server.delete(preemptor)
+        run.plane.server.delete(preemptor, gracePeriodSeconds=0)
 
 
 def lose_node(run, peers_fail):
@@ -180,7 +180,7 @@ teams:
   lab: {{quota: {{h100: {{gpus: {24 * len(ROWS)}}}, cpu: {{cpu: 120, memory: 480Gi}}}}}}
   crowded: {{quota: {{small: {{gpus: 16}}}}}}
 """
-KUEUE = {"featureGates": {"TASReplaceNodeOnNodeTaints": True, "FailureRecoveryPolicy": True}}
+KUEUE = {"featureGates": {"TASReplaceNodeOnNodeTaints": True, "FailureRecoveryPolicy": True, "ReclaimablePods": False}}
 GATE = {"name": "example.com/hold"}
 NEEDS_KUEUE = "torch-cordon-early"
 
