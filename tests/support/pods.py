@@ -21,6 +21,7 @@ from tests.support.projects import load_objects, traingen
 from tests.support.tools import TOOLS, debian_programs
 from traingen.base.data import dig
 from traingen.base.diagnostics import Report
+from traingen.base.wrapper import is_wrapped
 from traingen.kube.trainer.expand import expand
 from traingen.language.project import load_project
 from traingen.local.plan import make_plan
@@ -220,6 +221,8 @@ class Cluster:
     def _command(self, pod, container, user):
         image = self._image
         env, command, args = resolve(self._plan, pod, container, self._secrets)
+        if is_wrapped(command):
+            command[4] = "0"  # nothing is drained here, so a failed pod need not wait for its peers
         path = f"{image.bin}:{SYSTEM_PATH}" if image.bin else SYSTEM_PATH
         env = {"PATH": path, "HOME": "/" if user else "/root", "HOSTNAME": pod.hostname, **image.env, **env}
         group = 0 if self._openshift else user
