@@ -18,6 +18,8 @@ spec:
     kind: ConfigMap
   - group: ""
     kind: PersistentVolumeClaim
+  - group: ""
+    kind: Service
   - group: jobset.x-k8s.io
     kind: JobSet
   - group: scheduling.volcano.sh

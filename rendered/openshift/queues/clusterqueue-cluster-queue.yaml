@@ -13,6 +13,9 @@ spec:
     matchLabels:
       kubernetes.io/metadata.name: training-queued
   preemption:
+    borrowWithinCohort:
+      policy: LowerPriority
+      maxPriorityThreshold: -2147483648
     reclaimWithinCohort: Any
     withinClusterQueue: LowerPriority
   resourceGroups:

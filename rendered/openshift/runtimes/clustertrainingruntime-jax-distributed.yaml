@@ -29,7 +29,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 tolerations:

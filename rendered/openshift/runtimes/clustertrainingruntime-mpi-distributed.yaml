@@ -28,7 +28,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 tolerations:
@@ -37,8 +44,57 @@ spec:
                   effect: NoSchedule
                 containers:
                 - name: node
-                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.2.1
+                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.3.0
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "0"
+                  - $(JOBSET_NAME)
                   - sh
                   - -c
                   - |
@@ -113,9 +169,12 @@ spec:
                     medium: Memory
                 - name: mpi-account
                   emptyDir: {}
+                securityContext:
+                  supplementalGroups:
+                  - 1000
                 initContainers:
                 - name: account
-                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.2.1
+                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.3.0
                   command:
                   - sh
                   - -c
@@ -151,7 +210,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 tolerations:
@@ -160,7 +226,7 @@ spec:
                   effect: NoSchedule
                 containers:
                 - name: node
-                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.2.1
+                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.3.0
                   env:
                   - name: NODE_RANK
                     valueFrom:
@@ -205,9 +271,12 @@ spec:
                     mountPath: /etc/passwd
                     subPath: passwd
                     readOnly: true
+                securityContext:
+                  supplementalGroups:
+                  - 1000
                 initContainers:
                 - name: account
-                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.2.1
+                  image: ghcr.io/kubeflow/trainer/deepspeed-runtime:v2.3.0
                   command:
                   - sh
                   - -c

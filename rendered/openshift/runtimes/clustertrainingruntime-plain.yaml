@@ -28,7 +28,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 tolerations:
@@ -37,7 +44,7 @@ spec:
                   effect: NoSchedule
                 containers:
                 - name: node
-                  image: docker.io/library/python:3.12.11-slim
+                  image: docker.io/library/python:3.12.13-slim
                   env:
                   - name: NODE_RANK
                     valueFrom:

@@ -29,7 +29,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 tolerations:
@@ -38,7 +45,7 @@ spec:
                   effect: NoSchedule
                 containers:
                 - name: node
-                  image: ghcr.io/kubeflow/trainer/xgboost-runtime:v2.2.1
+                  image: ghcr.io/kubeflow/trainer/xgboost-runtime:v2.3.0
                   env:
                   - name: NODE_RANK
                     valueFrom:

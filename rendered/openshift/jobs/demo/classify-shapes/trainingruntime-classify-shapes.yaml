@@ -32,14 +32,21 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 nodeSelector:
                   example.com/pool: cpu
                 initContainers:
                 - name: files
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
                   - cp
                   - -RL
@@ -58,8 +65,57 @@ spec:
                       memory: 2Gi
                 containers:
                 - name: node
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "604800"
+                  - classify-shapes
                   - torchrun
                   - ".traingen-call.py"
                   - shapes.py
@@ -74,6 +130,12 @@ spec:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
                     value: "2"
+                  - name: NNODES
+                    value: "2"
+                  - name: NPROC_PER_NODE
+                    value: "1"
+                  - name: GPUS_PER_NODE
+                    value: "0"
                   - name: MASTER_ADDR
                     value: classify-shapes-node-0-0.classify-shapes
                   - name: MASTER_PORT

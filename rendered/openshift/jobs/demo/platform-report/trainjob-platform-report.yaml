@@ -18,6 +18,55 @@ spec:
     numNodes: 1
     numProcPerNode: 1
     command:
+    - /bin/sh
+    - -c
+    - |
+      inspect() {
+        { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+      }
+      is_reader() {
+        for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+      }
+      visit() {
+        running="$running $1"
+        [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+        for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+          [ /proc/$1/exe -ef "$shell" ] || continue
+          for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+          return
+        done
+      }
+      stop() {
+        trap '' TERM INT QUIT
+        running= targets=
+        if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+        else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+        fi
+        kill -TERM $targets 2>/dev/null
+        wait
+        for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+        exit 143
+      }
+      start() {
+        shift 2
+        env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+        { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+        wait $!
+      }
+      count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+      trap stop TERM INT QUIT
+      start "$@" && exit
+      code=$? left=$1 calm=0
+      [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+      while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+        sleep 30 & wait $!
+        ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+        [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+      done
+      exit $code
+    - traingen-wrapper
+    - "0"
+    - platform-report
     - torchrun
     - -m
     - torch.utils.collect_env
@@ -28,6 +77,12 @@ spec:
           fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
     - name: NUM_NODES
       value: "1"
+    - name: NNODES
+      value: "1"
+    - name: NPROC_PER_NODE
+      value: "1"
+    - name: GPUS_PER_NODE
+      value: "0"
     - name: MASTER_ADDR
       value: platform-report-node-0-0.platform-report
     - name: MASTER_PORT
@@ -38,3 +93,9 @@ spec:
         memory: 2Gi
       limits:
         memory: 2Gi
+  podTemplateOverrides:
+  - targetJobs:
+    - name: node
+    spec:
+      nodeSelector:
+        example.com/pool: cpu

@@ -26,7 +26,14 @@ spec:
             onPodConditions:
             - type: DisruptionTarget
               status: "True"
+          - action: Ignore
+            onPodConditions:
+            - type: TerminatedByKueue
+              status: "True"
         template:
+          metadata:
+            annotations:
+              kueue.x-k8s.io/safe-to-forcefully-delete: "true"
           spec:
             restartPolicy: Never
             nodeSelector:
@@ -42,13 +49,15 @@ spec:
               - sh
               - -c
               - |
-                # Arguments: repository, ref, folder. The job may run as another user, so everything stays writable.
+                # Arguments: the repository first. Sets up git's credentials and certificates, for any user id.
                 set -eu
                 fail() { echo "traingen: $*" >&2; exit 1; }
-                cd "$3"
-                HOME=$$(mktemp -d)
+                HOME=$$(mktemp -d 2>/dev/null || mktemp -d -p /dev/shm)
+                trap 'rm -rf "$HOME"' EXIT
                 export HOME GIT_TERMINAL_PROMPT=0
                 git config --global safe.directory '*'
+                authorities=${SSL_CERT_FILE:-${REQUESTS_CA_BUNDLE:-${CURL_CA_BUNDLE:-}}}
+                [ -z "$authorities" ] || git config --global http.sslCAInfo "$authorities"
                 if [ -n "${GIT_PASSWORD:-}" ]; then
                   # Only for the repository's own host: a submodule may name any other.
                   git config --global "credential.$$(echo "$1" | cut -d/ -f1-3).helper" \
@@ -58,7 +67,10 @@ spec:
                   (umask 077; printf '%s\n' "$GIT_SSH_KEY" >"$HOME/key"; printf '%s\n' "$GIT_KNOWN_HOSTS" >"$HOME/hosts")
                   export GIT_SSH_COMMAND="ssh -i $HOME/key -o UserKnownHostsFile=$HOME/hosts"
                 fi
+                # The job may run as another user, so everything stays writable.
                 umask 000
+                # Arguments: repository, ref, folder.
+                cd "$3"
                 git init -q .
                 git config remote.origin.url "$1"
                 git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'
@@ -70,7 +82,9 @@ spec:
                   git checkout -q "$2" -- 2>/dev/null || fail "$1 has no branch, tag or commit $2"
                 fi
                 git submodule -q update --init --recursive
-                rm -rf "$HOME"
+                [ "$$(git rev-parse HEAD)" = "$2" ] || echo "traingen: $2 is commit $$(git rev-parse HEAD)"
+                # The folder belongs to root, and git refuses it to any other user unless the system's settings allow it.
+                printf '[include]\npath = /etc/gitconfig\n[safe]\ndirectory = *\n' >.git/system-config
               - clone
               - https://github.com/pytorch/examples
               - "21bd5849003c4c660b29a671a071ec504cd8ffbb"
@@ -86,8 +100,57 @@ spec:
                   memory: 60Gi
             containers:
             - name: node
-              image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+              image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
               command:
+              - /bin/sh
+              - -c
+              - |
+                inspect() {
+                  { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                }
+                is_reader() {
+                  for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                }
+                visit() {
+                  running="$running $1"
+                  [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                  for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                    [ /proc/$1/exe -ef "$shell" ] || continue
+                    for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                    return
+                  done
+                }
+                stop() {
+                  trap '' TERM INT QUIT
+                  running= targets=
+                  if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                  else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                  fi
+                  kill -TERM $targets 2>/dev/null
+                  wait
+                  for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                  exit 143
+                }
+                start() {
+                  shift 2
+                  env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                  { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                  wait $!
+                }
+                count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                trap stop TERM INT QUIT
+                start "$@" && exit
+                code=$? left=$1 calm=0
+                [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                  sleep 30 & wait $!
+                  ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                  [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                done
+                exit $code
+              - traingen-wrapper
+              - "604800"
+              - pytorch
               - torchrun
               - multinode.py
               args:
@@ -101,10 +164,18 @@ spec:
                     fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
               - name: NUM_NODES
                 value: "3"
+              - name: NNODES
+                value: "3"
+              - name: NPROC_PER_NODE
+                value: "1"
+              - name: GPUS_PER_NODE
+                value: "1"
               - name: MASTER_ADDR
                 value: pytorch-node-0-0.pytorch
               - name: MASTER_PORT
                 value: "29500"
+              - name: GIT_CONFIG_SYSTEM
+                value: /traingen/work/.git/system-config
               - name: PET_NNODES
                 value: "3"
               - name: PET_NPROC_PER_NODE
@@ -139,7 +210,6 @@ spec:
             - name: shm
               emptyDir:
                 medium: Memory
-          metadata: {}
         completionMode: Indexed
     replicas: 1
     groupName: default

@@ -31,7 +31,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 nodeSelector:
@@ -59,6 +66,55 @@ spec:
                 - name: node
                   image: docker.io/tensorflow/tensorflow:2.17.0-gpu
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "604800"
+                  - tf-ps
                   - python
                   - tf_ps.py
                   workingDir: /traingen/work
@@ -69,12 +125,20 @@ spec:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
                     value: "2"
+                  - name: NNODES
+                    value: "2"
+                  - name: NPROC_PER_NODE
+                    value: "1"
+                  - name: GPUS_PER_NODE
+                    value: "0"
                   - name: MASTER_ADDR
                     value: tf-ps-node-0-0.tf-ps
                   - name: MASTER_PORT
                     value: "29500"
                   - name: RANK
                     value: $(NODE_RANK)
+                  - name: LOCAL_RANK
+                    value: "0"
                   - name: WORLD_SIZE
                     value: "2"
                   - name: TF_CONFIG
@@ -121,7 +185,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 nodeSelector:
@@ -149,6 +220,55 @@ spec:
                 - name: node
                   image: docker.io/tensorflow/tensorflow:2.17.0-gpu
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "604800"
+                  - tf-ps
                   - python
                   - tf_ps.py
                   workingDir: /traingen/work
@@ -159,6 +279,12 @@ spec:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
                     value: "1"
+                  - name: NNODES
+                    value: "2"
+                  - name: NPROC_PER_NODE
+                    value: "1"
+                  - name: GPUS_PER_NODE
+                    value: "0"
                   - name: MASTER_ADDR
                     value: tf-ps-node-0-0.tf-ps
                   - name: MASTER_PORT
@@ -205,7 +331,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 nodeSelector:
@@ -233,6 +366,55 @@ spec:
                 - name: node
                   image: docker.io/tensorflow/tensorflow:2.17.0-gpu
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "604800"
+                  - tf-ps
                   - python
                   - tf_ps.py
                   workingDir: /traingen/work
@@ -243,6 +425,12 @@ spec:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
                     value: "1"
+                  - name: NNODES
+                    value: "2"
+                  - name: NPROC_PER_NODE
+                    value: "1"
+                  - name: GPUS_PER_NODE
+                    value: "0"
                   - name: MASTER_ADDR
                     value: tf-ps-node-0-0.tf-ps
                   - name: MASTER_PORT

@@ -29,7 +29,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 terminationGracePeriodSeconds: 60
@@ -80,6 +87,8 @@ spec:
                   volumeMounts:
                   - name: data
                     mountPath: /data
+                  - name: shm
+                    mountPath: /dev/shm
                   readinessProbe:
                     tcpSocket:
                       port: 9000
@@ -88,6 +97,9 @@ spec:
                 - name: data
                   persistentVolumeClaim:
                     claimName: data-fraud-1
+                - name: shm
+                  emptyDir:
+                    medium: Memory
       - name: prepare
         dependsOn:
         - name: store
@@ -103,7 +115,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 terminationGracePeriodSeconds: 60
@@ -111,7 +130,7 @@ spec:
                   example.com/pool: cpu
                 initContainers:
                 - name: files
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
                   - cp
                   - -RL
@@ -129,13 +148,14 @@ spec:
                     limits:
                       memory: 2Gi
                 - name: packages
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
                   - python
                   - -c
                   - |
                     # Arguments: a folder, then pip's. The environment sees the image's packages, so pip adds only what is missing.
                     import importlib.util
+                    import os
                     import shlex
                     import site
                     import subprocess
@@ -143,25 +163,46 @@ spec:
                     import venv
                     from pathlib import Path
 
-                    folder = Path(sys.argv[1])
+                    folder, arguments = Path(sys.argv[1]), sys.argv[2:]
                     has_pip = importlib.util.find_spec("pip") is not None
                     if not has_pip and importlib.util.find_spec("ensurepip") is None:
                         sys.exit(f"traingen: `packages` needs pip, and {sys.executable} has none")
+                    (folder / "tmp").mkdir(parents=True, exist_ok=True)
+                    os.environ.setdefault("TMPDIR", str(folder / "tmp"))  # the image's own may be read-only
+                    # pip, git and uv each read the certificate authorities from a variable of their own.
+                    names = ("SSL_CERT_FILE", "PIP_CERT", "GIT_SSL_CAINFO")
+                    authorities = next(filter(None, map(os.environ.get, ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))), None)
+                    exports = {name: authorities for name in names if authorities and name not in os.environ}
+                    os.environ.update(exports)
+                    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/traingen/git/bin"
                     venv.create(folder, symlinks=True, with_pip=not has_pip)
-                    own = next(folder.glob("lib/*/site-packages"))
                     sites = {*site.getsitepackages(), site.getusersitepackages()}
-                    image = [path for path in sys.path if path in sites]
-                    (own / "image.pth").write_text("".join(f"import site; site.addsitedir({path!r})\n" for path in image))
-                    pip = [str(folder / "bin/python"), "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check"]
-                    if subprocess.call([*pip, *sys.argv[2:]]):
+                    image = "".join(f"import site; site.addsitedir({path!r})\n" for path in sys.path if path in sites)
+                    (next(folder.glob("lib/*/site-packages")) / "image.pth").write_text(image)
+                    pip = ["-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check"]
+                    top = folder
+                    try:
+                        if "prepare_project" in globals():
+                            top, arguments = globals()["prepare_project"](folder, arguments, pip, exports)
+                        if arguments:
+                            subprocess.check_call([str(top / "bin/python"), *pip, *arguments])
+                    except subprocess.CalledProcessError:
                         sys.exit("traingen: the job's `packages` could not be installed")
+                    own = next(top.glob("lib/*/site-packages"))
                     (folder / "site").unlink(missing_ok=True)
                     (folder / "site").symlink_to(own.relative_to(folder))
-                    top = shlex.quote(str(folder))
                     # The image's own programs start its Python, which finds these packages by PYTHONPATH. torchrun reads PYTHON_EXEC.
-                    paths = f'PATH={top}/bin:"$PATH" PYTHONPATH={top}/site"${{PYTHONPATH:+:$PYTHONPATH}}" PYTHON_EXEC={top}/bin/python'
-                    (folder / "run").write_text(f'#!/bin/sh\nexport {paths}\nexec "$@"\n')
-                    (folder / "run").chmod(0o755)
+                    exports["PYTHON_EXEC"] = str(top / "bin/python")
+                    words = [f'PATH={shlex.quote(str(top))}/bin:"$PATH"', *(f"{k}={shlex.quote(v)}" for k, v in exports.items())]
+                    if (own / "image.pth").exists():
+                        words.append(f'PYTHONPATH={shlex.quote(str(folder))}/site"${{PYTHONPATH:+:$PYTHONPATH}}"')
+                    programs = {folder / "run": f'export {" ".join(words)}\nexec "$@"'}
+                    programs.update(
+                        {top / "bin" / name: f'exec {shlex.quote(str(top))}/bin/python -m pip "$@"' for name in ("pip", "pip3")}
+                    )
+                    for file, text in programs.items():
+                        file.write_text(f"#!/bin/sh\n{text}\n")
+                        file.chmod(0o755)
                   - /traingen/packages
                   - boto3==1.40.50
                   workingDir: /traingen/work
@@ -203,8 +244,57 @@ spec:
                       memory: 2Gi
                 containers:
                 - name: prepare
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "3600"
+                  - fraud-1
                   - /traingen/packages/run
                   - python
                   - -m
@@ -296,7 +386,14 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
               spec:
                 restartPolicy: Never
                 terminationGracePeriodSeconds: 60
@@ -308,7 +405,7 @@ spec:
                   effect: NoSchedule
                 initContainers:
                 - name: files
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
                   - cp
                   - -RL
@@ -326,13 +423,14 @@ spec:
                     limits:
                       memory: 60Gi
                 - name: packages
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
                   - python
                   - -c
                   - |
                     # Arguments: a folder, then pip's. The environment sees the image's packages, so pip adds only what is missing.
                     import importlib.util
+                    import os
                     import shlex
                     import site
                     import subprocess
@@ -340,25 +438,46 @@ spec:
                     import venv
                     from pathlib import Path
 
-                    folder = Path(sys.argv[1])
+                    folder, arguments = Path(sys.argv[1]), sys.argv[2:]
                     has_pip = importlib.util.find_spec("pip") is not None
                     if not has_pip and importlib.util.find_spec("ensurepip") is None:
                         sys.exit(f"traingen: `packages` needs pip, and {sys.executable} has none")
+                    (folder / "tmp").mkdir(parents=True, exist_ok=True)
+                    os.environ.setdefault("TMPDIR", str(folder / "tmp"))  # the image's own may be read-only
+                    # pip, git and uv each read the certificate authorities from a variable of their own.
+                    names = ("SSL_CERT_FILE", "PIP_CERT", "GIT_SSL_CAINFO")
+                    authorities = next(filter(None, map(os.environ.get, ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))), None)
+                    exports = {name: authorities for name in names if authorities and name not in os.environ}
+                    os.environ.update(exports)
+                    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/traingen/git/bin"
                     venv.create(folder, symlinks=True, with_pip=not has_pip)
-                    own = next(folder.glob("lib/*/site-packages"))
                     sites = {*site.getsitepackages(), site.getusersitepackages()}
-                    image = [path for path in sys.path if path in sites]
-                    (own / "image.pth").write_text("".join(f"import site; site.addsitedir({path!r})\n" for path in image))
-                    pip = [str(folder / "bin/python"), "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check"]
-                    if subprocess.call([*pip, *sys.argv[2:]]):
+                    image = "".join(f"import site; site.addsitedir({path!r})\n" for path in sys.path if path in sites)
+                    (next(folder.glob("lib/*/site-packages")) / "image.pth").write_text(image)
+                    pip = ["-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check"]
+                    top = folder
+                    try:
+                        if "prepare_project" in globals():
+                            top, arguments = globals()["prepare_project"](folder, arguments, pip, exports)
+                        if arguments:
+                            subprocess.check_call([str(top / "bin/python"), *pip, *arguments])
+                    except subprocess.CalledProcessError:
                         sys.exit("traingen: the job's `packages` could not be installed")
+                    own = next(top.glob("lib/*/site-packages"))
                     (folder / "site").unlink(missing_ok=True)
                     (folder / "site").symlink_to(own.relative_to(folder))
-                    top = shlex.quote(str(folder))
                     # The image's own programs start its Python, which finds these packages by PYTHONPATH. torchrun reads PYTHON_EXEC.
-                    paths = f'PATH={top}/bin:"$PATH" PYTHONPATH={top}/site"${{PYTHONPATH:+:$PYTHONPATH}}" PYTHON_EXEC={top}/bin/python'
-                    (folder / "run").write_text(f'#!/bin/sh\nexport {paths}\nexec "$@"\n')
-                    (folder / "run").chmod(0o755)
+                    exports["PYTHON_EXEC"] = str(top / "bin/python")
+                    words = [f'PATH={shlex.quote(str(top))}/bin:"$PATH"', *(f"{k}={shlex.quote(v)}" for k, v in exports.items())]
+                    if (own / "image.pth").exists():
+                        words.append(f'PYTHONPATH={shlex.quote(str(folder))}/site"${{PYTHONPATH:+:$PYTHONPATH}}"')
+                    programs = {folder / "run": f'export {" ".join(words)}\nexec "$@"'}
+                    programs.update(
+                        {top / "bin" / name: f'exec {shlex.quote(str(top))}/bin/python -m pip "$@"' for name in ("pip", "pip3")}
+                    )
+                    for file, text in programs.items():
+                        file.write_text(f"#!/bin/sh\n{text}\n")
+                        file.chmod(0o755)
                   - /traingen/packages
                   - boto3==1.40.50
                   workingDir: /traingen/work
@@ -368,6 +487,12 @@ spec:
                       fieldRef:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
+                    value: "1"
+                  - name: NNODES
+                    value: "1"
+                  - name: NPROC_PER_NODE
+                    value: "1"
+                  - name: GPUS_PER_NODE
                     value: "1"
                   - name: MASTER_ADDR
                     value: fraud-1-node-0-0.fraud-1
@@ -406,8 +531,57 @@ spec:
                       memory: 60Gi
                 containers:
                 - name: node
-                  image: docker.io/pytorch/pytorch:2.10.0-cuda12.8-cudnn9-runtime
+                  image: docker.io/pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+                    inspect() {
+                      { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
+                    }
+                    is_reader() {
+                      for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+                    }
+                    visit() {
+                      running="$running $1"
+                      [ $$((caught & 16384)) = 0 ] && is_reader $1 || targets="$targets $1"
+                      for shell in /proc/$$$$/exe /bin/sh /bin/bash /bin/zsh "$$(command -v bash)"; do
+                        [ /proc/$1/exe -ef "$shell" ] || continue
+                        for each in /proc/[0-9]*; do inspect ${each##*/} && [ $parent = $1 ] && visit ${each##*/}; done
+                        return
+                      done
+                    }
+                    stop() {
+                      trap '' TERM INT QUIT
+                      running= targets=
+                      if { read -r own stat </proc/self/stat; } 2>/dev/null && [ $own = $$$$ ]; then inspect $! && visit $!
+                      else case $$(ps -o comm= -p $! 2>/dev/null) in *sh | '') targets=-$$$$ ;; *) targets=$! ;; esac
+                      fi
+                      kill -TERM $targets 2>/dev/null
+                      wait
+                      for pid in $running; do while inspect $pid; do sleep 0.1 || sleep 1; done; done
+                      exit 143
+                    }
+                    start() {
+                      shift 2
+                      env --default-signal true 2>/dev/null && set -- env --default-signal=INT,QUIT /bin/sh -c 'exec "$@"' traingen "$@"
+                      { (trap - INT QUIT; exec "$@" <&3 3<&-) & } 3<&0
+                      wait $!
+                    }
+                    count() { getent ahosts $1 2>/dev/null | grep -c STREAM; }
+                    trap stop TERM INT QUIT
+                    start "$@" && exit
+                    code=$? left=$1 calm=0
+                    [ $left = 0 ] || echo "traingen: exit code $code; checking whether another pod was drained or lost" >&2
+                    while [ $left -gt 0 ] && [ $calm -lt 2 ]; do
+                      sleep 30 & wait $!
+                      ready=$$(count $2-ready-pods) left=$$((left - 30)) calm=$$((calm + 1))
+                      [ "$ready" -gt 0 ] && [ "$ready" -lt "$$(count $2)" ] && calm=0
+                    done
+                    exit $code
+                  - traingen-wrapper
+                  - "3600"
+                  - fraud-1
                   - /traingen/packages/run
                   - torchrun
                   - -m
@@ -424,6 +598,12 @@ spec:
                       fieldRef:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
+                    value: "1"
+                  - name: NNODES
+                    value: "1"
+                  - name: NPROC_PER_NODE
+                    value: "1"
+                  - name: GPUS_PER_NODE
                     value: "1"
                   - name: MASTER_ADDR
                     value: fraud-1-node-0-0.fraud-1
