@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.pods import Cluster, Image, private_network, rendered_plan
+from tests.support.pods import SYSTEM_PATH, Cluster, Image, private_network, rendered_plan
 from tests.support.projects import write
 from tests.support.tools import ROOT, python_bin, python_bin_on_torch
 from traingen.local.secrets import Secrets
@@ -81,6 +81,9 @@ def test_ray_runs_the_entry_once_with_both_nodes(project, tmp_path):
         spec.write("env: {RAY_NODE_IP: 127.0.1.1$(NODE_RANK), RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: $(NODE_RANK)}\n")
     image = Image(python_bin_on_torch("launchers"), env={"RAY_gcs_rpc_server_reconnect_timeout_s": "10"})
     with private_network() as network, Cluster(rendered_plan(project, "ray-line"), tmp_path, network, image) as pods:
+        # Ray finds its own address by the route to a public one. Here every address is this network's own loopback.
+        route = ["ip", "route", "add", "local", "default", "dev", "lo", "src", "127.0.0.1"]
+        subprocess.run([*network, *route], env={"PATH": SYSTEM_PATH}, check=True)
         pods.start("node-1")
         output = pods.run("node-0")
         assert pods.wait("node-1") == 0, pods.output("node-1")

@@ -47,7 +47,9 @@ def find_failure(seen: ObservedRun) -> str:
     if reason == "OOMKilled":
         return f"{name} ran out of memory"
     if reason in ("StartError", "ContainerCannotRun", "CreateContainerError"):
-        return f"{name} could not start: {message_of(first.ending)}"
+        message = message_of(first.ending)
+        advice = "; for an image without a shell, set `shell: false`" if '"/bin/sh"' in message else ""
+        return f"{name} could not start: {message}{advice}"
     return f"{name} exited with code {first.ending['exitCode']}"
 
 
