@@ -6,6 +6,8 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
+
 TEAMS = 20
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -63,7 +65,11 @@ def write_spec(root: Path, job: Job) -> None:
     )
 
 
-def write_chart(root: Path, jobs: list[Job]) -> None:
+def write_chart(root: Path, jobs: list[Job], rendered_job: Path) -> None:
+    """The script around each program is taken from a job that traingen has rendered."""
+    runtime = yaml.safe_load(next(rendered_job.glob("trainingruntime-*")).read_text(encoding="utf-8"))
+    pod = runtime["spec"]["template"]["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["spec"]
+    _write(root / "wrapper.sh", pod["containers"][0]["command"][2])
     _write(root / "Chart.yaml", "apiVersion: v2\nname: fleet\nversion: 1.0.0\n")
     _write(root / "values.yaml", "jobs:\n" + "".join(f"- {json.dumps(job._asdict())}\n" for job in jobs))
     (root / "templates").mkdir()
@@ -77,8 +83,18 @@ def write_overlays(root: Path, jobs: list[Job], rendered_job: Path) -> None:
     for job in jobs:
         patches = [{"target": {"kind": kind}, "patch": json.dumps(edits)} for kind, edits in _edits(job).items()]
         overlay = {"namespace": job.team, "resources": ["../../base"], "patches": patches}
+        if job.nodes > 1:
+            _write(root / f"jobs/{job.name}/service.json", json.dumps(_service(job)))
+            overlay["resources"] = ["../../base", "service.json"]
         _write(root / f"jobs/{job.name}/kustomization.yaml", json.dumps(overlay))
     _write(root / "kustomization.yaml", json.dumps({"resources": [f"jobs/{job.name}" for job in jobs]}))
+
+
+def _service(job: Job) -> dict[str, object]:
+    labels = {"traingen.dev/team": job.team, "traingen.dev/job": job.name}
+    spec = {"clusterIP": "None", "selector": {"jobset.sigs.k8s.io/jobset-name": job.name}}
+    metadata = {"name": f"{job.name}-ready-pods", "labels": labels}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
 
 
 def _edits(job: Job) -> dict[str, list[dict[str, object]]]:
@@ -96,8 +112,11 @@ def _edits(job: Job) -> dict[str, list[dict[str, object]]]:
         f"{batch}/completions": job.nodes,
         f"{container}/image": job.image,
         f"{container}/args": ["--lr", job.lr, "--seed", str(job.seed)],
-        f"{container}/env/1/value": str(job.nodes),
-        f"{container}/env/2/value": f"{job.name}-node-0-0.{job.name}",
+        f"{container}/command/4": "604800" if job.nodes > 1 else "0",
+        f"{container}/command/5": job.name,
+        **{f"{container}/env/{index}/value": str(job.nodes) for index in (1, 2)},
+        **{f"{container}/env/{index}/value": str(job.gpus) for index in (3, 4)},
+        f"{container}/env/5/value": f"{job.name}-node-0-0.{job.name}",
         f"{container}/resources": {"requests": {"cpu": str(23 * job.gpus), **limits}, "limits": limits},
     }
     trainjob = {"/spec/runtimeRef/name": job.name, "/spec/trainer": {"numNodes": job.nodes, "numProcPerNode": job.gpus}}

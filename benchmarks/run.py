@@ -111,7 +111,7 @@ def same_objects(command: list[str | Path], rendered: Path) -> None:
 def cases(folder: Path) -> list[Case]:
     tools, one = conda_bin(), render(project(folder / "one", 1))
     job = next(one.glob("rendered/*/jobs/*/job-*"))
-    fleet.write_chart(folder / "chart", fleet.fleet(JOBS))
+    fleet.write_chart(folder / "chart", fleet.fleet(JOBS), job)
     fleet.write_overlays(folder / "overlays", fleet.fleet(JOBS), job)
     helm = Case("helm template", [tools / "helm", "template", folder / "chart"])
     kustomize = Case("kustomize build", [tools / "kustomize", "build", folder / "overlays"], rounds=1)

@@ -1,4 +1,20 @@
+{{- $wrapper := .Files.Get "wrapper.sh" | trimSuffix "\n" | indent 20 }}
 {{- range .Values.jobs }}
+{{- if gt (int .nodes) 1 }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .name }}-ready-pods
+  namespace: {{ .team }}
+  labels:
+    traingen.dev/team: {{ .team }}
+    traingen.dev/job: {{ .name }}
+spec:
+  clusterIP: None
+  selector:
+    jobset.sigs.k8s.io/jobset-name: {{ .name }}
+{{- end }}
 ---
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainingRuntime
@@ -33,7 +49,15 @@ spec:
                 onPodConditions:
                 - type: DisruptionTarget
                   status: "True"
+              - action: Ignore
+                onPodConditions:
+                - type: TerminatedByKueue
+                  status: "True"
             template:
+              metadata:
+                annotations:
+                  kueue.x-k8s.io/safe-to-forcefully-delete: "true"
+                  kueue.x-k8s.io/podset-unconstrained-topology: "true"
               spec:
                 restartPolicy: Never
                 nodeSelector:
@@ -46,6 +70,13 @@ spec:
                 - name: node
                   image: {{ .image }}
                   command:
+                  - /bin/sh
+                  - -c
+                  - |
+{{ $wrapper }}
+                  - traingen-wrapper
+                  - "{{ if gt (int .nodes) 1 }}604800{{ else }}0{{ end }}"
+                  - {{ .name }}
                   - torchrun
                   - train.py
                   args:
@@ -60,6 +91,12 @@ spec:
                         fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
                   - name: NUM_NODES
                     value: "{{ .nodes }}"
+                  - name: NNODES
+                    value: "{{ .nodes }}"
+                  - name: NPROC_PER_NODE
+                    value: "{{ .gpus }}"
+                  - name: GPUS_PER_NODE
+                    value: "{{ .gpus }}"
                   - name: MASTER_ADDR
                     value: {{ .name }}-node-0-0.{{ .name }}
                   - name: MASTER_PORT

@@ -4,8 +4,9 @@ inspect() {
   { read -r stat <"/proc/$1/stat"; } 2>/dev/null && set -- ${stat##*) } && parent=$2 caught=${32} && [ $1 != Z ]
 }
 # A reader such as tee must outlive the program that writes to it, and ends with its input.
+# In a trap, bash gives a bare `return` the status from before the signal.
 is_reader() {
-  for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return; done
+  for out in /proc/[0-9]*/fd/[12]; do [ -p $out ] && [ $out -ef /proc/$1/fd/0 ] && return 0; done
 }
 # Lists a process and, if it is a shell, what it has started. Any other program stops its own workers.
 visit() {

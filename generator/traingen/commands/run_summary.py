@@ -7,9 +7,9 @@ from traingen.base.data import Data, FieldPath, dig, format_path
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence, as_text
 from traingen.base.wrapper import unwrap
 from traingen.compiler.run import CompiledRun
-from traingen.language.code import list_left_out, readable_entries
 from traingen.language.mounts import parts
 from traingen.language.run_spec import RunSpec
+from traingen.language.shipped_entries import list_left_out, readable_entries
 
 
 def summarize_run(compiled: CompiledRun) -> Data:

@@ -4,9 +4,9 @@ from traingen.base import limits
 from traingen.base.diagnostics import InputError
 from traingen.base.files import LIMIT_EXCEEDED
 from traingen.base.nodes import Mapping, mark_at, size_of
-from traingen.language.code import readable_entries
 from traingen.language.fields import CODE_FIELDS, fields_with
 from traingen.language.jobs import Job
+from traingen.language.shipped_entries import readable_entries
 from traingen.language.shipped_files import ShippedFiles
 
 _PART_FIELDS = frozenset(fields_with(parts=True))

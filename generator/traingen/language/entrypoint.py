@@ -8,10 +8,11 @@ from traingen.base.diagnostics import Report
 from traingen.base.nodes import Mapping, Node, Scalar, Sequence
 from traingen.base.words import listing, suggest
 from traingen.language.arguments import read_arguments
-from traingen.language.code import Code, function_parts
+from traingen.language.code import Code
 from traingen.language.fields import ENTRY_FIELDS
 from traingen.language.functions import defined_names, keyword_problems
 from traingen.language.layers import FIELD_CONFLICT
+from traingen.language.shipped_entries import function_parts
 from traingen.language.syntax.schema import FIELD_MISSING
 from traingen.language.syntax.values import BAD_VALUE, texts, typed
 

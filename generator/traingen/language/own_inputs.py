@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from traingen.base import limits
 from traingen.base.nodes import Mapping, Node, Scalar, is_null
-from traingen.language.code import readable_entries
 from traingen.language.fields import CODE_FIELDS, fields_with
 from traingen.language.mounts import parts
 from traingen.language.run_spec import RunSpec
+from traingen.language.shipped_entries import readable_entries
 from traingen.language.syntax.values import typed
 
 VERSION = "v1"

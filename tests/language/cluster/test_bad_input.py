@@ -175,7 +175,7 @@ CASES = {
             "`32GB` is not a quantity",
         ),
         ("pools: {p: {cpu: ^0, memory: 1Gi}}", "a node with no cpu can run nothing"),
-        (pool("gpus: 1, timeSlicing: ^1"), "`pools.p.timeSlicing` must be a whole number, 2 or more, not `1`"),
+        (pool("gpus: 1, timeSlicing: ^1"), "`pools.p.timeSlicing` must be an integer, 2 or more, not `1`"),
         (pool("gpus: 1, mps: ^49"), "MPS serves at most 48 pods on a card, not 49"),
         (pool("gpu: l4, gpus: 1, topology: {rack: r, row: ^r}"), "two levels have the label `r`"),
         (

@@ -88,7 +88,9 @@ def sync(folder: Path, lock: Path, chosen: argparse.Namespace, pip: list[str], e
         options += ["--no-emit-project"] * chosen.no_install_project
         subprocess.check_call([uv, "venv", "-q", str(top)], cwd=lock.parent, env=env)
         subprocess.check_call([uv, "export", "-q", *options, "-o", listed], cwd=lock.parent, env=env)
-        others = sorted(set(re.findall(r'registry = "(http.*?)"', text)) - {"https://pypi.org/simple"})
+        # The mirror stands in for the default index. Those that the project names itself stay.
+        named = (lock.parent / "pyproject.toml").read_text(encoding="utf-8")
+        others = sorted({url for url in re.findall(r'registry = "(http.*?)/?"', text) if url in named})
         # Each file must have its locked hash, whichever index it comes from.
         env.update(UV_PYTHON=str(top), UV_DEFAULT_INDEX=mirror, UV_INDEX_STRATEGY="unsafe-first-match")
         env["UV_INDEX"] = " ".join([mirror, *others])
