@@ -154,7 +154,7 @@ COSTLY = {
         "with job, cluster prod has runs whose fields and files add up to more than 4,000,000 values",
     ),
     "sweep of long results": (
-        lambda _: _job(_variables(8, f"${{{{ 'x'{_TENFOLD * 5} }}}}") + _SWEEP),
+        lambda _: _job(_variables(8, f"${{{{ 'x'{_TENFOLD * 5} }}}}") + _SWEEP + 'args: ["${{ matrix.a }}"]\n'),
         "the runs of cluster prod add up to more than the 256 MiB allowed",
     ),
     "costly expressions": (
