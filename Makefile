@@ -20,7 +20,7 @@ lint: .venv/check.ok
 	$(BIN)/traingen render --check --base none
 
 e2e: .venv/check.ok
-	$(BIN)/pytest -q tests/e2e
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/e2e
 
 docs: .venv/run.ok
 	$(BIN)/python docs/reference/generate.py

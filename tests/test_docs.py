@@ -1,25 +1,16 @@
-"""The manual: its examples run, its links lead somewhere, and its generated pages are fresh."""
+"""The manual: its links lead somewhere, and its generated pages are fresh."""
 
 import functools
 import re
 import runpy
 
-import pytest
-
-from tests.support.docs import run_page
+from tests.support.docs import PAGES
 from tests.support.tools import ROOT
 from traingen.base.diagnostics import all_rules
-
-PAGES = [ROOT / "README.md", *ROOT.glob("specs/*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def name(page):
     return str(page.relative_to(ROOT))
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if "```console\n" in p.read_text()], ids=name)
-def test_the_examples_run(page, tmp_path):
-    assert run_page(page, tmp_path) > 0
 
 
 def test_links_lead_to_a_file_and_a_heading():

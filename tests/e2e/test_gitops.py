@@ -134,7 +134,7 @@ def test_renders_at_once_take_turns(pending, expected):
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_a_long_render_shows_a_bar_only_on_a_terminal(pending, terminal):
-    impatient = "from traingen.cli import main, progress; progress._PATIENCE = 0; main.main(['render'])"
+    impatient = "from traingen.cli import main, render; render._PATIENCE = 0; main.main(['render'])"
     reader, writer = pty.openpty() if terminal else os.pipe()
     env = {**os.environ, "TERM": "xterm"}
     subprocess.run([sys.executable, "-c", impatient], cwd=pending.root, env=env, stderr=writer, check=True)

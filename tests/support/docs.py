@@ -14,7 +14,9 @@ import sys
 from pathlib import Path
 
 from tests.support.projects import write
+from tests.support.tools import ROOT
 
+PAGES = [ROOT / "README.md", *ROOT.glob("specs/*.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 _BLOCK = re.compile(r"^```([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _GIT_USER = {
     f"GIT_{role}_{part}": value

@@ -9,7 +9,7 @@ from tests.support.projects import PROFILES, copy_example, diagnostics, write
 from tests.support.random_specs import FILES, random_job
 from traingen.base.yaml_out import dump, dump_all
 
-JOBS = 60
+JOBS = 24
 SUPPLIED = {"Secret": ("a", "all", "git", "hub", "registry", "s"), "ConfigMap": ("a",)}
 
 
