@@ -10,7 +10,7 @@ render: .venv/run.ok
 	$(BIN)/traingen render --base none
 
 test: .venv/test.ok
-	$(BIN)/pytest -q -n auto --ignore tests/e2e
+	$(BIN)/pytest -q -n auto --dist worksteal --ignore tests/e2e
 
 lint: .venv/check.ok
 	$(BIN)/ruff check .
